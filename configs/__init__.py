@@ -1,0 +1,1 @@
+"""Example studies, run by name: `eigenflow run wine`."""

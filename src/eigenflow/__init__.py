@@ -1,0 +1,34 @@
+"""Does PCA help my model on my table, with how many components, and can I ship the answer?"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from eigenflow.api import compare, run
+    from eigenflow.config import Config
+    from eigenflow.errors import InputError
+    from eigenflow.pca.estimator import PCA
+    from eigenflow.result import Result
+
+__version__ = "0.1.0"
+__all__ = ["PCA", "Config", "InputError", "Result", "compare", "run"]
+
+_MODULES = {
+    "PCA": "pca.estimator",
+    "Config": "config",
+    "InputError": "errors",
+    "Result": "result",
+    "compare": "api",
+    "run": "api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Load each name on first use, so that the command line starts quickly."""
+    if name not in _MODULES:
+        raise AttributeError(f"module 'eigenflow' has no attribute {name!r}")
+    return getattr(import_module(f"eigenflow.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,56 @@
+"""The `eigenflow` command: its subcommands, and how failures become exit codes."""
+
+import os
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from eigenflow import __version__
+from eigenflow.errors import EigenflowError, InputError
+from eigenflow.redaction import redact
+
+# Each module's `commands` is a Typer. They are listed in the order of `--help`.
+_MODULES = ("inspect",)
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _name in _MODULES:
+    app.add_typer(import_module(f"eigenflow.cli.{_name}").commands)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Does PCA help my model on my table, with how many components, and can I ship it?
+
+    Start with: eigenflow run breast-cancer
+    """
+
+
+def main() -> None:
+    try:
+        app()
+    except Exception as error:
+        if os.environ.get("EIGENFLOW_DEBUG"):
+            raise
+        message = str(error)
+        if not isinstance(error, EigenflowError | OSError):
+            message = f"{type(error).__name__}: {error}\nSet EIGENFLOW_DEBUG=1 for the traceback."
+        typer.echo(f"Error: {redact(message)}", err=True)
+        sys.exit(2 if isinstance(error, InputError) else 1)

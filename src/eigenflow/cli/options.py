@@ -1,0 +1,87 @@
+"""Flags that several commands share. Each is named after the config key that it overrides."""
+
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
+
+from typer import Argument, Option
+
+Flags = dict[str, tuple[Any, str, str]]
+Command = TypeVar("Command", bound=Callable[..., None])
+
+Source = Annotated[
+    str,
+    Argument(metavar="SOURCE", help="An example's name, a YAML file, or a table's path or URL."),
+]
+AsJson = Annotated[bool, Option("--json", help="Print one JSON document on stdout.")]
+
+# key: (type, placeholder, help)
+FORMAT: Flags = {
+    "sheet": (str, "NAME", "The Excel sheet, by name or position from 0."),
+    "separator": (str, "CHAR", "One character, tab, or spaces."),
+    "decimal": (str, "CHAR", "The decimal mark: . or ,"),
+    "encoding": (str, "NAME", "The text encoding."),
+    "header": (bool, "", "Whether the first row holds the names."),
+    "skip_rows": (int, "N", "Lines above the header."),
+    "missing": (list[str], "TEXT", "Another spelling of a gap. Repeatable."),
+}
+ROLES: Flags = {
+    "data": (str, "TABLE", "Use this table in place of the config's."),
+    "target": (str, "COL", "The column to predict. Leave it out for PCA alone."),
+    "threshold": (float, "X", "Make the target binary: >= X is class 1."),
+    "task": (str, "TASK", "classification or regression. Default: inferred."),
+    "group": (str, "COL", "Rows that share this column's value share a fold."),
+    "group_pattern": (str, "REGEX", "The part of the group column that names the group."),
+    "time": (str, "COL", "Test only on rows that are later in this column."),
+    "day_first": (bool, "", "Whether 01/02/2024 is in February."),
+    "drop": (list[str], "COL", "Leave this column out. Repeatable."),
+    "keep": (list[str], "COL", "Use this column although it looks like no feature. Repeatable."),
+    "numeric": (list[str], "COL", "Read this column as numbers. Repeatable."),
+    "categorical": (list[str], "COL", "Read this column as categories. Repeatable."),
+    "bypass": (list[str], "COL", "Give this column to the models beside the components."),
+}
+METHOD: Flags = {
+    "models": (str, "A,B", "linear, knn, naive-bayes, tree, forest, boosting, svm."),
+    "components": (str, "K", "auto, 6, 1-30, or a rule: kaiser, elbow, parallel."),
+    "variance": (float, "SHARE", "The fewest components that reach this share."),
+    "scaler": (str, "NAME", "standard, minmax, robust or none."),
+    "metric": (str, "M", "The deciding metric."),
+    "folds": (int, "N", "Outer folds. Default: 5."),
+    "repeats": (int, "N", "Repeats of the folds. Default: by the table's size."),
+    "inner_folds": (int, "N", "Folds that choose k. Default: 3."),
+    "seed": (int, "N", "Seeds the folds, the samples and the models."),
+    "margin": (float, "X", "Gains within this distance of 0 do not matter. Default: 0.01."),
+    "controls": (bool, "", "Also score no scaling, rotation alone and elimination."),
+    "sample_rows": (int, "N", "Compare the models on a sample of this size."),
+}
+RUNNING: Flags = {
+    "name": (str, "NAME", "Names the runs. Default: the table's name."),
+    "experiment": (str, "NAME", "The MLflow experiment. Default: eigenflow."),
+    "register": (str, "NAME", "Register the recommended pipeline under this name."),
+    "log_rows": (bool, "", "Let identifiers and single rows reach the report and MLflow."),
+    "workers": (int, "N", "Cores to use. Default: all."),
+    "stream": (bool, "", "Read the table piece by piece. Default: when it is large."),
+    "dask": (str, "ADDRESS", "Send the work to this Dask scheduler."),
+}
+
+
+def with_flags(*groups: Flags) -> Callable[[Command], Command]:
+    """Give a command these flags, which it receives in `**options`: `None` where not given."""
+
+    def decorate(command: Command) -> Command:
+        signature = inspect.signature(command)
+        own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
+        flags = [
+            inspect.Parameter(
+                key,
+                inspect.Parameter.KEYWORD_ONLY,
+                default=None,
+                annotation=Annotated[kind | None, Option(metavar=placeholder or None, help=text)],
+            )
+            for group in groups
+            for key, (kind, placeholder, text) in group.items()
+        ]
+        command.__signature__ = signature.replace(parameters=own + flags)  # type: ignore[attr-defined]
+        return command
+
+    return decorate

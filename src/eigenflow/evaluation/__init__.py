@@ -1,0 +1,1 @@
+"""Score the arms of each model on paired folds, and reach verdicts."""

@@ -1,0 +1,26 @@
+"""Things that a study noticed or did, which its reader should know."""
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`code` is stable, for scripts; `message` gives the fact, its consequence and the remedy.
+
+    A finding with `attention` asks the user to check something; the others record what was
+    handled. Messages reach MLflow, so they quote no identifier and no row.
+    """
+
+    code: str
+    message: str
+    columns: tuple[str, ...] = ()
+    attention: bool = False
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "code": self.code,
+            "columns": list(self.columns),
+            "message": self.message,
+            "attention": self.attention,
+        }

@@ -1,0 +1,1 @@
+"""The manual PCA and what can be read from a spectrum."""

@@ -1,0 +1,23 @@
+"""Keep the credentials in URLs out of everything that is shown or stored."""
+
+import re
+
+MASK = "***"
+_URL = re.compile(r"\b[a-z][a-z0-9+.-]{1,30}://\S+", re.IGNORECASE)
+_USER = re.compile(r"(?<=://)[^/]*@|(?<=://)[^/:@]*:(?!\d*(?:[/?#]|$)).*@")
+_QUERY_VALUE = re.compile(r"(?<=[?&#])([^=&#]*=)?[^&#]+")
+
+
+def redact(text: str) -> str:
+    """Mask the user, password and query values of each URL in `text`.
+
+    Any query value may be a token or a signature, so all are masked.
+
+    >>> redact("https://ada:secret@example.org/t.csv?sig=abc")
+    'https://***@example.org/t.csv?sig=***'
+    """
+    return _URL.sub(_mask, text)
+
+
+def _mask(url: re.Match[str]) -> str:
+    return _QUERY_VALUE.sub(rf"\1{MASK}", _USER.sub(f"{MASK}@", url[0], count=1))

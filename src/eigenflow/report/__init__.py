@@ -1,0 +1,1 @@
+"""A study as pictures and one self-contained HTML page."""

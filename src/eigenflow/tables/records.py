@@ -1,0 +1,81 @@
+"""What comes out of the gate."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from eigenflow.config import Config, Task
+from eigenflow.findings import Finding
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The features as a model knows them. It is stored with each model, to read new rows alike."""
+
+    columns: tuple[str, ...]
+    """All features, in the table's order."""
+    levels: dict[str, tuple[str, ...]]
+    """Each categorical feature's spellings: ranked if it is ordinal, else sorted."""
+    target: str | None
+    task: Task | None
+    classes: tuple[Any, ...] = ()
+    """The labels, sorted, as Python strings, integers or booleans."""
+    identifiers: tuple[str, ...] = ()
+    """Columns that name rows; predictions carry them along."""
+    missing: tuple[str, ...] = ()
+    """The user's own spellings of a gap."""
+
+    @property
+    def numeric(self) -> tuple[str, ...]:
+        return tuple(name for name in self.columns if name not in self.levels)
+
+    @property
+    def categorical(self) -> tuple[str, ...]:
+        return tuple(name for name in self.columns if name in self.levels)
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table that is ready to study. All row-wise members share one order, indexed from 0."""
+
+    config: Config
+    """The user's config, with `name` and `task` decided and columns spelled as in the table."""
+    digest: str
+    """SHA-256 of the whole content."""
+    schema: Schema
+    features: pd.DataFrame
+    """Numeric columns are float64, categorical ones have the dtype `category`; a gap is NaN."""
+    target: pd.Series | None
+    """Labels from `schema.classes` (0 and 1 after a threshold), or float64. No gaps."""
+    groups: np.ndarray | None = None
+    """Integer codes of `config.group`."""
+    times: np.ndarray | None = None
+    """Integer ranks of `config.time`; equal times have equal ranks."""
+    row_names: pd.Series | None = None
+    """The first identifier column, if there is one."""
+    dropped: dict[str, str] = field(default_factory=dict)
+    """Why each column that is no feature was left out."""
+    reading: dict[str, Any] = field(default_factory=dict)
+    """How the file was read, under the config keys that override it."""
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    def rows(self) -> int:
+        return len(self.features)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The document that `eigenflow inspect --json` prints."""
+        gaps = self.features.isna().sum()
+        return {
+            "rows": self.rows,
+            "task": self.schema.task,
+            "target": self.schema.target,
+            "numeric": list(self.schema.numeric),
+            "categorical": list(self.schema.categorical),
+            "dropped": self.dropped,
+            "missing": {name: int(count) for name, count in gaps[gaps > 0].items()},
+            "digest": self.digest,
+            "reading": self.reading,
+        }

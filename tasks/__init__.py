@@ -1,0 +1,1 @@
+"""Prefect tasks: retries, caching and logging around the library's functions."""
