@@ -1,0 +1,1 @@
+"""Speed, calibration and fault benchmarks: `python -m benchmarks [NAME...] [--quick]`."""
