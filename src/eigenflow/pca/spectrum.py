@@ -1,6 +1,6 @@
 """The result of a decomposition."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -37,6 +37,36 @@ class Spectrum:
         """Shape (r,): the mean squared error per cell of rows rebuilt from 1, 2, ... components."""
         lost = np.append(np.cumsum(self.eigenvalues[:0:-1])[::-1], 0.0)
         return lost * (self.rows - 1) / (self.rows * len(self.mean))
+
+    @property
+    def column_variances(self) -> np.ndarray:
+        """Shape (p,): the diagonal of `covariance()`."""
+        return np.einsum("k,kj,kj->j", self.eigenvalues, self.components, self.components)
+
+    @property
+    def varying(self) -> np.ndarray:
+        """Shape (p,): False for each constant column."""
+        variances = self.column_variances
+        return variances > 1e-26 * variances.max()
+
+    def first(self, k: int | None) -> "Spectrum":
+        """Only the leading k components, so that the memory of the others can be freed."""
+        if k is None or k >= self.rank:
+            return self
+        return replace(
+            self, eigenvalues=self.eigenvalues[:k], components=self.components[:k].copy()
+        )
+
+    def covariance(self, columns: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """The covariance that was decomposed, that is after scaling, among `columns`."""
+        root = self.components[:, columns] * np.sqrt(self.eigenvalues)[:, np.newaxis]
+        return root.T @ root
+
+    def standardise(self, X: np.ndarray) -> np.ndarray:
+        """Rows of shape (n, p), centred and scaled as the decomposed rows were."""
+        Z = X - self.mean
+        Z /= self.scale
+        return Z
 
     def project(self, X: np.ndarray, k: int | None = None) -> np.ndarray:
         """Scores of shape (n, k) for rows of shape (n, p)."""

@@ -1,0 +1,71 @@
+"""Hold the manual PCA against scikit-learn's full SVD."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.decomposition import PCA
+
+from eigenflow.errors import EigenflowError
+from eigenflow.pca.decompose import decompose
+from eigenflow.pca.spectrum import Spectrum
+
+TOLERANCE = 1e-9
+
+_MAX_CELLS = 2_000_000
+_MAX_WORK = 500_000_000
+"""An SVD costs about n * p * min(n, p)."""
+
+
+@dataclass(frozen=True)
+class CrossCheck:
+    disagreement: float
+    """The largest difference between the engines, relative to the largest eigenvalue."""
+    eigenvalues: np.ndarray
+    """scikit-learn's own, on the rows that were compared."""
+    rows: int
+    """Fewer than the spectrum's when a sample was compared."""
+
+
+def cross_check(X: np.ndarray, spectrum: Spectrum, seed: int = 0) -> CrossCheck:
+    """Compare both engines on `X`, the rows behind `spectrum` or a sample of them.
+
+    If `X` is large or a sample, both decompose the same bounded sample, scaled as `spectrum` says.
+    """
+    Z = spectrum.standardise(_sample(X, spectrum, seed))
+    ours = spectrum if len(Z) == spectrum.rows else decompose(Z)
+    theirs = PCA(svd_solver="full").fit(Z)
+    found = _disagreement(ours, theirs.explained_variance_, theirs.components_)
+    if not found <= TOLERANCE:
+        raise EigenflowError(
+            f"The manual PCA and scikit-learn's disagree by {found:.1e} of the largest eigenvalue "
+            f"on {len(Z):,} rows; the limit is {TOLERANCE:.0e}. No result can be trusted. "
+            "Reinstall NumPy and SciPy, and report this as a bug if it stays."
+        )
+    return CrossCheck(found, theirs.explained_variance_[: ours.rank], len(Z))
+
+
+def _sample(X: np.ndarray, spectrum: Spectrum, seed: int) -> np.ndarray:
+    n, p = X.shape
+    size = max(min(_MAX_CELLS // p, max(_MAX_WORK // p**2, int((_MAX_WORK / p) ** 0.5))), 10)
+    if n == spectrum.rows and n <= size:
+        return X
+    rows = X if n <= size else X[np.sort(np.random.default_rng(seed).choice(n, size, False))]
+    if np.allclose(rows, rows[0], rtol=1e-12, atol=0):
+        # A sample can miss the few rows that differ, and would then have no spectrum at all.
+        return np.vstack([rows, spectrum.reconstruct(np.sqrt(spectrum.eigenvalues[None, :1]))])
+    return rows
+
+
+def _disagreement(ours: Spectrum, values: np.ndarray, vectors: np.ndarray) -> float:
+    """Eigenvalues are compared in order, and each of our components v by the size of C v - l v.
+
+    C is scikit-learn's covariance. That residual weighs each of its components in v by the gap
+    between the two eigenvalues: any basis passes where eigenvalues tie, with no cut-off for ties.
+    """
+    V, own = ours.components, ours.eigenvalues
+    if ours.rank > len(values):
+        return np.inf
+    in_order = np.pad(own, (0, len(values) - ours.rank)) - values
+    residuals = (V @ vectors.T * values) @ vectors - own[:, np.newaxis] * V
+    overlaps = (V @ V.T - np.eye(ours.rank)) * np.outer(np.sqrt(own), np.sqrt(own))
+    return float(np.max([np.abs(d).max() for d in (in_order, residuals, overlaps)]) / values[0])
