@@ -75,6 +75,8 @@ class ModelComparison:
     """The fewest components whose score on `curve` is within the margin of the best."""
     curve: pd.Series
     """The deciding metric by k. It describes the choice of k; it is not the reported score."""
+    curve_from: Literal["outer", "inner"] = "outer"
+    """The folds behind `curve`. Inner ones train on fewer rows, so their scores run lower."""
 
     @property
     def gain(self) -> Gain:

@@ -1,0 +1,136 @@
+"""Predictions from the first w columns, for many w, at little more than the price of one fit.
+
+Each function optimises one scikit-learn estimator, and reads its hyperparameters from an
+unfitted one. It takes the training rows `X`, their target `y` (numbers, or codes from 0 with
+every class present), the test rows `T` and rising `widths`. For each width it yields numbers of
+shape (m,), or log-probabilities up to a constant, of shape (classes, m).
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+Sweep = Callable[[Any, np.ndarray, np.ndarray, np.ndarray, Sequence[int]], Iterator[np.ndarray]]
+
+CACHED_DISTANCES = 60_000
+
+
+@dataclass(frozen=True)
+class FastPath:
+    sweep: Sweep
+    hyperparameters: Mapping[str, Callable[[Any], bool]]
+    """Those that it covers, each with a test of the value."""
+    seconds: Callable[[float, Sequence[int], int], float]
+    """A rough CPU time from the training rows, the widths and the classes."""
+    max_coefficients: float = np.inf
+    """A limit on columns times classes, past which the general path is the faster."""
+
+    def covers(self, settings: Mapping[str, Any], width: int, classes: int) -> bool:
+        return width * classes <= self.max_coefficients and all(
+            key in self.hyperparameters and self.hyperparameters[key](value)
+            for key, value in settings.items()
+        )
+
+
+def positive(value: Any) -> bool:
+    return isinstance(value, int | float) and 0 < value < np.inf
+
+
+def ridge(
+    model: Any, X: np.ndarray, y: np.ndarray, T: np.ndarray, widths: Sequence[int]
+) -> Iterator[np.ndarray]:
+    """A Cholesky factor's leading block factors the leading block, so all widths are one sum."""
+    mean = X.mean(axis=0)
+    X = X - mean
+    L = np.linalg.cholesky(X.T @ X + model.alpha * np.eye(X.shape[1]))
+    inverse = solve_triangular(L, np.eye(len(L)), lower=True, check_finite=False)
+    weights = inverse @ (X.T @ (y - y.mean()))
+    terms = inverse @ (T - mean).T
+    predicted = np.full(len(T), y.mean())
+    for start, stop in pairwise([0, *widths]):
+        predicted = predicted + weights[start:stop] @ terms[start:stop]
+        yield predicted
+
+
+def naive_bayes(
+    model: Any, X: np.ndarray, y: np.ndarray, T: np.ndarray, widths: Sequence[int]
+) -> Iterator[np.ndarray]:
+    """Log-likelihoods add up column by column.
+
+    The smoothing follows the largest variance, which must lie within the first width.
+    """
+    counts = np.bincount(y)
+    share = (y[:, None] == np.arange(len(counts))) / counts
+    means = X.T @ share
+    deviations = X.T - means[:, y]
+    variances = np.square(deviations, out=deviations) @ share
+    variances += model.var_smoothing * X[:, : widths[0]].var(axis=0).max()
+    total = np.repeat(np.log(counts)[:, None], len(T), axis=1)
+    for start, stop in pairwise([0, *widths]):
+        for j in range(start, stop):
+            term = np.square(T[:, j] - means[j, :, None])
+            term *= -0.5 / variances[j, :, None]
+            term -= 0.5 * np.log(variances[j, :, None])
+            total = np.add(term, total, out=term)
+        yield total
+
+
+def neighbours(
+    model: Any, X: np.ndarray, y: np.ndarray, T: np.ndarray, widths: Sequence[int]
+) -> Iterator[np.ndarray]:
+    """Squared distances add up column by column. Of equally near rows, the first one counts."""
+    count = model.n_neighbors
+    if count > len(X):
+        raise ValueError(f"n_neighbors is {count}, but a fold trains on {len(X)} rows")
+    # |t - x|^2 is |x|^2 - 2 t.x, plus a term that is the same for all of a test row's candidates.
+    steps = [
+        (
+            np.column_stack([-2 * T[:, a:b], np.ones(len(T))]),
+            np.vstack([X[:, a:b].T, np.square(X[:, a:b]).sum(axis=1)]),
+        )
+        for a, b in pairwise([0, *widths])
+    ]
+    nearest = np.empty((len(widths), count, len(T)), np.int32)
+    block = max(8, CACHED_DISTANCES // len(X))
+    for first in range(0, len(T), block):
+        rows = slice(first, first + block)
+        distances = np.zeros((len(T[rows]), len(X)))
+        scratch, offsets = np.empty_like(distances), np.arange(len(distances)) * len(X)
+        for found, (left, right) in zip(nearest, steps, strict=True):
+            distances += np.matmul(left[rows], right, out=scratch)
+            np.copyto(scratch, distances)
+            # A few vectorised passes of argmin beat one of argpartition.
+            for rank in range(count):
+                found[rank, rows] = columns = scratch.argmin(axis=1)
+                scratch.put(offsets + columns, np.inf)
+    for found in nearest:
+        if y.dtype.kind == "f":
+            yield y[found].mean(axis=0)
+        else:
+            cells = y[found] * len(T) + np.arange(len(T))
+            votes = np.bincount(cells.ravel(), minlength=(y.max() + 1) * len(T))
+            yield np.append(-np.inf, np.log(np.arange(1, count + 1)))[votes].reshape(-1, len(T))
+
+
+RIDGE = FastPath(
+    ridge,
+    {"alpha": positive},
+    lambda n, widths, c: 5e-5 * len(widths) + 1e-10 * n * widths[-1] * (widths[-1] + 100),
+)
+NAIVE_BAYES = FastPath(
+    naive_bayes,
+    {"var_smoothing": positive},
+    lambda n, widths, c: widths[-1] * (5e-5 + 4e-9 * n * (c + 2)),
+)
+NEIGHBOURS = FastPath(
+    neighbours,
+    {
+        "n_neighbors": lambda count: positive(count) and count <= 25,
+        "weights": lambda weights: weights == "uniform",
+    },
+    lambda n, widths, c: len(widths) * (1e-4 + 1.3e-9 * n * n) + 3e-11 * n * n * widths[-1],
+)

@@ -1,0 +1,120 @@
+"""A study's answer in plain sentences."""
+
+from collections.abc import Iterable
+
+from eigenflow.config import ModelName
+from eigenflow.evaluation.metrics import METRICS
+from eigenflow.evaluation.plan import Plan
+from eigenflow.evaluation.records import ARM_TITLES, ArmName, Gain, ModelComparison
+
+Models = dict[ModelName, ModelComparison]
+
+
+def splitting(plan: Plan) -> str:
+    config = plan.config
+    parts = [f"{config.folds} folds"]
+    if (config.repeats or 1) > 1:
+        parts[0] += f" x {config.repeats} repeats"
+    if config.time:
+        parts.append(f"tested on later rows by {config.time}")
+    if config.group:
+        parts.append(f"rows of one {config.group} together")
+    if plan.splitter and plan.splitter.duplicates and plan.splitter.twins_together:
+        parts.append("identical rows together")
+    if plan.searching:
+        parts.append(f"k chosen on {config.inner_folds} inner folds")
+    return ", ".join(parts)
+
+
+def headline(plan: Plan, models: Models, adjusted: dict[ModelName, Gain], best: ModelName) -> str:
+    """The verdict on the recommended model, and a word on weaker ones that PCA helps."""
+    subject = f"the {best} model" if len(models) == 1 else f"the best model, {best}"
+    opening = {
+        "helps": f"PCA helps {subject}",
+        "hurts": f"PCA hurts {subject}",
+        "equivalent": f"PCA makes no real difference to {subject}",
+        "inconclusive": f"There is no clear evidence that PCA helps {subject}",
+    }[adjusted[best].verdict]
+    with_pca, without = (_score(plan, models[best], arm) for arm in ("with_pca", "without_pca"))
+    sentence = (
+        f"{opening}: {METRICS[plan.metric].title} is {number(with_pca)} with PCA "
+        f"and {number(without)} without."
+    )
+    helped = [name for name in models if name != best and adjusted[name].verdict == "helps"]
+    if helped and adjusted[best].verdict != "helps":
+        sentence += f" It helps {listed(helped)}, but not enough to beat {best}."
+    return sentence
+
+
+def advice(
+    plan: Plan,
+    models: Models,
+    adjusted: dict[ModelName, Gain],
+    recommended: tuple[ModelName, ArmName],
+    baseline: float,
+) -> str:
+    """What to ship, and why."""
+    name, arm = recommended
+    model, verdict = models[name], adjusted[name].verdict
+    if not beats_constant(plan, model, arm, baseline):
+        return (
+            f"Ship none of these yet: the best, {name} {ARM_TITLES[arm]}, does no better than a "
+            f"constant prediction, which scores {number(baseline)}."
+        )
+    low, high = model.gain.interval
+    interval = f"95% interval {number(low, '+')} to {number(high, '+')}"
+    if verdict == "helps":
+        text = (
+            f"Ship {name} with {components(model.components)}: it gains "
+            f"{number(model.gain.mean)} ({interval})."
+        )
+    elif verdict == "hurts":
+        cost = number(-model.gain.mean)
+        return f"Ship {name} without PCA, which would cost {cost} ({interval})."
+    elif verdict == "equivalent":
+        text = f"Ship {name} without PCA: it is simpler, and as good ({interval})."
+    elif model.gain.verdict == "inconclusive":
+        return (
+            f"Ship {name} without PCA: it is simpler, and the gain from PCA could be on either "
+            f"side of zero ({interval})."
+        )
+    else:
+        return (
+            f"Ship {name} without PCA, as it is simpler. Taken alone, its verdict would be "
+            f"'{model.gain.verdict}' ({interval}), but among {len(models)} models that may be luck."
+        )
+    if model.fewest_components < model.components:
+        text += (
+            f" For a smaller model, {components(model.fewest_components)} scored within "
+            f"{plan.config.margin:g} of the best k."
+        )
+    return text
+
+
+def beats_constant(plan: Plan, model: ModelComparison, arm: ArmName, baseline: float) -> bool:
+    """Whether the arm leads a constant predictor by more than the margin and its standard error."""
+    scores = model.arms[arm].folds[plan.metric]
+    lead = METRICS[plan.metric].sign * (scores.mean() - baseline)
+    return bool(lead > max(plan.config.margin, scores.std() / plan.config.folds**0.5))
+
+
+def number(value: float, sign: str = "") -> str:
+    """Three decimals for scores, and sensible digits for errors in the target's own units."""
+    if abs(value) >= 100:
+        return f"{value:{sign},.0f}"
+    return (
+        f"{value:{sign}.3f}" if abs(value) >= 5e-4 or abs(value) < 1e-12 else f"{value:{sign}.2g}"
+    )
+
+
+def components(k: int) -> str:
+    return f"{k} component{'' if k == 1 else 's'}"
+
+
+def listed(names: Iterable[str]) -> str:
+    *first, last = names
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def _score(plan: Plan, model: ModelComparison, arm: ArmName) -> float:
+    return model.arms[arm].scores[plan.metric]

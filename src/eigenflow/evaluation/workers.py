@@ -1,0 +1,130 @@
+"""Folds on every core: threads for light studies, and a pool of processes where that pays."""
+
+import os
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any, TypeVar
+
+from joblib import cpu_count
+from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+from threadpoolctl import ThreadpoolController
+
+from eigenflow.config import Config
+from eigenflow.errors import TransientError
+from eigenflow.evaluation.plan import Plan
+from eigenflow.evaluation.quiet import Shared
+from eigenflow.evaluation.scoring import FoldScores, score_fold
+from eigenflow.tables.records import Table
+
+T = TypeVar("T")
+
+POOL_SECONDS = 5.0
+"""The CPU time of GIL-bound work from which starting processes pays."""
+IDLE_SECONDS = 300
+
+_blas = Shared()
+_pool_lock = threading.Lock()
+_pools: dict[int, ProcessPoolExecutor] = {}
+
+
+def count(config: Config) -> int:
+    """How many folds to run at once.
+
+    Five folds on two cores leave one idle for the last round. Three at a time, then two, do not.
+    """
+    cores, folds = _cores(config), config.folds * (config.repeats or 1)
+    if cores == _machine_cores():
+        for size in range(cores, min(2 * cores, folds + 1)):
+            if folds % size == 0 or folds % size >= cores:
+                return size
+    return min(cores, folds)
+
+
+def limited(config: Config) -> AbstractContextManager[None]:
+    """Limit BLAS to each fold's share of the cores."""
+    return _blas.hold(lambda: _controller().limit(limits=_threads(config), user_api="blas"))
+
+
+def on_worker(plan: Plan, function: Callable[..., T], *args: Any) -> T:
+    """Call `function` and wait: in another process if the plan's cost makes that pay, else here."""
+    size = count(plan.config)
+    if size == 1 or plan.seconds < POOL_SECONDS:
+        return _call(plan.config, function, *args)
+    pool = _pool(size)
+    try:
+        return pool.submit(_call, plan.config, function, *args).result()
+    except BrokenProcessPool as error:
+        _discard(pool)
+        raise TransientError(
+            "A worker process died, most likely for lack of memory. Lower workers or sample_rows."
+        ) from error
+
+
+def score_folds(table: Table, plan: Plan) -> list[FoldScores]:
+    """Score all outer folds."""
+    threads = ThreadPoolExecutor(count(plan.config))
+    try:
+        with limited(plan.config):
+            indices = range(len(plan.splits))
+            return list(threads.map(lambda i: on_worker(plan, score_fold, table, plan, i), indices))
+    except KeyboardInterrupt:
+        stop()
+        raise
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+
+
+def stop() -> None:
+    """End the worker processes now, whatever they are doing. The next call starts new ones."""
+    for pool in list(_pools.values()):
+        _discard(pool)
+
+
+def _call(config: Config, function: Callable[..., T], *args: Any) -> T:
+    # OpenMP's limit belongs to the calling thread, unlike that of BLAS.
+    openmp = _controller().select(user_api="openmp")
+    with limited(config), openmp.limit(limits=_threads(config)):
+        return function(*args)
+
+
+def _pool(size: int) -> ProcessPoolExecutor:
+    """A pool of our own: joblib's shared one is restarted whenever its settings differ."""
+    with _pool_lock:
+        if size not in _pools:
+            _pools[size] = ProcessPoolExecutor(
+                size, timeout=IDLE_SECONDS, initializer=_follow, initargs=(os.getpid(),)
+            )
+        return _pools[size]
+
+
+def _discard(pool: ProcessPoolExecutor) -> None:
+    with _pool_lock:
+        for size in [size for size, known in _pools.items() if known is pool]:
+            _pools.pop(size).shutdown(wait=False, kill_workers=True)
+
+
+def _follow(parent: int) -> None:
+    """End this worker when `parent` is gone, even if that was killed without warning."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _cores(config: Config) -> int:
+    return min(config.workers or _machine_cores(), _machine_cores())
+
+
+def _threads(config: Config) -> int:
+    return max(1, _cores(config) // count(config))
+
+
+_machine_cores = cache(cpu_count)
+_controller = cache(ThreadpoolController)
