@@ -7,13 +7,10 @@ from sklearn.decomposition import PCA
 
 from eigenflow.errors import EigenflowError
 from eigenflow.pca.decompose import decompose
+from eigenflow.pca.sampling import sample_rows
 from eigenflow.pca.spectrum import Spectrum
 
 TOLERANCE = 1e-9
-
-_MAX_CELLS = 2_000_000
-_MAX_WORK = 500_000_000
-"""An SVD costs about n * p * min(n, p)."""
 
 
 @dataclass(frozen=True)
@@ -45,12 +42,8 @@ def cross_check(X: np.ndarray, spectrum: Spectrum, seed: int = 0) -> CrossCheck:
 
 
 def _sample(X: np.ndarray, spectrum: Spectrum, seed: int) -> np.ndarray:
-    n, p = X.shape
-    size = max(min(_MAX_CELLS // p, max(_MAX_WORK // p**2, int((_MAX_WORK / p) ** 0.5))), 10)
-    if n == spectrum.rows and n <= size:
-        return X
-    rows = X if n <= size else X[np.sort(np.random.default_rng(seed).choice(n, size, False))]
-    if np.allclose(rows, rows[0], rtol=1e-12, atol=0):
+    rows = sample_rows(X, np.random.default_rng(seed), cells=2_000_000, work=500_000_000)
+    if len(rows) != spectrum.rows and np.allclose(rows, rows[0], rtol=1e-14, atol=0):
         # A sample can miss the few rows that differ, and would then have no spectrum at all.
         return np.vstack([rows, spectrum.reconstruct(np.sqrt(spectrum.eigenvalues[None, :1]))])
     return rows

@@ -79,9 +79,10 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         # The decomposition notices NaN and infinity, which saves a pass over the rows.
         X = validate_data(self, X, dtype=_FLOATS, ensure_all_finite=False, ensure_min_samples=2)
         self._check_parameters(*X.shape)
-        spectrum = decompose(X, self.scale)
-        k = self.n_components if self.variance is None else for_variance(spectrum, self.variance)
-        self._spectrum = spectrum = spectrum.first(k)
+        spectrum = decompose(X, self.scale, self.n_components)
+        if self.variance is not None:
+            spectrum = spectrum.first(for_variance(spectrum, self.variance))
+        self._spectrum = spectrum
         self.components_ = spectrum.components
         self.explained_variance_ = spectrum.eigenvalues
         self.explained_variance_ratio_ = spectrum.explained_variance_ratio

@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from eigenflow.pca.blocks import shifted_product
+
 
 @dataclass(frozen=True)
 class Spectrum:
@@ -70,7 +72,7 @@ class Spectrum:
 
     def project(self, X: np.ndarray, k: int | None = None) -> np.ndarray:
         """Scores of shape (n, k) for rows of shape (n, p)."""
-        return (X - self.mean) @ (self.components[:k] / self.scale).T
+        return shifted_product(X, self.mean, (self.components[:k] / self.scale).T)
 
     def reconstruct(self, scores: np.ndarray) -> np.ndarray:
         """Rows of shape (n, p) from their scores on the first k components."""
