@@ -1,0 +1,127 @@
+"""The charts that run along the number of components."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
+
+from eigenflow.evaluation.metrics import METRICS
+from eigenflow.evaluation.records import Comparison
+from eigenflow.pca.spectrum import Spectrum
+from eigenflow.report.canvas import (
+    COLOURS,
+    GREY,
+    INK,
+    MARKERS,
+    Picture,
+    add_legend,
+    finish,
+    new_axes,
+    use_log_y,
+)
+from eigenflow.report.formats import count, number, percent
+
+_MOST_DOTS = 40
+_MOST_ON_A_LINEAR_AXIS = 80
+
+
+def eigenvalues(spectrum: Spectrum, rules: dict[str, int]) -> Picture:
+    """The scree plot, with a mark at the k of each of `rules`."""
+    values = spectrum.eigenvalues
+    axes = _curve(values, "eigenvalue")
+    _scale_to_tail(axes, values)
+    for index, (rule, k) in enumerate(rules.items()):
+        # Each mark is larger than the last, so rules that agree stay visible.
+        _ring(axes, k, values[k - 1], COLOURS[index + 1], MARKERS[index], 7 + 2.5 * index, rule)
+    add_legend(axes)
+    span = f"from {number(values[0])} to {number(values[-1])}"
+    return finish(axes, f"Scree plot of {count(spectrum.rank, 'eigenvalue')}, {span}.")
+
+
+def variance(spectrum: Spectrum, k: int) -> Picture:
+    shares = spectrum.cumulative_variance
+    axes = _curve(shares, "cumulative variance")
+    axes.set_ylim(0, 1.05)
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    held = f"k = {k} holds {percent(shares[k - 1])}"
+    _ring(axes, k, shares[k - 1], label=held)
+    add_legend(axes)
+    return finish(axes, f"Cumulative variance by number of components: {held}.")
+
+
+def reconstruction_error(spectrum: Spectrum, k: int) -> Picture:
+    errors = spectrum.reconstruction_error
+    axes = _curve(errors, "mean squared error per cell")
+    _scale_to_tail(axes, errors)
+    left = f"k = {k} leaves {number(errors[k - 1])}"
+    _ring(axes, k, errors[k - 1], label=left)
+    add_legend(axes)
+    return finish(axes, f"Reconstruction error by number of components: {left}.")
+
+
+def score_by_k(comparison: Comparison, rank: int) -> Picture:
+    """Each model's curve, beside a dashed line at its score without PCA."""
+    title = METRICS[comparison.metric].title
+    longest = max(int(model.curve.index.max()) for model in comparison.models.values())
+    axes = _along_k(max(rank, longest), title)
+    for index, (name, model) in enumerate(comparison.models.items()):
+        colour, curve = COLOURS[index], model.curve
+        marker = MARKERS[index % len(MARKERS)] if len(curve) <= _MOST_DOTS else ""
+        axes.plot(curve.index, curve.to_numpy(), color=colour, marker=marker, ms=3.5, label=name)
+        without = model.arms["without_pca"].scores[comparison.metric]
+        axes.plot(axes.get_xlim(), [without, without], color=colour, ls="--", lw=1)
+        if model.components in curve.index:
+            _ring(axes, model.components, curve[model.components], colour)
+    axes.plot([], [], color=GREY, ls="--", lw=1, label="without PCA")
+    low, high = axes.get_ylim()
+    if comparison.metric == "r2" and low < -1 and high > 0:
+        # R² has no floor, and one hopeless k would flatten all the others.
+        axes.set_ylim(-1, 1.05)
+    add_legend(axes)
+    chosen = ", ".join(f"{name} {model.components}" for name, model in comparison.models.items())
+    return finish(axes, f"Each model's {title} by number of components. Chosen: {chosen}.")
+
+
+def _along_k(last: int, ylabel: str) -> Axes:
+    if last <= _MOST_ON_A_LINEAR_AXIS:
+        axes = new_axes("components, k", ylabel)
+        axes.set_xlim(0.5 - last / 100, last * 1.01 + 0.5)
+        axes.xaxis.set_major_locator(MaxNLocator(7, integer=True, min_n_ticks=1))
+        return axes
+    axes = new_axes("components, k (log scale)", ylabel)
+    axes.set_xscale("log")
+    axes.set_xlim(0.85, last * 1.15)
+    ticks = [step * 10**power for power in range(6) for step in (1, 3)]
+    axes.set_xticks([tick for tick in ticks if tick <= last])
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.xaxis.set_minor_locator(NullLocator())
+    return axes
+
+
+def _curve(values: np.ndarray, ylabel: str) -> Axes:
+    axes = _along_k(len(values), ylabel)
+    marker = "o" if len(values) <= _MOST_DOTS else ""
+    axes.plot(np.arange(1, len(values) + 1), values, color=COLOURS[0], marker=marker, ms=3.5)
+    return axes
+
+
+def _scale_to_tail(axes: Axes, values: np.ndarray) -> None:
+    """A linear axis from 0, unless that would press most of the curve flat against it."""
+    if 0 < 300 * np.median(values) < values[0]:
+        use_log_y(axes)
+        axes.set_ylabel(f"{axes.get_ylabel()} (log scale)")
+        axes.set_ylim(values[values > 0].min() / 2, values[0] * 3)
+    else:
+        top = values[0] or 1.0
+        axes.set_ylim(-0.05 * top, 1.1 * top)
+
+
+def _ring(
+    axes: Axes,
+    k: int,
+    value: float,
+    colour: str = INK,
+    marker: str = "o",
+    size: float = 10,
+    label: str | None = None,
+) -> None:
+    axes.plot([k], [value], marker, ms=size, mfc="none", mec=colour, mew=1.4, label=label)

@@ -1,0 +1,77 @@
+"""Where each model goes wrong, with and without PCA."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from eigenflow.config import ModelName
+from eigenflow.evaluation.records import ARM_TITLES, ArmName, Comparison
+from eigenflow.report.canvas import COLOURS, INK, MARKERS, Picture, add_legend, finish, new_axes
+from eigenflow.report.clouds import MOST_DOTS, draw_cloud, snap
+from eigenflow.report.heat import Heat, shade
+from eigenflow.report.sample import MOST_CLASSES, Group, thin
+
+PAIR: tuple[ArmName, ArmName] = ("without_pca", "with_pca")
+
+
+@dataclass(frozen=True)
+class Mistakes:
+    """One model's held-out errors. Pairs are in the order of `PAIR`."""
+
+    confusions: tuple[Heat, ...] = ()
+    per_class: tuple[tuple[object, float, np.ndarray], ...] = ()
+    """Each class with its rows, then pairs of its precision, recall and F1."""
+    residuals: Picture | None = None
+
+
+def describe_mistakes(comparison: Comparison) -> dict[ModelName, Mistakes]:
+    described = {}
+    for name, model in comparison.models.items():
+        arms = [model.arms[arm] for arm in PAIR]
+        predictions = [arm.predictions for arm in arms if arm.predictions is not None]
+        scores = [arm.per_class for arm in arms if arm.per_class is not None]
+        described[name] = Mistakes(
+            tuple(_confusion(arm.confusion) for arm in arms if arm.confusion is not None),
+            _per_class(scores) if scores else (),
+            _residuals(name, predictions) if predictions else None,
+        )
+    return described
+
+
+def _largest_positions(sizes: pd.Series) -> np.ndarray:
+    return np.sort(np.argsort(-sizes.round(6).to_numpy(), kind="stable")[:MOST_CLASSES])
+
+
+def _per_class(scores: list[pd.DataFrame]) -> tuple[tuple[object, float, np.ndarray], ...]:
+    support = scores[0]["support"]
+    values = np.column_stack([arm[key] for key in ("precision", "recall", "f1") for arm in scores])
+    return tuple(
+        (support.index[row], support.iloc[row], values[row]) for row in _largest_positions(support)
+    )
+
+
+def _confusion(counts: pd.DataFrame) -> Heat:
+    """The largest classes, shaded by the share of the true class that each cell holds."""
+    sizes = counts.sum(axis=1)
+    kept = _largest_positions(sizes)
+    shown = counts.iloc[kept, kept]
+    if len(kept) < len(counts):
+        others = sizes.iloc[kept] - shown.sum(axis=1)
+        shown = pd.concat([shown, others.rename("(others)")], axis=1)
+    return shade(shown, "z,.0f", shown.div(sizes.iloc[kept], axis=0))
+
+
+def _residuals(name: ModelName, predictions: list[pd.DataFrame]) -> Picture:
+    parts = [frame.iloc[thin(len(frame), MOST_DOTS // 2)] for frame in predictions]
+    both = pd.concat(parts)
+    points = np.column_stack([both["predicted"], both["actual"] - both["predicted"]])
+    codes = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+    groups = [Group(ARM_TITLES[arm], COLOURS[i], MARKERS[i], 0) for i, arm in enumerate(PAIR)]
+    axes = new_axes("predicted", "actual minus predicted")
+    draw_cloud(axes, snap(points), codes, groups)
+    for line, group in zip(axes.lines, groups, strict=True):
+        line.set_label(group.label)
+    axes.axhline(0, color=INK, lw=0.8)
+    add_legend(axes)
+    return finish(axes, f"Residuals of {name} against its predictions, with and without PCA.")

@@ -1,0 +1,80 @@
+"""Rows that are far along the components (Hotelling's T²) or far from them (Q)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from eigenflow.pca.limits import distances, q_limit, t2_limit
+from eigenflow.pca.rules import for_variance
+from eigenflow.report.canvas import INK, Picture, add_legend, finish, new_axes
+from eigenflow.report.clouds import MOST_DOTS, draw_cloud, snap
+from eigenflow.report.formats import number
+from eigenflow.report.sample import Sample, thin
+from eigenflow.result import Result
+
+ALPHA = 0.05
+_MOST_NAMED = 10
+_BLOCK_CELLS = 500_000
+
+
+@dataclass(frozen=True)
+class Limit:
+    title: str
+    value: float
+    beyond: int
+
+
+@dataclass(frozen=True)
+class Outliers:
+    k: int
+    limits: tuple[Limit, ...]
+    """For T² and, unless the rank is 1, for Q."""
+    named: tuple[tuple[str, np.ndarray], ...]
+    """With `log_rows`, the furthest outliers, each with one value per limit."""
+    picture: Picture | None
+    expected: float = ALPHA
+
+
+def find_outliers(result: Result, sample: Sample) -> Outliers:
+    spectrum, matrix, k = result.spectrum, result.design.matrix, result.components
+    if k >= spectrum.rank:
+        # With every component kept, Q is 0 for all rows and says nothing.
+        k = max(1, min(for_variance(spectrum, 0.9), spectrum.rank - 1))
+    bounds = np.array([t2_limit(spectrum, k, ALPHA), q_limit(spectrum, k, ALPHA)])
+    bounds = bounds[bounds > 0]
+    blocks = np.array_split(matrix, 1 + matrix.size // _BLOCK_CELLS)
+    values = np.hstack([distances(spectrum, block, k) for block in blocks]).T[:, : len(bounds)]
+    ratios = values / bounds
+    furthest = _furthest(ratios.max(axis=1))
+    return Outliers(
+        k,
+        tuple(map(Limit, ("T²", "Q"), bounds, (ratios > 1).sum(axis=0))),
+        tuple((_name(result, row), values[row]) for row in furthest if result.config.log_rows),
+        _draw(ratios, furthest, sample) if len(bounds) == 2 else None,
+    )
+
+
+def _furthest(ratios: np.ndarray) -> np.ndarray:
+    beyond = np.flatnonzero(ratios > 1)
+    return beyond[np.argsort(-ratios[beyond], kind="stable")[:_MOST_NAMED]]
+
+
+def _name(result: Result, row: int) -> str:
+    names = result.table.row_names
+    return f"row {row + 1:,}" if names is None else str(names.iloc[row])
+
+
+def _draw(ratios: np.ndarray, furthest: np.ndarray, sample: Sample) -> Picture:
+    """Root scales leave room for the bulk beside an outlier at a hundred times the limit."""
+    rows = np.union1d(thin(len(ratios), MOST_DOTS), furthest)
+    axes = new_axes("T², in multiples of its limit", "Q, in multiples of its limit")
+    points = snap(np.sqrt(ratios[rows]))
+    draw_cloud(axes, points, sample.all_codes[rows], sample.groups, size=3.5)
+    axes.axvline(1, color=INK, ls="--", lw=1, label=f"{1 - ALPHA:.0%} limits")
+    axes.axhline(1, color=INK, ls="--", lw=1)
+    right, top = 1.06 * points.max(axis=0).clip(min=1.1)
+    axes.set(xlim=(0, right), ylim=(0, top))
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(lambda root, _: number(root**2))
+    add_legend(axes)
+    return finish(axes, "Each row's Q residual against its Hotelling T², with both limits.")
