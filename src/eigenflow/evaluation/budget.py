@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from eigenflow.config import Config, ModelName
+from eigenflow.evaluation.fast_paths import FastPath
 from eigenflow.evaluation.models import MODELS, fast_path, models_for
 
 STUDY_SECONDS = 36.0
@@ -13,6 +14,8 @@ REPEAT_SECONDS = 18.0
 """CPU time up to which a study is repeated."""
 GRID_SECONDS = 2.5
 """CPU time per outer fold up to which a fast path gets a finer grid."""
+CURVE_SECONDS = 0.5
+"""The same where the grid chooses nothing, and only draws the curve."""
 DEFAULT_MODELS: tuple[ModelName, ...] = ("linear", "naive-bayes", "knn", "tree")
 MAX_REPEATS = 3
 MAX_ROWS, MIN_SAMPLE = 200_000, 2_000
@@ -56,14 +59,12 @@ class Workload:
         if self.searching and isinstance(wanted, list):
             return tuple(wanted)
         top = min(self.width, self.inner - 1, MAX_K)
+        allowed = GRID_SECONDS if self.searching else CURVE_SECONDS
         for size in GRID_SIZES:
             grid = _spread(top, size)
-            if self.is_fast(name, grid) and self._curve_seconds(name, grid) <= GRID_SECONDS:
+            if self._fast_path(name, grid) and self._curve_seconds(name, grid) <= allowed:
                 return grid
         return _spread(top, GENERAL_GRID_SIZE) if self.searching else ()
-
-    def is_fast(self, name: ModelName, grid: tuple[int, ...]) -> bool:
-        return bool(grid and fast_path(name, self.config, self.bypass + grid[-1], self.classes))
 
     def seconds(self, models: list[ModelName]) -> float:
         """CPU time for one repeat."""
@@ -80,10 +81,13 @@ class Workload:
         side = min(n, self.width)
         return 0.001 + n * self.width * (2e-8 + 1e-10 * side) + 3e-10 * side**3
 
+    def _fast_path(self, name: ModelName, grid: tuple[int, ...]) -> FastPath | None:
+        return fast_path(name, self.config, self.bypass, grid, self.classes)
+
     def _curve_seconds(self, name: ModelName, grid: tuple[int, ...]) -> float:
         widths = [self.bypass + k for k in grid]
         inner = self.config.inner_folds * self.searching
-        if grid and (path := fast_path(name, self.config, widths[-1], self.classes)):
+        if path := self._fast_path(name, grid):
             outer = path.seconds(self.train, widths, self.classes)
             return outer + inner * path.seconds(self.inner, widths, self.classes)
         return inner * sum(MODELS[name].seconds(self.inner, w, self.classes) for w in widths)
@@ -113,7 +117,7 @@ def default_models(work: Workload) -> list[ModelName]:
 
 
 def default_repeats(work: Workload, models: list[ModelName]) -> int:
-    # Repeats narrow the interval most on small tables, which is also where they cost least.
+    # Whoever names slow models for a small table expects a wait, and needs the repeats most.
     allowed = REPEAT_SECONDS * (4 if work.config.models and work.rows <= 5_000 else 1)
     return int(np.clip(allowed // work.seconds(models), 1, MAX_REPEATS))
 

@@ -12,8 +12,10 @@ from eigenflow.evaluation.metrics import METRICS, Prediction
 from eigenflow.evaluation.predictions import predict
 from eigenflow.evaluation.quiet import quiet
 from eigenflow.evaluation.records import Gain
+from eigenflow.evaluation.splits import twin_codes
 
 RESAMPLES = 1000
+MANY_ROWS = 50_000
 MIN_UNITS = 20
 
 
@@ -42,14 +44,14 @@ def paired_test(
             old, new = (measure.score(actual[rows], _take(p, rows)) for p in predictions)
             return measure.sign * float(new - old)
 
-        keys = pd.util.hash_pandas_object(features, index=False) if groups is None else groups
-        units = pd.factorize(keys)[0]
+        units = twin_codes(features) if groups is None else pd.factorize(groups)[0]
         rows, count = np.arange(len(units)), units.max() + 1
         mean, rng = gain(rows), np.random.default_rng(seed)
         if count < MIN_UNITS or np.isnan(mean):
             return Gain(float(np.nan_to_num(mean)), (-np.inf, np.inf), "inconclusive")
+        resamples = RESAMPLES if len(rows) <= MANY_ROWS else RESAMPLES // 5
         draws = (
-            np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(RESAMPLES)
+            np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(resamples)
         )
         gains = [gain(rows.repeat(times[units])) for times in draws]
         low, high = np.nanquantile(gains, [ALPHA / 2, 1 - ALPHA / 2])

@@ -12,7 +12,7 @@ from eigenflow.evaluation.encoding import Coded, pca_columns
 from eigenflow.evaluation.gains import ALPHA, corrected_gain
 from eigenflow.evaluation.metrics import METRICS, per_class
 from eigenflow.evaluation.plan import Plan, fixed_components
-from eigenflow.evaluation.records import Arm, ArmName, Comparison, Gain, ModelComparison
+from eigenflow.evaluation.records import Arm, ArmName, Comparison, Gain, ModelComparison, Verdict
 from eigenflow.evaluation.score_findings import score_findings
 from eigenflow.evaluation.scoring import ArmScores, FoldScores, ModelScores, best_position
 from eigenflow.evaluation.splits import target_values
@@ -34,12 +34,8 @@ def conclude(table: Table, plan: Plan, folds: Sequence[FoldScores]) -> Compariso
         name: _compare(table, plan, name, [fold.models[name] for fold in folds], rank, k)
         for name in names
     }
-    # With several models, one may seem helped by luck; Bonferroni's intervals allow for that.
-    adjusted = {
-        name: _gain(plan, model.arms["with_pca"], model.arms["without_pca"], ALPHA / len(models))
-        for name, model in models.items()
-    }
-    recommended = _recommend(plan, models, adjusted)
+    verdicts = {name: _among(len(models), plan, model) for name, model in models.items()}
+    recommended = _recommend(plan, models, verdicts)
     baseline = float(np.nanmean([fold.baseline for fold in folds]))
     return Comparison(
         metric=plan.metric,
@@ -48,9 +44,9 @@ def conclude(table: Table, plan: Plan, folds: Sequence[FoldScores]) -> Compariso
         baseline=baseline,
         models=models,
         failed=failed,
-        verdict=adjusted[recommended[0]].verdict,
-        headline=wording.headline(plan, models, adjusted, recommended[0]),
-        advice=wording.advice(plan, models, adjusted, recommended, baseline),
+        verdict=verdicts[recommended[0]],
+        headline=wording.headline(plan, models, verdicts, recommended[0]),
+        advice=wording.advice(plan, models, verdicts, recommended, baseline),
         recommended=recommended,
         findings=tuple(score_findings(plan, folds, models, recommended, baseline, failed)),
     )
@@ -118,11 +114,18 @@ def _gain(plan: Plan, arm: Arm, plain: Arm, alpha: float = ALPHA) -> Gain:
     return corrected_gain(differences.to_numpy(), float(test_share), plan.config.margin, alpha)
 
 
+def _among(count: int, plan: Plan, model: ModelComparison) -> Verdict:
+    """Of `count` models, one may differ by luck: a difference must survive Bonferroni's rule."""
+    if model.gain.verdict not in ("helps", "hurts"):
+        return model.gain.verdict
+    return _gain(plan, model.arms["with_pca"], model.arms["without_pca"], ALPHA / count).verdict
+
+
 def _recommend(
-    plan: Plan, models: dict[ModelName, ModelComparison], adjusted: dict[ModelName, Gain]
+    plan: Plan, models: dict[ModelName, ModelComparison], verdicts: dict[ModelName, Verdict]
 ) -> tuple[ModelName, ArmName]:
     """The best pipeline. One with PCA competes only if PCA helps its model."""
     candidates: list[tuple[ModelName, ArmName]] = [(name, "without_pca") for name in models]
-    candidates += [(name, "with_pca") for name in models if adjusted[name].verdict == "helps"]
+    candidates += [(name, "with_pca") for name in models if verdicts[name] == "helps"]
     sign = METRICS[plan.metric].sign
     return max(candidates, key=lambda c: sign * models[c[0]].arms[c[1]].scores[plan.metric])

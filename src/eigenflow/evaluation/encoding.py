@@ -185,7 +185,7 @@ def _scaled(X: np.ndarray, n: int, scaler: Scaler) -> np.ndarray:
     if scaler == "none" or not X.shape[1]:
         return X
     if scaler != "standard":
-        return SCALERS[scaler](copy=False).fit(X[:n].copy()).transform(X)
+        return np.asarray(SCALERS[scaler]().fit(X[:n]).transform(X))
     mean = X[:n].mean(axis=0)
     X -= mean
     deviation = np.sqrt(np.einsum("ij,ij->j", X[:n], X[:n]) / n)

@@ -132,5 +132,5 @@ NEIGHBOURS = FastPath(
         "n_neighbors": lambda count: positive(count) and count <= 25,
         "weights": lambda weights: weights == "uniform",
     },
-    lambda n, widths, c: len(widths) * (1e-4 + 1.3e-9 * n * n) + 3e-11 * n * n * widths[-1],
+    lambda n, widths, c: len(widths) * (1e-4 + 1.6e-9 * n * n) + 3e-11 * n * n * widths[-1],
 )

@@ -86,11 +86,18 @@ class _Problem:
 
     def _link(self, logits: np.ndarray) -> tuple[float, np.ndarray]:
         """The sum of the rows' log-normalisers, and the probabilities."""
-        top = np.maximum(logits[0], 0) if self.outputs == 1 else logits.max(axis=0)
-        P = np.exp(logits - top)
-        total = P[0] + np.exp(-top) if self.outputs == 1 else P.sum(axis=0)
+        if self.outputs == 1:
+            top = np.maximum(logits, 0)
+            small = np.exp(logits - 2 * top)
+            P, total = np.maximum(small, logits > 0), 1 + small[0]
+        else:
+            top = logits.max(axis=0)
+            P = np.exp(logits - top)
+            total = P.sum(axis=0)
         P /= total
-        return top.sum() + np.log(total).sum(), P
+        # One logarithm serves 64 rows: totals lie between 1 and the number of classes.
+        products = np.multiply.reduceat(total, np.arange(0, len(total), 64))
+        return top.sum() + np.log(products).sum(), P
 
     def _factorise(self, size: int) -> None:
         A, P, outputs = self.A[:size], self.P, self.outputs

@@ -62,17 +62,17 @@ MODELS: dict[ModelName, Model] = {
     "forest": Model(
         Estimator("ensemble.RandomForestClassifier"),
         Estimator("ensemble.RandomForestRegressor"),
-        lambda n, k, c: 0.12 + 7e-7 * n * (k if c == 1 else k**0.5) * np.log2(n) ** 2,
+        lambda n, k, c: 0.2 + 6e-7 * n * (k if c == 1 else k**0.5) * np.log2(n) ** 2,
     ),
     "boosting": Model(
         Estimator("ensemble.HistGradientBoostingClassifier"),
         Estimator("ensemble.HistGradientBoostingRegressor"),
-        lambda n, k, c: (c if c > 2 else 1) * (0.05 + 6e-7 * (k + 10) * (n + 10 * min(n, 1000))),
+        lambda n, k, c: (c if c > 2 else 1) * (0.07 + 8e-7 * (k + 10) * (n + 10 * min(n, 1000))),
     ),
     "svm": Model(
         Estimator("svm.SVC"),
         Estimator("svm.SVR"),
-        lambda n, k, c: 0.003 + 7e-10 * n * n * (k + 40),
+        lambda n, k, c: 0.003 + 1e-9 * n * n * (k + 40),
     ),
 }
 
@@ -96,12 +96,12 @@ def build(name: ModelName, config: Config, labels: Mapping[Any, Any] | None = No
     return estimator.set_params(**settings)
 
 
-def fast_path(name: ModelName, config: Config, width: int, classes: int) -> FastPath | None:
-    """The model's fast path, if it covers the hyperparameters and this many columns."""
-    path = _entry(name, config).fast_path
-    return (
-        path if path and path.covers(config.hyperparameters.get(name, {}), width, classes) else None
-    )
+def fast_path(
+    name: ModelName, config: Config, bypass: int, grid: Sequence[int], classes: int
+) -> FastPath | None:
+    """The model's fast path, if it covers the hyperparameters and the grid's widest point."""
+    path, settings = _entry(name, config).fast_path, config.hyperparameters.get(name, {})
+    return path if path and grid and path.covers(settings, bypass + grid[-1], classes) else None
 
 
 def check(name: ModelName, config: Config, classes: Sequence[Any]) -> None:

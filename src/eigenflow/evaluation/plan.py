@@ -39,6 +39,8 @@ class Plan:
     """Whether inner folds choose k."""
     seconds: float = 0.0
     """A rough estimate of the CPU time that all folds take."""
+    cells: int = 0
+    """Rows times encoded columns."""
     findings: tuple[Finding, ...] = ()
 
     @property
@@ -106,6 +108,7 @@ def plan_study(table: Table) -> Plan:
         grids={name: work.grid(name) for name in names},
         searching=work.searching,
         seconds=repeats * work.seconds(names),
+        cells=len(rows) * width,
         findings=tuple(findings),
     )
     _check_splits(plan, splitter, y)

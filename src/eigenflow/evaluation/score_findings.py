@@ -49,10 +49,10 @@ def score_findings(
             attention=True,
         )
 
-    ranks = [fold.rank for fold in folds]
+    ranks, searchable = [fold.rank for fold in folds], min(fold.inner_rank for fold in folds)
     for name, model in models.items() if plan.searching else []:
         grid, k = plan.grids[name], model.components
-        if k == grid[-1] < min(ranks) or k == grid[0] > 1:
+        if k == grid[-1] < searchable or k == grid[0] > 1:
             yield Finding(
                 "best-k-at-edge",
                 f"{name} did best with {components(k)}, at the edge of the candidates, so a better "

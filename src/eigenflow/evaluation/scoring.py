@@ -1,7 +1,7 @@
 """One outer fold: every model and arm, with everything learned from its training rows alone."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,8 +12,10 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.feature_selection import f_classif, f_regression
 
 from eigenflow.config import Metric, ModelName, Scaler
+from eigenflow.errors import InputError
 from eigenflow.evaluation import models
 from eigenflow.evaluation.encoding import Coded, bypass_columns, pca_columns
+from eigenflow.evaluation.fast_paths import FastPath
 from eigenflow.evaluation.metrics import METRICS, confusion, metrics_for
 from eigenflow.evaluation.plan import Plan, fixed_components
 from eigenflow.evaluation.predictions import Sides, fit_predict, sweep
@@ -47,6 +49,8 @@ class ModelScores:
 class FoldScores:
     index: int
     rank: int
+    inner_rank: int
+    """The most components that every inner fold has; 0 without inner folds."""
     baseline: float
     models: dict[ModelName, ModelScores]
     failed: dict[ModelName, str]
@@ -55,11 +59,14 @@ class FoldScores:
 def score_fold(table: Table, plan: Plan, index: int) -> FoldScores:
     """Score the outer fold `index`. A model that raises is recorded in `failed`."""
     failed: dict[ModelName, str] = {}
-    with quiet(), config_context(assume_finite=True, transform_output="default"):
+    ranks = []
+    # The gate has checked the numbers, and the plan the hyperparameters.
+    with quiet(), config_context(assume_finite=True, skip_parameter_validation=True):
         study = _Study(table, plan)
         curves: dict[ModelName, list[np.ndarray]] = {name: [] for name in plan.config.models}
         for split in plan.inner_splits(index) if plan.searching else []:
             inner = _Fold(study, split)
+            ranks.append(inner.rank)
             for name in [name for name in curves if name not in failed]:
                 with _recording(failed, name):
                     curves[name].append(inner.curve(name))
@@ -67,7 +74,7 @@ def score_fold(table: Table, plan: Plan, index: int) -> FoldScores:
         for name in [name for name in curves if name not in failed]:
             with _recording(failed, name):
                 scored[name] = fold.score_model(name, curves[name])
-        return FoldScores(index, fold.rank, fold.baseline(), scored, failed)
+        return FoldScores(index, fold.rank, min(ranks or [0]), fold.baseline(), scored, failed)
 
 
 def best_position(curve: np.ndarray, metric: Metric) -> int:
@@ -107,8 +114,10 @@ class _Fold:
         self.train, self.test = study.coded.matrices(split.train, split.test, scaler)
         self.bypass = study.bypass.matrices(split.train, split.test, scaler)
         self.offset = self.bypass[0].shape[1]
+        self.centred = (scaler or self.config.scaler) == "standard"
         self.spectrum: Spectrum | None = None
-        if (self.train[0] != self.train[-1]).any() or np.ptp(self.train, axis=0).any():
+        # Training rows that are all alike have no spectrum; models then get a column of zeros.
+        with suppress(InputError):
             self.spectrum = decompose(self.train)
         self.rank = self.spectrum.rank if self.spectrum else 1
 
@@ -129,10 +138,9 @@ class _Fold:
         wanted = [grid[-1] for grid in plan.grids.values() if grid]
         k = None if self.config.controls else max(wanted if plan.searching else [*wanted, self.k])
         V = self.spectrum.components[:k]
-        if self.config.scaler == "standard" and not self.config.controls:
-            # Already centred, which saves a copy. Transposing keeps each component contiguous.
-            return self._sides((V @ self.train.T).T, (V @ self.test.T).T)
-        return self._sides((V @ (self.train - mean).T).T, (V @ (self.test - mean).T).T)
+        sides = (X if self.centred else X - mean for X in (self.train, self.test))
+        # Transposing keeps each component contiguous.
+        return self._sides(*((V @ X.T).T for X in sides))
 
     @cached_property
     def unscaled(self) -> "_Fold":
@@ -206,6 +214,6 @@ class _Fold:
     def _estimator(self, name: ModelName) -> Any:
         return models.build(name, self.config, self.study.codes)
 
-    def _fast_path(self, name: ModelName) -> Any:
+    def _fast_path(self, name: ModelName) -> FastPath | None:
         grid, classes = self.study.plan.grids[name], len(self.study.codes) or 1
-        return grid and models.fast_path(name, self.config, self.offset + grid[-1], classes)
+        return models.fast_path(name, self.config, self.offset, grid, classes)

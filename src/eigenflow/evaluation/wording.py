@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from eigenflow.config import ModelName
 from eigenflow.evaluation.metrics import METRICS
 from eigenflow.evaluation.plan import Plan
-from eigenflow.evaluation.records import ARM_TITLES, ArmName, Gain, ModelComparison
+from eigenflow.evaluation.records import ARM_TITLES, ArmName, ModelComparison, Verdict
 
 Models = dict[ModelName, ModelComparison]
+Verdicts = dict[ModelName, Verdict]
 
 
 def splitting(plan: Plan) -> str:
@@ -26,7 +27,7 @@ def splitting(plan: Plan) -> str:
     return ", ".join(parts)
 
 
-def headline(plan: Plan, models: Models, adjusted: dict[ModelName, Gain], best: ModelName) -> str:
+def headline(plan: Plan, models: Models, verdicts: Verdicts, best: ModelName) -> str:
     """The verdict on the recommended model, and a word on weaker ones that PCA helps."""
     subject = f"the {best} model" if len(models) == 1 else f"the best model, {best}"
     opening = {
@@ -34,14 +35,14 @@ def headline(plan: Plan, models: Models, adjusted: dict[ModelName, Gain], best: 
         "hurts": f"PCA hurts {subject}",
         "equivalent": f"PCA makes no real difference to {subject}",
         "inconclusive": f"There is no clear evidence that PCA helps {subject}",
-    }[adjusted[best].verdict]
+    }[verdicts[best]]
     with_pca, without = (_score(plan, models[best], arm) for arm in ("with_pca", "without_pca"))
     sentence = (
         f"{opening}: {METRICS[plan.metric].title} is {number(with_pca)} with PCA "
         f"and {number(without)} without."
     )
-    helped = [name for name in models if name != best and adjusted[name].verdict == "helps"]
-    if helped and adjusted[best].verdict != "helps":
+    helped = [name for name in models if name != best and verdicts[name] == "helps"]
+    if helped and verdicts[best] != "helps":
         sentence += f" It helps {listed(helped)}, but not enough to beat {best}."
     return sentence
 
@@ -49,20 +50,20 @@ def headline(plan: Plan, models: Models, adjusted: dict[ModelName, Gain], best: 
 def advice(
     plan: Plan,
     models: Models,
-    adjusted: dict[ModelName, Gain],
+    verdicts: Verdicts,
     recommended: tuple[ModelName, ArmName],
     baseline: float,
 ) -> str:
     """What to ship, and why."""
     name, arm = recommended
-    model, verdict = models[name], adjusted[name].verdict
+    model, verdict = models[name], verdicts[name]
     if not beats_constant(plan, model, arm, baseline):
         return (
             f"Ship none of these yet: the best, {name} {ARM_TITLES[arm]}, does no better than a "
             f"constant prediction, which scores {number(baseline)}."
         )
     low, high = model.gain.interval
-    interval = f"95% interval {number(low, '+')} to {number(high, '+')}"
+    interval = f"95% interval of the gain: {number(low, '+')} to {number(high, '+')}"
     if verdict == "helps":
         text = (
             f"Ship {name} with {components(model.components)}: it gains "
@@ -70,23 +71,20 @@ def advice(
         )
     elif verdict == "hurts":
         cost = number(-model.gain.mean)
-        return f"Ship {name} without PCA, which would cost {cost} ({interval})."
+        return f"Ship {name} without PCA: adding it costs {cost} ({interval})."
     elif verdict == "equivalent":
         text = f"Ship {name} without PCA: it is simpler, and as good ({interval})."
     elif model.gain.verdict == "inconclusive":
-        return (
-            f"Ship {name} without PCA: it is simpler, and the gain from PCA could be on either "
-            f"side of zero ({interval})."
-        )
+        return f"Ship {name} without PCA: it is simpler, and PCA has not earned its place ({interval})."
     else:
         return (
-            f"Ship {name} without PCA, as it is simpler. Taken alone, its verdict would be "
-            f"'{model.gain.verdict}' ({interval}), but among {len(models)} models that may be luck."
+            f"Ship {name} without PCA, as it is simpler. Taken alone, PCA {model.gain.verdict} it "
+            f"({interval}), but among {len(models)} models that may be luck."
         )
     if model.fewest_components < model.components:
         text += (
-            f" For a smaller model, {components(model.fewest_components)} scored within "
-            f"{plan.config.margin:g} of the best k."
+            f" If you want compression, {components(model.fewest_components)} scored within "
+            f"{plan.config.margin:g} of the best."
         )
     return text
 

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any, TypeVar
 
@@ -22,12 +22,14 @@ from eigenflow.tables.records import Table
 
 T = TypeVar("T")
 
-POOL_SECONDS = 5.0
-"""The CPU time of GIL-bound work from which starting processes pays."""
+POOL_SECONDS, WARM_POOL_SECONDS = 4.0, 1.0
+"""The CPU time from which it pays to start processes, and to use ones that are running."""
+THREAD_CELLS = 500_000
+"""The size from which NumPy's calls, which release the GIL, are long enough for threads to pay."""
 IDLE_SECONDS = 300
 
 _blas = Shared()
-_pool_lock = threading.Lock()
+_one_at_a_time, _pool_lock = threading.Lock(), threading.Lock()
 _pools: dict[int, ProcessPoolExecutor] = {}
 
 
@@ -52,8 +54,9 @@ def limited(config: Config) -> AbstractContextManager[None]:
 def on_worker(plan: Plan, function: Callable[..., T], *args: Any) -> T:
     """Call `function` and wait: in another process if the plan's cost makes that pay, else here."""
     size = count(plan.config)
-    if size == 1 or plan.seconds < POOL_SECONDS:
-        return _call(plan.config, function, *args)
+    if size == 1 or plan.seconds < (WARM_POOL_SECONDS if size in _pools else POOL_SECONDS):
+        with _one_at_a_time if plan.cells < THREAD_CELLS else nullcontext():
+            return _call(plan.config, function, *args)
     pool = _pool(size)
     try:
         return pool.submit(_call, plan.config, function, *args).result()
