@@ -15,16 +15,18 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 from PIL import Image
 
-from eigenflow.report.formats import number
+from eigenflow.report.formats import tick
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#222222")
+# From Paul Tol's muted palette, for more classes than that. Shapes tell close colours apart.
+MORE_COLOURS = ("#882255", "#999933", "#332288", "#44aa99", "#aa4499", "#ddcc77", "#117733")
 MARKERS = ("o", "^", "s", "D", "v")
 INK, GREY, FAINT = "#30363d", "#8c959f", "#e6e9ed"
 
 WIDTH, HEIGHT = 480, 310
 """A chart's size in CSS pixels."""
-PLOT_AREA = (0.135, 0.15, 0.835, 0.72)
+PLOT_AREA = (0.14, 0.15, 0.83, 0.72)
 _PIXELS_PER_INCH = 96
 _SHARPNESS = 1.75
 
@@ -54,18 +56,18 @@ def new_axes(
     axes.grid(color=FAINT, linewidth=0.7)
     for axis, label, place in (
         (axes.xaxis, xlabel, (0.5, -0.1 * HEIGHT / size[1])),
-        (axes.yaxis, ylabel, (-0.115 * WIDTH / size[0], 0.5)),
+        (axes.yaxis, ylabel, (-0.122 * WIDTH / size[0], 0.5)),
     ):
         axis.set_label_text(label, size=9.5, color=INK)
         axis.set_label_coords(*place)
-        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
-        axis.set_major_formatter(lambda value, _: number(value))
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axis.set_major_formatter(lambda value, _: tick(value))
     return axes
 
 
 def use_log_y(axes: Axes) -> None:
     axes.set_yscale("log")
-    axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_major_formatter(lambda value, _: tick(value))
     axes.yaxis.set_minor_locator(NullLocator())
 
 
@@ -82,6 +84,7 @@ def add_legend(axes: Axes) -> None:
         columnspacing=1.1,
         handlelength=1.6,
         handletextpad=0.4,
+        markerscale=0.8,
         labelspacing=0.25,
     )
 
@@ -89,8 +92,9 @@ def add_legend(axes: Axes) -> None:
 def finish(axes: Axes, alt: str) -> Picture:
     canvas = FigureCanvasAgg(axes.figure)  # type: ignore[arg-type]
     canvas.draw()
-    image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-    return encode(image, alt)
+    image = Image.fromarray(np.asarray(canvas.buffer_rgba()))
+    # A palette makes the file a third of the size, and quicker to compress than it takes to find.
+    return encode(image.convert("RGB").quantize(method=Image.Quantize.FASTOCTREE), alt)
 
 
 def encode(image: Image.Image, alt: str) -> Picture:

@@ -24,14 +24,14 @@ _MOST_DOTS = 40
 _MOST_ON_A_LINEAR_AXIS = 80
 
 
-def eigenvalues(spectrum: Spectrum, rules: dict[str, int]) -> Picture:
-    """The scree plot, with a mark at the k of each of `rules`."""
+def eigenvalues(spectrum: Spectrum, k: int, rules: dict[str, int]) -> Picture:
+    """The scree plot, with marks at the study's k and at that of each of `rules`."""
     values = spectrum.eigenvalues
     axes = _curve(values, "eigenvalue")
     _scale_to_tail(axes, values)
-    for index, (rule, k) in enumerate(rules.items()):
-        # Each mark is larger than the last, so rules that agree stay visible.
-        _ring(axes, k, values[k - 1], COLOURS[index + 1], MARKERS[index], 7 + 2.5 * index, rule)
+    _ring(axes, k, values[k - 1], label=f"k = {k}")
+    for index, (rule, kept) in enumerate(rules.items(), start=1):
+        _ring(axes, kept, values[kept - 1], COLOURS[index], MARKERS[index], rule)
     add_legend(axes)
     span = f"from {number(values[0])} to {number(values[-1])}"
     return finish(axes, f"Scree plot of {count(spectrum.rank, 'eigenvalue')}, {span}.")
@@ -85,7 +85,9 @@ def _along_k(last: int, ylabel: str) -> Axes:
     if last <= _MOST_ON_A_LINEAR_AXIS:
         axes = new_axes("components, k", ylabel)
         axes.set_xlim(0.5 - last / 100, last * 1.01 + 0.5)
-        axes.xaxis.set_major_locator(MaxNLocator(7, integer=True, min_n_ticks=1))
+        axes.xaxis.set_major_locator(
+            MaxNLocator(8, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1)
+        )
         return axes
     axes = new_axes("components, k (log scale)", ylabel)
     axes.set_xscale("log")
@@ -121,7 +123,6 @@ def _ring(
     value: float,
     colour: str = INK,
     marker: str = "o",
-    size: float = 10,
     label: str | None = None,
 ) -> None:
-    axes.plot([k], [value], marker, ms=size, mfc="none", mec=colour, mew=1.4, label=label)
+    axes.plot([k], [value], marker, ms=10, mfc="none", mec=colour, mew=1.4, label=label)

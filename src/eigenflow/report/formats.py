@@ -18,6 +18,21 @@ def number(value: float | None) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e7 else f"{value + 0.0:.4g}"
 
 
+def tick(value: float) -> str:
+    """A number short enough for an axis.
+
+    >>> tick(0.25), tick(250_000), tick(1e-5)
+    ('0.25', '250k', '1e-5')
+    """
+    for unit, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if max(unit, 1e4) <= abs(value) < 1e3 * unit:
+            return f"{value / unit:.4g}{suffix}"
+    if 0 < abs(value) < 1e-3:
+        mantissa, exponent = f"{value:.2e}".split("e")
+        return f"{float(mantissa):g}e{int(exponent)}"
+    return f"{value + 0.0:.5g}"
+
+
 def score(value: float | None, sign: str = "") -> str:
     """As the verdict writes it."""
     return MISSING if value is None or not math.isfinite(value) else wording.number(value, sign)
@@ -28,7 +43,14 @@ def signed(value: float | None) -> str:
 
 
 def percent(share: float) -> str:
-    return f"{share:.1%}" if math.isfinite(share) else MISSING
+    """A share that is rounded neither to nothing nor to everything.
+
+    >>> percent(0.8552), percent(0.9999), percent(0.0001)
+    ('85.5%', '>99.9%', '<0.1%')
+    """
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    return ">99.9%" if 0.9995 <= share < 1 - 1e-12 else f"{share:.1%}"
 
 
 def count(value: float, noun: str = "", plural: str = "") -> str:

@@ -6,7 +6,9 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 from scipy.optimize import isotonic_regression
+from sklearn.preprocessing import minmax_scale
 
+from eigenflow.pca.spectrum import Spectrum
 from eigenflow.report.canvas import GREY, Picture, finish, new_axes
 from eigenflow.report.clouds import MOST_DOTS, draw_cloud, snap
 from eigenflow.report.formats import percent
@@ -18,7 +20,7 @@ MOST_COMPONENTS = 6
 MOST_COLUMNS = 24
 PLANE_SIZE = (480, 440)
 """The size of the biplot and of the pair plot."""
-_PLANE_AREA = (0.135, 0.11, 0.835, 0.87)
+_PLANE_AREA = (0.14, 0.11, 0.83, 0.87)
 _MOST_PAIRED = 4
 _MOST_ARROWS = 8
 _TOP_COLUMNS = 4
@@ -93,7 +95,7 @@ def describe_meaning(result: Result, sample: Sample) -> Meaning:
             (contributions / contributions.max()).iloc[shown],
         ),
         shade(correlations.iloc[shown] ** 2, ".2f"),
-        _biplot(scores, codes, sample, loadings, shares) if spectrum.rank > 1 else None,
+        _biplot(scores, codes, sample, loadings, spectrum) if spectrum.rank > 1 else None,
         _pairs(scores, codes, sample) if spectrum.rank > 2 else None,
     )
 
@@ -120,12 +122,15 @@ def _biplot(
     codes: np.ndarray,
     sample: Sample,
     loadings: pd.DataFrame,
-    shares: np.ndarray,
+    spectrum: Spectrum,
 ) -> Biplot:
+    shares = spectrum.explained_variance_ratio
     titles = [f"PC{i + 1} ({percent(shares[i])})" for i in (0, 1)]
     axes = new_axes(titles[0], titles[1], PLANE_SIZE, _PLANE_AREA)
     draw_cloud(axes, scores[:, :2], codes, sample.groups)
-    reach = 1.05 * np.abs(scores[:, :2]).max(axis=0).clip(min=np.finfo(float).tiny ** 0.5)
+    # Both axes span as many deviations: only then do the loadings point where their columns grow.
+    deviations = np.sqrt(spectrum.eigenvalues[:2])
+    reach = 1.05 * deviations * np.abs(scores[:, :2] / deviations).max(initial=1)
     axes.set(xlim=(-reach[0], reach[0]), ylim=(-reach[1], reach[1]))
     picture = finish(axes, "Biplot: rows on the first two components, with the columns' arrows.")
 
@@ -133,8 +138,8 @@ def _biplot(
     origin = np.array([left + width / 2, 1 - bottom - height / 2]) * PLANE_SIZE
     plane = loadings.to_numpy()[:, :2]
     shown = _leaders(plane**2, _MOST_ARROWS)
-    length = 0.3 * width * PLANE_SIZE[0]
-    tips = origin + plane[shown] / np.hypot(*plane[shown].T).max() * (length, -length)
+    longest = 0.3 * np.array([width, -height]) * PLANE_SIZE
+    tips = origin + plane[shown] / np.hypot(*plane[shown].T).max() * longest
     label_ys = tips[:, 1].copy()
     for side in (tips[:, 0] >= origin[0], tips[:, 0] < origin[0]):
         label_ys[side] = spread(label_ys[side], _LINE_HEIGHT)
@@ -153,8 +158,7 @@ def spread(positions: np.ndarray, gap: float) -> np.ndarray:
 
 def _pairs(scores: np.ndarray, codes: np.ndarray, sample: Sample) -> Picture:
     """Every pair of the leading components, as panels within one set of axes, which is cheap."""
-    span = np.ptp(scores, axis=0)
-    unit = 0.06 + 0.88 * (scores - scores.min(axis=0)) / np.where(span > 0, span, 1)
+    unit = 0.06 + 0.88 * minmax_scale(scores)
     side = scores.shape[1] - 1
     pairs = list(combinations(range(side + 1), 2))
     panels = [unit[:, [i, j]] + (i, side - j) for i, j in pairs]

@@ -70,7 +70,7 @@ def _residuals(name: ModelName, predictions: list[pd.DataFrame]) -> Picture:
     groups = [Group(ARM_TITLES[arm], COLOURS[i], MARKERS[i], 0) for i, arm in enumerate(PAIR)]
     axes = new_axes("predicted", "actual minus predicted")
     draw_cloud(axes, snap(points), codes, groups)
-    for line, group in zip(axes.lines, groups, strict=True):
+    for line, group in zip(axes.lines, groups, strict=False):
         line.set_label(group.label)
     axes.axhline(0, color=INK, lw=0.8)
     add_legend(axes)

@@ -58,10 +58,9 @@ def render(result: Result, history: History | None = None) -> Report:
 
 
 def _draw_curves(result: Result, rules: list[choices.Choice]) -> dict[str, Picture]:
-    spectrum, k = result.spectrum, min(result.components, result.spectrum.rank)
-    marks = {rule.title: rule.k for rule in rules} | {"this study": k}
+    spectrum, k = result.spectrum, result.components
     charts = {
-        "eigenvalues": curves.eigenvalues(spectrum, marks),
+        "eigenvalues": curves.eigenvalues(spectrum, k, {rule.title: rule.k for rule in rules}),
         "variance": curves.variance(spectrum, k),
         "reconstruction_error": curves.reconstruction_error(spectrum, k),
     }

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from eigenflow.report.canvas import COLOURS, GREY, MARKERS
+from eigenflow.report.canvas import COLOURS, GREY, MARKERS, MORE_COLOURS
 from eigenflow.report.formats import count, number
 from eigenflow.result import Result
 
-MOST_CLASSES = 14
+_CLASS_COLOURS = COLOURS + MORE_COLOURS
+MOST_CLASSES = len(_CLASS_COLOURS)
 """Classes with a colour and shape of their own. Smaller ones share grey."""
 FEWEST_ROWS = 5
 """A category or a mean of fewer rows comes too close to naming one, and needs `log_rows`."""
@@ -85,7 +86,7 @@ def _classes(target: pd.Series, threshold: float | None) -> tuple[np.ndarray, tu
     groups = [
         Group(
             _class_label(labels[code], threshold),
-            COLOURS[index % len(COLOURS)],
+            _CLASS_COLOURS[index],
             MARKERS[index % len(MARKERS)],
             int(sizes[code]),
         )
