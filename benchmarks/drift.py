@@ -43,7 +43,7 @@ def rows_of(X: np.ndarray) -> Population:
 
 
 def main(quick: bool = False) -> None:
-    trials = 5 if quick else 200
+    trials = 5 if quick else 100
     cases: list[tuple[str, Population, int, int, int]] = [
         ("normal, 12 columns", factors(12, 3), 3, 500, 500),
         ("normal, few new rows", factors(12, 3), 3, 2000, 50),

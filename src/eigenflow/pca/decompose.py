@@ -17,6 +17,7 @@ def decompose(X: np.ndarray, scale: bool = False, k: int | None = None) -> Spect
 
     With `k`, it holds only the first k components, which can be found sooner.
     """
+    X = np.asarray(X)
     n, p = X.shape
     _require_rows(n, p)
     return from_moments(Moments.of(X), scale, k) if n >= p else _from_wide(X, scale, k)

@@ -64,7 +64,9 @@ def _leading(A: np.ndarray, k: int | None) -> Eigenpairs | None:
             return None
         residuals = mixes[:k] @ AQ[:end] - values[:, np.newaxis] * vectors
         if np.linalg.norm(residuals / values[0], axis=1).max() < 1e-14:
-            return values, vectors
+            # On a matrix of very low rank, blocks run out of new directions and may repeat some.
+            is_basis = np.allclose(vectors @ vectors.T, np.eye(k), rtol=0, atol=1e-12)
+            return (values, vectors) if is_basis else None
     return None
 
 

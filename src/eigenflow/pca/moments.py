@@ -35,7 +35,7 @@ class Moments:
         n, p = X.shape
         if n == 0:
             return cls(0, np.zeros(p), np.zeros((p, p)))
-        return reduce(add, over_row_ranges(_accumulate, X))
+        return reduce(add, over_row_ranges(_accumulate, np.asarray(X)))
 
     @property
     def covariance(self) -> np.ndarray:
