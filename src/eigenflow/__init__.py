@@ -1,5 +1,6 @@
 """Does PCA help my model on my table, with how many components, and can I ship the answer?"""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,11 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = ["PCA", "Config", "InputError", "Result", "compare", "run"]
+
+# Prefect and MLflow read these as they are imported, and child processes inherit them.
+os.environ.setdefault("DO_NOT_TRACK", "1")
+os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
+os.environ.setdefault("PREFECT_SERVER_ANALYTICS_ENABLED", "false")
 
 _MODULES = {
     "PCA": "pca.estimator",

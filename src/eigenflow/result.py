@@ -1,16 +1,22 @@
 """A finished study."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from html import escape
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from eigenflow.config import Config, ModelName
+from eigenflow.evaluation.conclude import conclude
+from eigenflow.evaluation.plan import Plan, study_components
 from eigenflow.evaluation.records import ArmName, Comparison, Design
+from eigenflow.evaluation.scoring import FoldScores
 from eigenflow.findings import Finding
 from eigenflow.pca.anatomy import Anatomy
+from eigenflow.pca.crosscheck import CrossCheck
 from eigenflow.pca.spectrum import Spectrum
 from eigenflow.tables.records import Table
 
@@ -22,6 +28,8 @@ class Tracked:
     run_id: str
     flow_run_id: str
     tracking_uri: str
+    url: str
+    """The study's page in MLflow's UI."""
     report: Path
     model_uris: dict[ModelName, dict[ArmName, str]]
     pca_uri: str
@@ -41,7 +49,7 @@ class Result:
     spectrum: Spectrum
     components: int
     """The study's k: the recommended model's, or for PCA alone the config's choice."""
-    engine_disagreement: float
+    cross_check: CrossCheck
     comparison: Comparison | None
     """`None` for PCA alone."""
     findings: tuple[Finding, ...]
@@ -53,6 +61,11 @@ class Result:
         return Anatomy(self.spectrum, self.design.matrix, self.design.names, self.table.row_names)
 
     @property
+    def engine_disagreement(self) -> float:
+        """How far the manual PCA is from scikit-learn's, relative to the largest eigenvalue."""
+        return self.cross_check.disagreement
+
+    @property
     def headline(self) -> str:
         if self.comparison:
             return self.comparison.headline
@@ -62,6 +75,20 @@ class Result:
     def to_frame(self) -> pd.DataFrame:
         """One row per model, with the entries of `to_dict()["models"]`."""
         return pd.DataFrame.from_dict(self._models(), orient="index").rename_axis("model")
+
+    def overview(self) -> pd.DataFrame:
+        """The small table of a comparison, as text."""
+        frame = self.to_frame()
+        return pd.DataFrame(
+            {
+                "without PCA": frame["without_pca"].map("{:.3f}".format),
+                "with PCA": frame["with_pca"].map("{:.3f}".format),
+                "k": frame["components"].map(str),
+                "gain": frame["gain"].map("{:+.3f}".format),
+                "95 % interval": frame["interval"].map("{0[0]:+.3f} to {0[1]:+.3f}".format),
+                "verdict": frame["verdict"],
+            }
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """The document that `eigenflow run --json` prints."""
@@ -95,6 +122,7 @@ class Result:
                 "run_id": tracked.run_id,
                 "flow_run_id": tracked.flow_run_id,
                 "tracking_uri": tracked.tracking_uri,
+                "url": tracked.url,
                 "report": str(tracked.report),
                 "pca_uri": tracked.pca_uri,
                 "registered": tracked.registered,
@@ -126,20 +154,37 @@ class Result:
     def __repr__(self) -> str:
         if not self.comparison:
             return self.headline
-        table = self._overview().to_string(float_format="{:.3f}".format)
+        table = self.overview().to_string()
         return f"{self.headline}\n{table}\n{self.comparison.advice}"
 
     def _repr_html_(self) -> str:
-        from html import escape
-
         page = f"<p><strong>{escape(self.headline)}</strong></p>"
         if self.comparison:
-            page += self._overview().to_html(float_format="{:.3f}".format)
+            page += self.overview().to_html()
             page += f"<p>{escape(self.comparison.advice)}</p>"
         notes = "".join(f"<li>{escape(finding.message)}</li>" for finding in self.findings)
         return f"{page}<ul>{notes}</ul>"
 
-    def _overview(self) -> pd.DataFrame:
-        frame = self.to_frame()
-        frame["interval"] = [f"{low:+.3f} to {high:+.3f}" for low, high in frame["interval"]]
-        return frame[["without_pca", "with_pca", "gain", "interval", "components", "verdict"]]
+
+def assemble(
+    table: Table,
+    plan: Plan,
+    design: Design,
+    spectrum: Spectrum,
+    check: CrossCheck,
+    folds: Sequence[FoldScores],
+) -> Result:
+    """Reach the verdicts, and gather what each step found."""
+    comparison = conclude(table, plan, list(folds)) if folds else None
+    findings = table.findings + design.findings + plan.findings
+    findings += comparison.findings if comparison else ()
+    return Result(
+        config=plan.config,
+        table=table,
+        design=design,
+        spectrum=spectrum,
+        components=study_components(plan, design, spectrum, comparison),
+        cross_check=check,
+        comparison=comparison,
+        findings=tuple(sorted(findings, key=lambda finding: not finding.attention)),
+    )

@@ -1,6 +1,7 @@
 """The `eigenflow` command: its subcommands, and how failures become exit codes."""
 
 import os
+import signal
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -12,7 +13,7 @@ from eigenflow.errors import EigenflowError, InputError
 from eigenflow.redaction import redact
 
 # Each module's `commands` is a Typer. They are listed in the order of `--help`.
-_MODULES = ("inspect",)
+_MODULES = ("run", "inspect", "ui")
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -44,6 +45,7 @@ def _root(
 
 
 def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up as for Ctrl-C.
     try:
         app()
     except Exception as error:

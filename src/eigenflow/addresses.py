@@ -1,0 +1,25 @@
+"""The local servers' ports. A home keeps them, so that recorded links stay good."""
+
+from typing import Literal
+
+from eigenflow.home import folder, replacing
+
+ServerName = Literal["prefect", "mlflow"]
+
+HOST = "127.0.0.1"
+_DEFAULT_PORTS = {"prefect": 4200, "mlflow": 5000}
+
+
+def port_of(server: ServerName) -> int:
+    path = folder("servers", server) / "port"
+    return int(path.read_text()) if path.exists() else _DEFAULT_PORTS[server]
+
+
+def remember_port(server: ServerName, port: int) -> None:
+    with replacing(folder("servers", server) / "port") as draft:
+        draft.write_text(str(port))
+
+
+def url_of(server: ServerName) -> str:
+    """Where `eigenflow ui` serves it."""
+    return f"http://{HOST}:{port_of(server)}"

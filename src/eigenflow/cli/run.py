@@ -1,0 +1,65 @@
+"""`eigenflow run`: the main job."""
+
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from eigenflow.cli.options import FORMAT, METHOD, ROLES, RUNNING, AsJson, Source, with_flags
+
+if TYPE_CHECKING:
+    from eigenflow.result import Result
+
+commands = typer.Typer()
+
+
+@commands.command()
+@with_flags(ROLES, METHOD, RUNNING, FORMAT)
+def run(source: Source, as_json: AsJson = False, **options: Any) -> None:
+    """Compare models with and without PCA, and record the study in MLflow."""
+    from eigenflow import api
+    from eigenflow.cli.terminal import showing_progress
+    from eigenflow.config_files import load_config
+
+    config = load_config(source, **options)
+    with showing_progress():
+        result = api.run(config)
+    show_result(result, as_json)
+
+
+def show_result(result: "Result", as_json: bool) -> None:
+    from eigenflow.cli.terminal import say, show_json, show_table
+
+    if as_json:
+        return show_json(result.to_dict())
+    columns = len(result.table.schema.columns)
+    say(f"\n{result.config.name}: {result.spectrum.rows:,} rows, {columns:,} features", "bold")
+    if comparison := result.comparison:
+        say(f"{comparison.metric}, {comparison.splitting}", "dim")
+        say(f"A constant predictor scores {comparison.baseline:.3f}.\n", "dim")
+        table = result.overview().reset_index()
+        show_table(list(table), table.to_numpy().tolist())
+    else:
+        leading = result.pca.eigenvalues.head(10).itertuples()
+        show_table(
+            ["component", "eigenvalue", "variance", "cumulative"],
+            [
+                (name, f"{value:.4g}", f"{share:.1%}", f"{total:.1%}")
+                for name, value, share, total in leading
+            ],
+        )
+    say(f"\n{result.headline}", "bold")
+    if comparison:
+        say(comparison.advice)
+    if result.findings:
+        say()
+    for finding in result.findings:
+        label, style = ("Check", "yellow") if finding.attention else ("Note", "dim")
+        say(f"{label}: {finding.message}", style)
+    if tracked := result.tracked:
+        say(f"\nRun     {tracked.run_id}")
+        say(f"Report  {tracked.report}")
+        hint = "" if tracked.tracking_uri.startswith("http") else "  (served by `eigenflow ui`)"
+        say(f"MLflow  {tracked.url}{hint}")
+        if tracked.registered:
+            say(f"Model   {tracked.registered}")
+    return None

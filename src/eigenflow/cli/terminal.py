@@ -1,0 +1,69 @@
+"""What commands print: progress on stderr, answers on stdout, users' text as plain text."""
+
+import json
+import logging
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, redirect_stdout
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from eigenflow import progress
+from eigenflow.redaction import redact
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def plain(value: object, style: str = "") -> Text:
+    """Neither rich's markup nor a terminal's escape codes take effect in the result."""
+    return Text(_CONTROL.sub("\ufffd", str(value)), style)
+
+
+def say(value: object = "", style: str = "", stderr: bool = False) -> None:
+    Console(stderr=stderr).print(plain(value, style), soft_wrap=True)
+
+
+def show_table(
+    header: Sequence[str], rows: Iterable[Sequence[object]], stderr: bool = False
+) -> None:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for name in header:
+        table.add_column(plain(name), overflow="fold")
+    for row in rows:
+        table.add_row(*map(plain, row))
+    console = Console(stderr=stderr)
+    if not console.is_terminal:
+        console.width = 200
+    console.print(table)
+
+
+def show_json(document: Any) -> None:
+    print(json.dumps(document, indent=2, allow_nan=False))
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    """A spinner on a terminal, else one line per step. Nothing reaches stdout meanwhile."""
+    console = Console(stderr=True)
+    with ExitStack() as stack:
+        status = stack.enter_context(console.status("Starting")) if console.is_terminal else None
+        stack.enter_context(redirect_stdout(sys.stderr))
+        seen: set[str] = set()
+
+        class Display(logging.Handler):
+            def emit(self, record: logging.LogRecord) -> None:
+                step = redact(record.getMessage())
+                if status:
+                    status.update(plain(step))
+                elif (stem := step.partition(":")[0]) not in seen:
+                    seen.add(stem)
+                    say(step, stderr=True)
+
+        progress.logger.addHandler(display := Display())
+        stack.callback(progress.logger.removeHandler, display)
+        yield

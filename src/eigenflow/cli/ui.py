@@ -1,0 +1,38 @@
+"""`eigenflow ui`: both web UIs on the local store."""
+
+import time
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+commands = typer.Typer()
+
+Port = Annotated[
+    int | None,
+    typer.Option(min=1, max=65535, metavar="N", help="Default: the last one used, if it is free."),
+]
+
+
+@commands.command()
+def ui(mlflow_port: Port = None, prefect_port: Port = None) -> None:
+    """Serve MLflow's and Prefect's web UIs on the local store, until Ctrl-C."""
+    from eigenflow.cli.terminal import say, showing_progress
+    from eigenflow.servers.shared import shared
+
+    with shared("prefect", prefect_port) as engine, shared("mlflow", mlflow_port) as mlflow:
+        with showing_progress():
+            from prefect import get_client
+
+            from eigenflow.servers.prefect_runs import close_abandoned, pointed_at
+
+            engine.wait()
+            mlflow.wait()
+            with pointed_at(engine), get_client(sync_client=True) as client:
+                close_abandoned(client)
+        say(f"MLflow   {mlflow.url}\nPrefect  {engine.url}\nPress Ctrl-C to stop.")
+        with suppress(KeyboardInterrupt):
+            while True:
+                engine.require_running()
+                mlflow.require_running()
+                time.sleep(1)

@@ -1,0 +1,80 @@
+"""The server process: `python -m eigenflow.servers.host NAME SOCKET`, started by `shared`."""
+
+import asyncio
+import gc
+import os
+import socket
+import sys
+import threading
+import time
+from typing import Any
+
+from eigenflow.addresses import HOST, ServerName
+from eigenflow.claims import any_live
+from eigenflow.home import folder
+from eigenflow.servers.shared import guard, users
+
+
+def serve(name: ServerName, listener: socket.socket) -> None:
+    threading.Thread(target=_leave_when_unused, args=[name], daemon=True).start()
+    gc.disable()  # Imports make no garbage, and looking for it takes a fifth of the start-up.
+    import uvicorn
+
+    app = _prefect_app(listener.getsockname()[1]) if name == "prefect" else _mlflow_app()
+    gc.freeze()
+    gc.enable()
+    config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1)
+    uvicorn.Server(config).run([listener])
+
+
+def _leave_when_unused(name: ServerName) -> None:
+    """End this process once its users were all killed. Both databases are safe against that."""
+    claims, lock = users(name), guard(name)
+    while claims.exists():
+        with lock:
+            if not any_live(claims):
+                os._exit(0)
+        time.sleep(0.25)
+    os._exit(0)
+
+
+def _prefect_app(port: int) -> Any:
+    state = folder("prefect")
+    created = state / "created"
+    if not created.exists():  # A database whose creation was cut short cannot be migrated.
+        for path in state.glob("prefect.db*"):
+            path.unlink()
+    os.environ.update(
+        PREFECT_HOME=str(state),
+        PREFECT_SERVER_UI_API_URL="/api",
+        PREFECT_SERVER_UI_STATIC_DIRECTORY=str(state / "ui"),
+        PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT="false",
+        # By default any web page may call the API, and so create runs on this machine.
+        PREFECT_SERVER_CORS_ALLOWED_ORIGINS=f"http://{HOST}:{port},http://localhost:{port}",
+        PREFECT_SERVER_DATABASE_TIMEOUT="60",
+    )
+    from prefect.server.api.server import create_app
+    from prefect.server.database import provide_database_interface
+    from starlette.middleware.trustedhost import TrustedHostMiddleware
+
+    if not created.exists():
+        asyncio.run(provide_database_interface().create_db())
+        created.touch()
+    app = create_app(final=True)
+    app.add_middleware(TrustedHostMiddleware, allowed_hosts=[HOST, "localhost"])
+    return app
+
+
+def _mlflow_app() -> Any:
+    from eigenflow.tracking.local_store import web_app
+    from eigenflow.tracking.store import connect
+
+    with connect():  # Creates or upgrades the store, and closes abandoned runs.
+        pass
+    return web_app()
+
+
+if __name__ == "__main__":
+    serve(
+        "prefect" if sys.argv[1] == "prefect" else "mlflow", socket.socket(fileno=int(sys.argv[2]))
+    )

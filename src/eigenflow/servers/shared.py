@@ -1,0 +1,147 @@
+"""One server process per home, alive exactly as long as some command has a claim on it.
+
+The first command starts it and the last one stops it. If that one is killed, the server notices
+by itself (see `host`), so no way of ending leaves a process behind.
+"""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from http.client import HTTPConnection, HTTPException
+from pathlib import Path
+
+import psutil
+from filelock import FileLock
+
+from eigenflow.addresses import HOST, ServerName, port_of, remember_port
+from eigenflow.claims import any_live, claim
+from eigenflow.errors import EigenflowError, InputError
+from eigenflow.home import folder, replacing
+
+_START_SECONDS = 180
+_STOP_SECONDS = 10
+_HEALTH = {"prefect": "/api/health", "mlflow": "/health"}
+
+
+@dataclass(frozen=True)
+class Server:
+    name: ServerName
+    port: int
+
+    @property
+    def url(self) -> str:
+        return f"http://{HOST}:{self.port}"
+
+    def require_running(self) -> None:
+        if not _process(self.name):
+            raise self._failure()
+
+    def wait(self) -> None:
+        """Block until it answers. Its socket listens from the start, so one request is enough."""
+        connection = HTTPConnection(HOST, self.port, timeout=_START_SECONDS)
+        try:
+            connection.request("GET", _HEALTH[self.name])
+            connection.getresponse().read()
+        except (OSError, HTTPException):
+            raise self._failure() from None
+        finally:
+            connection.close()
+
+    def _failure(self) -> EigenflowError:
+        log = folder("servers", self.name) / "log"
+        lines = log.read_text(errors="replace").strip().splitlines() or ["no answer"]
+        return EigenflowError(
+            f"The local {self.name} server stopped: {lines[-1]}\n"
+            f"Check that the disk is not full. The whole log is {log}."
+        )
+
+
+def guard(name: ServerName) -> FileLock:
+    """Held while the server's fate is decided, so that nobody joins one that is stopping."""
+    return FileLock(folder("servers", name) / "lock")
+
+
+def users(name: ServerName) -> Path:
+    return folder("servers", name, "users")
+
+
+@contextmanager
+def shared(name: ServerName, port: int | None = None) -> Iterator[Server]:
+    """Use the home's server, starting it if need be. Returns at once; call `wait` before use."""
+    try:
+        with ExitStack() as held:
+            with guard(name):
+                held.enter_context(claim(users(name), uuid.uuid4().hex))
+                if not _process(name):
+                    _start(name, port)
+                server = Server(name, port_of(name))
+            if port not in (None, server.port):
+                raise InputError(f"The {name} server of this home already runs at {server.url}.")
+            yield server
+    finally:
+        with guard(name):
+            if not any_live(users(name)) and (process := _process(name)):
+                _stop(process)
+
+
+def _start(name: ServerName, port: int | None) -> None:
+    state = folder("servers", name)
+    with _listen(name, port) as listener, (state / "log").open("w") as log:
+        remember_port(name, listener.getsockname()[1])
+        child = subprocess.Popen(
+            [sys.executable, "-m", "eigenflow.servers.host", name, str(listener.fileno())],
+            pass_fds=[listener.fileno()],
+            cwd=state,
+            env=_environment(),
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,  # Ctrl-C is for the command; it closes its runs first.
+        )
+    child.returncode = 0  # It may outlive this process, so `Popen` need not warn of that.
+    with replacing(state / "process") as draft:
+        draft.write_text(json.dumps([child.pid, psutil.Process(child.pid).create_time()]))
+
+
+def _environment() -> dict[str, str]:
+    """Ours, without the settings that point at other servers."""
+    foreign = ("PREFECT_", "MLFLOW_")
+    own = {key: value for key, value in os.environ.items() if not key.startswith(foreign)}
+    return own | {"EIGENFLOW_HOME": str(folder())}
+
+
+def _listen(name: ServerName, port: int | None) -> socket.socket:
+    try:
+        return socket.create_server((HOST, port or port_of(name)), backlog=256)
+    except OSError as error:
+        if port:
+            raise InputError(f"Cannot serve {name} on port {port}: {error.strerror}.") from None
+        return socket.create_server((HOST, 0), backlog=256)
+
+
+def _process(name: ServerName) -> psutil.Process | None:
+    with suppress(FileNotFoundError, psutil.Error):
+        pid, created = json.loads((folder("servers", name) / "process").read_text())
+        process = psutil.Process(pid)
+        # Process ids are reused; start times are not.
+        if abs(process.create_time() - created) < 2 and process.status() != psutil.STATUS_ZOMBIE:
+            return process
+    return None
+
+
+def _stop(process: psutil.Process) -> None:
+    with suppress(psutil.NoSuchProcess):
+        process.terminate()
+        deadline = time.monotonic() + _STOP_SECONDS
+        while process.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
+            time.sleep(0.01)
+        process.kill()
+        with suppress(psutil.TimeoutExpired):
+            process.wait(0.1)  # Collects it, if it is our child.

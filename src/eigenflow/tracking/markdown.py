@@ -1,0 +1,15 @@
+"""Both UIs render descriptions as Markdown, and ours quote users' column names."""
+
+import re
+
+
+def as_text(text: str) -> str:
+    r"""Escape whatever would start a link, an image, a tag, a table cell or emphasis.
+
+    >>> print(as_text("![x](y) <b>"))
+    !\[x\](y) &lt;b&gt;
+    """
+    text = re.sub(r"([\\`*_\[\]#])", r"\\\1", " ".join(text.split()))
+    for character, entity in (("&", "amp"), ("<", "lt"), (">", "gt"), ("|", "#124"), ("~", "#126")):
+        text = text.replace(character, f"&{entity};")
+    return text

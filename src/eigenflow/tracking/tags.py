@@ -1,0 +1,21 @@
+"""The tags that give Eigenflow's runs their meaning. They are part of the stored format."""
+
+FORMAT_VERSION = 1
+
+FORMAT = "eigenflow.format"
+KIND = "eigenflow.kind"
+"""`study` on a parent run, `arm` on its children."""
+PART = "eigenflow.part"
+"""Which run of its flow run this is: `study`, or `MODEL/ARM`. A retry finds its run by this."""
+NAME = "eigenflow.name"
+VERDICT = "eigenflow.verdict"
+HEADLINE = "eigenflow.headline"
+RECOMMENDED = "eigenflow.recommended"
+"""`MODEL/ARM` of the pipeline to ship."""
+COMPLETE = "eigenflow.complete"
+"""`false` if a model failed. Whether all was written is the run's status: `FINISHED` comes last."""
+DIGEST = "eigenflow.data_digest"
+KEY = "eigenflow.key"
+"""`provenance.study_key`."""
+FLOW_RUN = "prefect.flow_run_id"
+FLOW_RUN_URL = "prefect.flow_run_url"

@@ -1,0 +1,179 @@
+"""Send a study to MLflow, so that doing it again after a failure adds nothing twice.
+
+Nothing in MLflow is idempotent by itself. So each run and model is looked up before it is created,
+all metric points of a run carry its start time, and `FINISHED` is set last: on a child when it is
+whole, and on the parent when all children are.
+"""
+
+import json
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from mlflow.entities import (
+    Dataset,
+    DatasetInput,
+    InputTag,
+    LoggedModelOutput,
+    Metric,
+    Param,
+    Run,
+    RunTag,
+)
+from mlflow.models import Model
+from sklearn.pipeline import Pipeline
+
+from eigenflow.claims import claim
+from eigenflow.config import ModelName
+from eigenflow.evaluation.records import ArmName
+from eigenflow.home import folder, replacing
+from eigenflow.redaction import redact
+from eigenflow.report.page import Report
+from eigenflow.result import Result, Tracked
+from eigenflow.tables.records import Table
+from eigenflow.tracking import contents, packaging, tags
+from eigenflow.tracking.contents import RunContents
+from eigenflow.tracking.store import Store
+
+_MAX_TEXT = 5000  # MLflow cuts params at 6,000 characters and refuses tags past 8,000.
+
+
+@dataclass(frozen=True)
+class Shipment:
+    """The fitted pipelines of a study."""
+
+    pca: Pipeline
+    models: dict[ModelName, dict[ArmName, Pipeline]]
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The flow run behind a study, and more tags and files for its parent run."""
+
+    flow_run_id: str
+    flow_run_url: str | None
+    start_time: int
+    """In milliseconds."""
+    tags: dict[str, str]
+    files: dict[str, bytes]
+
+
+def write_study(
+    store: Store, result: Result, shipment: Shipment, report: Report, origin: Origin
+) -> Tracked:
+    with claim(store.claims, origin.flow_run_id):
+        writer = _Writer(store, result.table, store.experiment_id(result.config.experiment), origin)
+        study = contents.of_study(result, report)
+        study.tags.update(origin.tags)
+        study.files.update(origin.files)
+        parent = writer.run(study)
+        pca_uri = writer.model(parent, "pca", shipment.pca)
+        uris: dict[ModelName, dict[ArmName, str]] = {}
+        if comparison := result.comparison:
+            for name, model in comparison.models.items():
+                uris[name] = {}
+                for arm in model.arms:
+                    child = writer.run(contents.of_arm(result, comparison, name, arm), parent)
+                    if pipeline := shipment.models[name].get(arm):
+                        uris[name][arm] = writer.model(child, f"{name}-{arm}", pipeline)
+                    store.client.set_terminated(child.info.run_id)
+        run_id = parent.info.run_id
+        with replacing(page := folder("reports") / f"{run_id}.html") as draft:
+            draft.write_text(report.html, encoding="utf-8")
+        store.client.set_terminated(run_id)
+    return Tracked(
+        run_id, origin.flow_run_id, store.address, store.run_url(parent), page, uris, pca_uri
+    )
+
+
+class _Writer:
+    def __init__(self, store: Store, table: Table, experiment_id: str, origin: Origin) -> None:
+        self.store, self.table, self.experiment_id, self.origin = (
+            store,
+            table,
+            experiment_id,
+            origin,
+        )
+        earlier = store.runs_of_flow(origin.flow_run_id, [experiment_id])
+        self.earlier = {run.data.tags.get(tags.PART): run for run in earlier}
+
+    def run(self, held: RunContents, parent: Run | None = None) -> Run:
+        client = self.store.client
+        run = self.earlier.get(held.part) or self._create(held, parent)
+        if run.info.status == "FINISHED":
+            return run
+        run_id, moment = run.info.run_id, run.info.start_time
+        labels = held.tags | {"mlflow.note.content": held.description}
+        client.log_batch(
+            run_id,
+            [Metric(key, float(value), moment, step) for key, value, step in held.metrics],
+            [Param(key, _text(value)) for key, value in held.params.items()],
+            [RunTag(key, _text(value)) for key, value in labels.items()],
+            synchronous=True,
+        )
+        client.log_inputs(run_id, [self._dataset()])
+        with tempfile.TemporaryDirectory() as scratch:
+            for name, content in held.files.items():
+                path = Path(scratch, name)
+                path.parent.mkdir(exist_ok=True)
+                path.write_bytes(content.encode() if isinstance(content, str) else content)
+            client.log_artifacts(run_id, scratch)
+        return run
+
+    def model(self, run: Run, name: str, pipeline: Pipeline) -> str:
+        client, run_id = self.store.client, run.info.run_id
+        found = self.store.models_of(run) if run in self.earlier.values() else []
+        logged = found[0] if found else client.create_logged_model(self.experiment_id, name, run_id)
+        if logged.status != "READY":
+            model = Model(
+                logged.artifact_location,
+                run_id,
+                model_uuid=logged.model_id,
+                model_id=logged.model_id,
+            )
+            with tempfile.TemporaryDirectory() as scratch:
+                packaging.save(pipeline, self.table, model, Path(scratch, "model"))
+                client.log_model_artifacts(logged.model_id, f"{scratch}/model")
+            if not (found and client.get_run(run_id).outputs.model_outputs):
+                client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, 0)])
+            client.finalize_logged_model(logged.model_id, "READY")
+        return f"models:/{logged.model_id}"
+
+    def _create(self, held: RunContents, parent: Run | None) -> Run:
+        labels = {
+            tags.FORMAT: str(tags.FORMAT_VERSION),
+            tags.KIND: held.tags[tags.KIND],
+            tags.PART: held.part,
+            tags.FLOW_RUN: self.origin.flow_run_id,
+            tags.FLOW_RUN_URL: self.origin.flow_run_url,
+            "mlflow.user": self.store.author,
+            "mlflow.source.name": "eigenflow",
+            "mlflow.parentRunId": parent and parent.info.run_id,
+        }
+        return self.store.client.create_run(
+            self.experiment_id,
+            start_time=None if parent else self.origin.start_time,
+            tags={key: value for key, value in labels.items() if value},
+            run_name=held.name[-250:],
+        )
+
+    def _dataset(self) -> DatasetInput:
+        """With our digest of the whole content: MLflow's own reads only the first 10,000 rows."""
+        source = redact(str(self.table.config.data))
+        kind, key = (
+            ("http", "url") if source.startswith(("http://", "https://")) else ("local", "uri")
+        )
+        profile = {"num_rows": self.table.rows, "num_columns": len(self.table.schema.columns)}
+        dataset = Dataset(
+            name=str(self.table.config.name)[:250],
+            digest=self.table.digest[:32],
+            source_type=kind,
+            source=json.dumps({key: source}),
+            profile=json.dumps(profile),
+        )
+        return DatasetInput(dataset, [InputTag("mlflow.data.context", "training")])
+
+
+def _text(value: object) -> str:
+    text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
+    return text[:_MAX_TEXT]

@@ -1,0 +1,55 @@
+"""Draw the report, write the study to MLflow, and link the flow run to it."""
+
+from dataclasses import replace
+
+from prefect import get_run_logger
+from prefect.artifacts import create_markdown_artifact
+from prefect.runtime import flow_run
+
+from eigenflow.redaction import redact
+from eigenflow.report.page import Report, render
+from eigenflow.result import Result
+from eigenflow.tasks.policy import step
+from eigenflow.tracking.markdown import as_text
+from eigenflow.tracking.registry import register
+from eigenflow.tracking.store import connect
+from eigenflow.tracking.writer import Origin, Shipment, write_study
+
+draw = step("report", "Drawing the report")(render)
+
+
+@step("record", "Recording in MLflow")
+def record(
+    result: Result,
+    shipment: Shipment,
+    report: Report,
+    tags: dict[str, str] | None = None,
+    files: dict[str, bytes] | None = None,
+) -> Result:
+    """The result with its `tracked` set. `tags` and `files` are added to the parent run."""
+    origin = Origin(
+        flow_run_id=str(flow_run.id),
+        flow_run_url=flow_run.ui_url and redact(flow_run.ui_url),
+        start_time=int(flow_run.scheduled_start_time.timestamp() * 1000),
+        tags=tags or {},
+        files=files or {},
+    )
+    with connect(sweep=False) as store:  # A sweep would take our last attempt for abandoned.
+        tracked = write_study(store, result, shipment, report, origin)
+        if (name := result.config.register_as) and result.comparison:
+            model, arm = result.comparison.recommended
+            version = register(store, name, tracked.model_uris[model][arm])
+            tracked = replace(tracked, registered=f"models:/{name}/{version.version}")
+    get_run_logger().info("Recorded as %s", tracked.url)
+    create_markdown_artifact(_summary(result, tracked.url), "verdict", as_text(result.headline))
+    return replace(result, tracked=tracked)
+
+
+def _summary(result: Result, url: str) -> str:
+    lines = [f"**{as_text(result.headline)}**", ""]
+    if result.comparison:
+        table = result.overview().reset_index()
+        rows = [list(table), ["---"] * table.shape[1], *table.to_numpy().tolist()]
+        lines += [f"| {' | '.join(row)} |" for row in rows]
+        lines += ["", as_text(result.comparison.advice), ""]
+    return "\n".join([*lines, f"[Open the study in MLflow]({url})"])
