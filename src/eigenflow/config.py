@@ -113,6 +113,8 @@ class Config(_Section):
     """Lines above the header."""
     day_first: bool | None = None
     """Whether 01/02/2024 is in February."""
+    match_case: bool | None = None
+    """Whether labels that differ only in letter case are different."""
     missing: Texts = []
     """More spellings of a gap."""
 

@@ -34,6 +34,7 @@ ROLES: Flags = {
     "group_pattern": (str, "REGEX", "The part of the group column that names the group."),
     "time": (str, "COL", "Test only on rows that are later in this column."),
     "day_first": (bool, "", "Whether 01/02/2024 is in February."),
+    "match_case": (bool, "", "Whether Yes and yes are different labels."),
     "drop": (list[str], "COL", "Leave this column out. Repeatable."),
     "keep": (list[str], "COL", "Use this column although it looks like no feature. Repeatable."),
     "numeric": (list[str], "COL", "Read this column as numbers. Repeatable."),
