@@ -94,7 +94,10 @@ def finish(axes: Axes, alt: str) -> Picture:
     canvas.draw()
     image = Image.fromarray(np.asarray(canvas.buffer_rgba()))
     # A palette makes the file a third of the size, and quicker to compress than it takes to find.
-    return encode(image.convert("RGB").quantize(method=Image.Quantize.FASTOCTREE), alt)
+    image = image.convert("RGB").quantize(method=Image.Quantize.FASTOCTREE)
+    # It averages white with the faintest edges, which would show against the page.
+    image.putpalette([255 if level > 250 else level for level in image.getpalette() or ()])
+    return encode(image, alt)
 
 
 def encode(image: Image.Image, alt: str) -> Picture:

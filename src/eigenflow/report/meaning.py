@@ -11,7 +11,7 @@ from sklearn.preprocessing import minmax_scale
 from eigenflow.pca.spectrum import Spectrum
 from eigenflow.report.canvas import GREY, Picture, finish, new_axes
 from eigenflow.report.clouds import MOST_DOTS, draw_cloud, snap
-from eigenflow.report.formats import percent
+from eigenflow.report.formats import percent, shorten
 from eigenflow.report.heat import Heat, shade
 from eigenflow.report.sample import Sample, thin
 from eigenflow.result import Result
@@ -24,17 +24,16 @@ _PLANE_AREA = (0.14, 0.11, 0.83, 0.87)
 _MOST_PAIRED = 4
 _MOST_ARROWS = 8
 _TOP_COLUMNS = 4
-_LINE_HEIGHT = 13
+_LINE_HEIGHT, _LETTER_WIDTH = 13, 7
 
 
 @dataclass(frozen=True)
 class Driver:
     """One of the table's columns in one component. A categorical one adds up its dummies."""
 
-    column: str
+    name: str
+    """The column or, for a categorical one, its strongest dummy."""
     contribution: float
-    strongest: str
-    """The name, in the design, of its part that contributes most."""
     rises: bool
 
 
@@ -51,7 +50,8 @@ class Arrow:
 
     name: str
     tip: tuple[float, float]
-    label_y: float
+    label: tuple[float, float]
+    """Where the name starts or, left of the origin, where it ends."""
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ def _drivers(result: Result, contributions: pd.Series, loadings: pd.Series) -> t
     drivers = []
     for column, total in totals[totals >= totals.iloc[0] / 20].items():
         part = parts[origins == column].idxmax()
-        drivers.append(Driver(column, total, result.design.names[part], loadings.iloc[part] > 0))
+        drivers.append(Driver(result.design.names[part], total, loadings.iloc[part] > 0))
     return tuple(drivers)
 
 
@@ -140,11 +140,20 @@ def _biplot(
     shown = _leaders(plane**2, _MOST_ARROWS)
     longest = 0.3 * np.array([width, -height]) * PLANE_SIZE
     tips = origin + plane[shown] / np.hypot(*plane[shown].T).max() * longest
-    label_ys = tips[:, 1].copy()
-    for side in (tips[:, 0] >= origin[0], tips[:, 0] < origin[0]):
-        label_ys[side] = spread(label_ys[side], _LINE_HEIGHT)
-    arrows = map(Arrow, loadings.index[shown], map(tuple, tips), label_ys)
-    return Biplot(picture, tuple(origin), tuple(arrows))
+    names = [shorten(name, 22) for name in loadings.index[shown]]
+    labels = _place_labels(names, tips, tips[:, 0] >= origin[0])
+    arrows = map(Arrow, names, map(tuple, tips.round(1)), map(tuple, labels.round(1)))
+    return Biplot(picture, tuple(origin.round(1)), tuple(arrows))
+
+
+def _place_labels(names: list[str], tips: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Beside each tip, but inside the picture and clear of each other."""
+    x, y = tips.T.copy()
+    widths = _LETTER_WIDTH * np.array([len(name) for name in names])
+    x = np.where(right, np.minimum(x + 5, PLANE_SIZE[0] - widths), np.maximum(x - 5, widths))
+    for side in (right, ~right):
+        y[side] = spread(y[side], _LINE_HEIGHT)
+    return np.column_stack([x, y])
 
 
 def spread(positions: np.ndarray, gap: float) -> np.ndarray:

@@ -94,6 +94,7 @@ def _templates() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        optimized=False,  # A run fills each template once, so compiling is most of the cost.
     )
     writers = (formats.number, formats.score, formats.signed, formats.percent, formats.count)
     templates.filters |= {write.__name__: write for write in (*writers, formats.shorten, redact)}

@@ -1,0 +1,18 @@
+import doctest
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from eigenflow.report import formats
+
+
+def test_examples():
+    results = doctest.testmod(formats)
+    assert results.attempted > 0
+    assert results.failed == 0
+
+
+@given(st.text(), st.integers(5, 40))
+def test_a_name_is_cut_only_if_it_must_be(name, limit):
+    short = formats.shorten(name, limit)
+    assert short == name if len(name) <= limit else len(short) == limit

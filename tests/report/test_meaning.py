@@ -1,0 +1,49 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from eigenflow.report.meaning import describe_meaning, spread
+from eigenflow.report.sample import draw_sample
+
+
+def describe(result):
+    return describe_meaning(result, draw_sample(result))
+
+
+def numbers(heat):
+    return np.array([[float(text) for text, _ in cells] for _, cells in heat.rows])
+
+
+def test_tables_are_the_leading_part_of_the_pythons(study):
+    values = np.random.default_rng(0).normal(size=(60, 9))
+    result = study(pd.DataFrame(values).add_prefix("x"))
+    meaning, pca = describe(result), result.pca
+    assert numbers(meaning.loadings) == pytest.approx(pca.loadings.iloc[:, :6], abs=0.0051)
+    assert numbers(meaning.cos2) == pytest.approx(pca.cos2.iloc[:, :6], abs=0.0051)
+    shares = numbers(meaning.contributions) / 100
+    assert shares == pytest.approx(pca.contributions.iloc[:, :6], abs=0.00051)
+
+
+def test_opposed_columns_get_opposed_signs_and_arrows(study, frame):
+    meaning = describe(study(frame.assign(b=-frame["b"])))
+    first, second = meaning.components[0].drivers[:2]
+    assert {first.name, second.name} == {"a", "b"}
+    assert first.rises != second.rises
+    right = {arrow.name: arrow.tip[0] > meaning.biplot.origin[0] for arrow in meaning.biplot.arrows}
+    assert (right[first.name], right[second.name]) == (first.rises, second.rises)
+
+
+def test_a_categorical_column_counts_once(study, frame):
+    result = study(frame.assign(band=pd.qcut(frame["b"], 3, labels=list("xyz"))))
+    (band,) = [d for d in describe(result).components[0].drivers if d.name.startswith("band=")]
+    dummies = result.pca.contributions["PC1"].filter(like="band=")
+    assert (band.name, band.contribution) == (dummies.idxmax(), pytest.approx(dummies.sum()))
+
+
+@given(st.lists(st.integers(0, 400), min_size=1, max_size=8))
+def test_spread_labels_keep_apart_and_stay_centred(positions):
+    moved = spread(np.array(positions, float), 13)
+    assert (np.diff(np.sort(moved)) > 13 - 1e-9).all()
+    assert moved.mean() == pytest.approx(np.mean(positions), abs=1e-9)

@@ -1,0 +1,143 @@
+import io
+import re
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from datetime import UTC, datetime
+from html import unescape
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+from eigenflow.findings import Finding
+from eigenflow.report.history import History, Point
+from eigenflow.report.page import render
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def words(html):
+    body = html[html.index("<body>") :]
+    return " ".join(unescape(re.sub("<[^>]*>", " ", body)).split())
+
+
+def sections(html):
+    return re.findall('<section id="(.*?)"', html)
+
+
+def assert_whole(html):
+    assert not re.search(r"\b(nan|inf|None)\b", re.sub('"data:[^"]*"', "", html))
+    assert len(html.encode()) < 1_000_000
+
+
+def test_the_verdict_comes_first_and_the_pictures_are_the_pages_own(study, frame):
+    result = study(frame, components="1-4", controls=True)
+    report = render(result)
+    text = words(report.html)
+    order = [result.headline, result.comparison.advice, "Gain from PCA", "Score by k", "Controls"]
+    assert [text.index(part) for part in order] == sorted(text.index(part) for part in order)
+    assert sections(report.html) == ["answer", "data", "spectrum", "meaning", "rows", "models"]
+    low, high = result.comparison.models["naive-bayes"].gain.interval
+    assert f"{low:+.3f} to {high:+.3f}" in text
+    assert set(report.pictures) == {
+        "eigenvalues.png", "variance.png", "reconstruction_error.png", "score_by_k.png",
+    }  # fmt: skip
+    assert {Image.open(io.BytesIO(png)).format for png in report.pictures.values()} == {"PNG"}
+    assert_whole(report.html)
+
+
+def test_pca_alone_has_no_models(study, frame):
+    result = study(frame.drop(columns="y"))
+    report = render(result)
+    assert result.headline in words(report.html)
+    assert "models" not in sections(report.html)
+    assert "score_by_k.png" not in report.pictures
+    assert_whole(report.html)
+
+
+def test_regression_says_when_lower_is_better(study, frame):
+    frame["y"] = 1e6 * (frame["a"] + frame["c"] ** 2)
+    html = render(study(frame, models=["linear"], metric="rmse")).html
+    assert "Lower is better" in words(html)
+    assert 'alt="Residuals of linear' in html
+    assert "Confusion" not in html
+    assert_whole(html)
+
+
+@pytest.mark.parametrize(
+    ("reshape", "has_biplot"),
+    [
+        pytest.param(lambda f: f[["a", "y"]], False, id="one feature"),
+        pytest.param(lambda f: f[["a", "y"]].assign(twice=2 * f["a"]), False, id="rank 1"),
+        pytest.param(lambda f: f[["a", "b"]].head(3), True, id="three rows"),
+        pytest.param(
+            lambda f: f[["y"]].assign(
+                p=pd.cut(f["b"], 3, labels=list("xyz")), q=np.where(f["c"] > 0, "up", None)
+            ),
+            True,
+            id="only categories",
+        ),
+    ],
+)
+def test_the_smallest_tables(study, frame, reshape, has_biplot):
+    html = render(study(reshape(frame), components=1)).html
+    assert ("Biplot" in html) == has_biplot
+    assert_whole(html)
+
+
+def test_thousands_of_columns_and_many_classes_stay_small(study):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(200, 2000))).add_prefix("gene")
+    frame["y"] = [f"kind {row % 20}" for row in range(200)]
+    html = render(study(frame)).html
+    assert "the 14 largest of 20 classes" in words(html)
+    assert "the 24 columns, of 2,000" in words(html)
+    assert_whole(html)
+
+
+def test_failures_and_findings_to_check_stand_out_without_their_secrets(study, frame):
+    result = study(frame)
+    failed = {"svm": "cannot read https://ada:hunter2@example.org/t.csv"}
+    result = replace(
+        result,
+        comparison=replace(result.comparison, failed=failed),
+        findings=(Finding("leak", "Column a predicts too well.", attention=True),),
+    )
+    text = words(render(result).html)
+    assert text.index("This study is incomplete") < text.index("Gain from PCA")
+    assert "svm : cannot read https://***@example.org" in text
+    assert "Check: Column a predicts too well." in text
+
+
+def test_names_stay_text(study, awkward):
+    html = render(study(awkward)).html
+    assert not re.search("<script|<b>x|<img src=x", html)
+    for name in ("<b>x</b>", "$x^{$", "{{ 7*7 }}", "酸度", "<script>alert(1)</script>"):
+        assert name in words(html)
+
+
+def test_rows_are_named_only_when_asked(study, frame):
+    frame.insert(0, "id", [f"patient-{row:04}" for row in range(len(frame))])
+    frame.loc[7, "c"] = 40.0
+    result = study(frame)
+    assert "patient-" not in render(result).html
+    asked = replace(result, config=result.config.model_copy(update={"log_rows": True}))
+    assert "Furthest rows T² Q patient-0007" in words(render(asked).html)
+
+
+def test_history_lists_the_latest_run_first(study, frame):
+    first = Point(datetime(2026, 3, 1, tzinfo=UTC), "aaaa", 2, 0.02, (0.01, 0.03), "helps")
+    second = replace(first, run_id="bbbb", verdict="hurts", drift_angle=31.0, drift_alarm=True)
+    html = render(study(frame), History((first, second), ("The <champion> stays.",))).html
+    assert sections(html)[1] == "history"
+    text = words(html)
+    assert "The <champion> stays." in text
+    assert "bbbb 2 +0.020 +0.010 to +0.030 hurts alarm 31.0° 1 2026-03-01 00:00 UTC aaaa" in text
+
+
+def test_threads_get_the_same_page(study, frame):
+    result = study(frame)
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(render, [result, result])
+    assert first == second
