@@ -86,6 +86,7 @@ def neighbours(
     count = model.n_neighbors
     if count > len(X):
         raise ValueError(f"n_neighbors is {count}, but a fold trains on {len(X)} rows")
+    X, T = X - X[0], T - X[0]
     # |t - x|^2 is |x|^2 - 2 t.x, plus a term that is the same for all of a test row's candidates.
     steps = [
         (

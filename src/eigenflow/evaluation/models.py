@@ -87,7 +87,7 @@ def build(name: ModelName, config: Config, labels: Mapping[Any, Any] | None = No
     module, _, kind = entry.path.partition(".")
     estimator = getattr(import_module(f"sklearn.{module}"), kind)(**entry.defaults)
     settings = dict(config.hyperparameters.get(name, {}))
-    if hasattr(estimator, "random_state"):
+    if "random_state" in estimator.get_params():
         settings.setdefault("random_state", config.seed)
     if labels and isinstance(weights := settings.get("class_weight"), Mapping):
         # JSON, which carries the config to workers, turns every key into text.

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn import config_context
 from sklearn.compose import ColumnTransformer
 from sklearn.decomposition import PCA
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 from eigenflow.config import ModelName
 from eigenflow.evaluation import models
@@ -20,6 +20,7 @@ from eigenflow.evaluation.preprocess import preprocessor
 from eigenflow.evaluation.quiet import quiet
 from eigenflow.evaluation.records import ArmName, Comparison
 from eigenflow.evaluation.splits import target_values
+from eigenflow.evaluation.workers import THREAD_CELLS
 from eigenflow.tables.records import Table
 
 Steps = list[tuple[str, Any]]
@@ -29,7 +30,8 @@ def fit_pipelines(
     table: Table, plan: Plan, comparison: Comparison
 ) -> dict[ModelName, dict[ArmName, Pipeline]]:
     """Each model without and with PCA, fitted on the plan's rows. They share their fitted steps."""
-    with quiet(), config_context(transform_output="default"):
+    # Boosting's threads wait for each other by spinning, which crawls when a core is taken.
+    with quiet(), threadpool_limits(1 if plan.cells < THREAD_CELLS else None, user_api="openmp"):
         features, classes = _raw(table, plan.rows), table.schema.classes
         y = target_values(table)[plan.rows]
         y = np.array(classes)[y] if classes else y
@@ -61,7 +63,7 @@ def fit_pipelines(
 
 def fit_pca_pipeline(table: Table, k: int) -> Pipeline:
     """From raw columns to a DataFrame of `k` components, PC1 onwards, fitted on all rows."""
-    with quiet(), config_context(transform_output="default"):
+    with quiet():
         prepare = preprocessor(table)
         rotate, Z = _fit_pca(table, prepare.fit_transform(_raw(table, slice(None))), k)
         # The only stock way to name columns: one that passes each through under its own name.

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
 
+from sklearn import config_context
+
 
 class Shared:
     """A process-wide setting that holds from the first thread's entry to the last one's exit.
@@ -34,6 +36,9 @@ class Shared:
 _silence = Shared()
 
 
-def quiet() -> AbstractContextManager[None]:
-    """Ignore warnings: a fold's are noise, repeated hundreds of times."""
-    return _silence.hold(lambda: warnings.catch_warnings(action="ignore"))
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Ignore warnings, which folds repeat by the hundred, and a notebook's `set_config`."""
+    silence = _silence.hold(lambda: warnings.catch_warnings(action="ignore"))
+    with silence, config_context(transform_output="default"):
+        yield

@@ -75,7 +75,7 @@ def advice(
     elif verdict == "equivalent":
         text = f"Ship {name} without PCA: it is simpler, and as good ({interval})."
     elif model.gain.verdict == "inconclusive":
-        return f"Ship {name} without PCA: it is simpler, and PCA has not earned its place ({interval})."
+        return f"Ship {name} without PCA: it is simpler, and no gain is shown ({interval})."
     else:
         return (
             f"Ship {name} without PCA, as it is simpler. Taken alone, PCA {model.gain.verdict} it "

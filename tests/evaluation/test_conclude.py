@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+from evaluation.studies import codes, make_table, signal, study
+
+from eigenflow.errors import InputError
+from eigenflow.evaluation.conclude import conclude
+from eigenflow.evaluation.plan import plan_study
+from eigenflow.evaluation.scoring import ArmScores, FoldScores, ModelScores
+
+WOBBLE = np.array([-2, -1, 0, 1, 2]) / 100
+"""As differences, these give a half-width of 0.029 alone, and 0.042 among three models."""
+
+
+def concluded(**scores):
+    """A study in which each model scores (without PCA, with PCA) on average."""
+    table = make_table(*signal(), models=list(scores), components=2, repeats=1)
+
+    def arm(score):
+        return ArmScores({"accuracy": score}, np.eye(2), None)
+
+    folds = []
+    for index, wobble in enumerate(WOBBLE):
+        models = {
+            name: ModelScores({"without_pca": arm(a), "with_pca": arm(b + wobble)}, None, None)
+            for name, (a, b) in scores.items()
+        }
+        folds.append(FoldScores(index, 5, 0, 0.5, models, {}))
+    return conclude(table, plan_study(table), folds)
+
+
+def test_pca_is_recommended_where_it_makes_the_best_pipeline():
+    comparison = concluded(linear=(0.8, 0.8), knn=(0.7, 0.9))
+    assert (comparison.verdict, comparison.recommended) == ("helps", ("knn", "with_pca"))
+    assert comparison.headline == (
+        "PCA helps the best model, knn: accuracy is 0.900 with PCA and 0.700 without."
+    )
+    assert comparison.advice.startswith("Ship knn with 2 components: it gains 0.200")
+
+
+def test_rescuing_a_weak_model_is_no_reason_to_ship_it():
+    comparison = concluded(linear=(0.9, 0.8), knn=(0.6, 0.8))
+    assert (comparison.verdict, comparison.recommended) == ("hurts", ("linear", "without_pca"))
+    assert comparison.headline.endswith("It helps knn, but not enough to beat linear.")
+
+
+def test_the_headline_allows_for_the_number_of_models():
+    assert concluded(linear=(0.8, 0.835)).verdict == "helps"
+    crowded = concluded(linear=(0.8, 0.835), knn=(0.7, 0.7), tree=(0.7, 0.7))
+    assert crowded.models["linear"].gain.verdict == "helps"
+    assert (crowded.verdict, crowded.recommended) == ("inconclusive", ("linear", "without_pca"))
+    assert "among 3 models that may be luck" in crowded.advice
+
+
+def test_nothing_is_shipped_that_a_constant_matches():
+    comparison = concluded(linear=(0.5, 0.5))
+    assert comparison.advice.startswith("Ship none of these")
+    assert codes(comparison) == {"no-better-than-constant"}
+
+
+@pytest.mark.parametrize("metric", ["r2", "rmse"])
+def test_a_loss_is_below_zero_whichever_way_the_metric_runs(metric):
+    X, y = signal(classes=None)
+    _, comparison = study(make_table(X, y, models="linear", components=1, metric=metric, repeats=1))
+    model = comparison.models["linear"]
+    assert model.gain.verdict == "hurts"
+    assert model.curve[1] == pytest.approx(model.arms["with_pca"].scores[metric])
+    assert model.fewest_components > 1
+    assert model.arms["with_pca"].predictions["actual"].tolist() == y.tolist()
+
+
+def test_class_tables_use_the_labels_and_count_each_row_once():
+    X, y = signal()
+    labels = np.array(["cat", "dog"])[y]
+    _, comparison = study(make_table(X, labels, models="tree", components=2, repeats=2))
+    model = comparison.models["tree"]
+    arm, counts = model.arms["with_pca"], {"cat": (y == 0).sum(), "dog": (y == 1).sum()}
+    assert arm.confusion.sum(axis=1).to_dict() == arm.per_class["support"].to_dict() == counts
+    assert model.curve.index.tolist() == [2]
+
+
+def test_one_failing_model_leaves_the_others_and_all_failing_is_an_error():
+    settings = {"hyperparameters": {"knn": {"n_neighbors": 500}}, "repeats": 1, "components": 2}
+    _, comparison = study(make_table(*signal(), models="knn,linear", **settings))
+    assert (list(comparison.models), list(comparison.failed)) == (["linear"], ["knn"])
+    assert "model-failed" in codes(comparison)
+    with pytest.raises(InputError, match=r"(?s)No model could be fitted.*knn: .*n_neighbors"):
+        study(make_table(*signal(), models="knn", **settings))
+
+
+def test_tiny_classes_and_more_columns_than_rows_give_finite_scores():
+    y = np.repeat([0, 1, 2, 3], [14, 13, 2, 1])
+    plan, comparison = study(make_table(signal(30, 80)[0], y, repeats=1, controls=True))
+    assert "small-classes" in codes(plan)
+    assert not comparison.failed
+    for model in comparison.models.values():
+        assert np.isfinite([*model.curve, *model.gain.interval]).all()
+        assert all(arm.folds.notna().all(axis=None) for arm in model.arms.values())

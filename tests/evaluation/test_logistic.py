@@ -1,0 +1,22 @@
+import numpy as np
+from evaluation.awkward import KINDS, SEEDS, problem
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import softmax
+from sklearn.linear_model import LogisticRegression
+
+from eigenflow.evaluation.logistic import coefficients, logistic
+from eigenflow.evaluation.quiet import quiet
+
+
+@given(KINDS, SEEDS, st.sampled_from([2, 3, 5]), st.sampled_from([0.05, 1, 20]))
+def test_it_reaches_scikit_learns_optimum(kind, seed, classes, C):
+    X, y, _, widths = problem(kind, classes, seed)
+    twin = LogisticRegression(C=C, solver="newton-cholesky", tol=1e-12, max_iter=1000)
+    ours = zip(widths, coefficients(X, y, widths, C), logistic(twin, X, y, X, widths), strict=True)
+    for width, W, logits in ours:
+        with quiet():
+            twin.fit(X[:, :width], y)
+        np.testing.assert_allclose(W[1:].T, twin.coef_, atol=0.01)
+        expected = twin.predict_proba(X[:, :width])
+        np.testing.assert_allclose(softmax(logits.T, axis=1), expected, atol=0.002)

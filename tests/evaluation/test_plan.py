@@ -1,0 +1,69 @@
+import pickle
+
+import numpy as np
+import pytest
+from evaluation.studies import codes, make_table, signal
+
+from eigenflow.config import Config
+from eigenflow.errors import InputError
+from eigenflow.evaluation.plan import plan_study, study_components
+from eigenflow.evaluation.preprocess import build_design
+from eigenflow.pca.decompose import decompose
+
+X, Y = signal()
+NUMBERS = signal(classes=None)[1]
+
+
+def test_the_decided_config_gives_the_same_plan():
+    first = plan_study(make_table(X, NUMBERS * 500, metric="rmse", sample_rows=100))
+    stored = Config.parse(first.config.to_dict()).to_dict()
+    again = pickle.loads(pickle.dumps(plan_study(make_table(X, NUMBERS * 500, **stored))))
+    assert (again.config, again.grids) == (first.config, first.grids)
+    assert [s.test.tolist() for s in again.splits] == [s.test.tolist() for s in first.splits]
+    assert codes(first) == {"sampled-rows", "scaled-margin"}
+    assert first.config.margin == pytest.approx(5 * NUMBERS.std(), rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("y", "metric"),
+    [(Y, "accuracy"), (np.arange(120) < 20, "balanced_accuracy"), (NUMBERS, "r2")],
+)
+def test_the_metric_suits_the_target(y, metric):
+    assert plan_study(make_table(X, y)).metric == metric
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (make_table(X, Y, components=6), "components is 6, but a table of 5 columns"),
+        (make_table(X, Y, metric="r2"), "r2 is not for classification. Choose from accuracy"),
+        (make_table(X, Y, metric="log_loss", models="svm"), "svm gives no probabilities"),
+        (make_table(X, Y, hyperparameters={"knn": {"k": 3}}), "KNeighborsClassifier has no 'k'"),
+        (make_table(X[:7], Y[:7]), "5 folds need more than this table's 7 rows"),
+        (make_table(np.arange(120) % 3, Y), "of which 3 are distinct"),
+        (make_table(X, Y, groups=np.arange(120) % 4), "4 groups in 'subject'"),
+        (make_table(X, Y, times=np.arange(120) % 5), "5 distinct times in 'day'"),
+        (make_table(X, Y, times=np.arange(120) % 6), "Choosing k within each fold"),
+        (make_table(X, np.arange(120) < 1, metric="roc_auc"), "ROC AUC is undefined"),
+    ],
+)
+def test_what_cannot_work_is_refused_up_front(table, message):
+    with pytest.raises(InputError, match=message):
+        plan_study(table)
+
+
+def test_a_range_is_cut_to_the_columns():
+    plan = plan_study(make_table(X, Y, components="3-30", models="linear"))
+    assert plan.grids == {"linear": (3, 4, 5)}
+    assert codes(plan) == {"components-capped"}
+
+
+@pytest.mark.parametrize(
+    ("settings", "k"), [({}, 3), ({"variance": 0.5}, 1), ({"components": 2}, 2)]
+)
+def test_pca_alone_has_no_folds_but_a_k(settings, k):
+    rows = np.random.default_rng(0).normal(size=(500, 4)) * [5, 3, 2, 0.1]
+    table = make_table(rows, scaler="none", **settings)
+    plan, design = plan_study(table), build_design(table)
+    assert not plan.splits
+    assert study_components(plan, design, decompose(design.matrix), None) == k
