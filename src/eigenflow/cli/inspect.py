@@ -1,13 +1,22 @@
 """`eigenflow inspect`: how a table is read."""
 
 import json
-from typing import Any
+import shutil
+import textwrap
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from eigenflow.cli.options import FORMAT, ROLES, AsJson, Source, with_flags
 
+if TYPE_CHECKING:
+    from eigenflow.tables.records import Table
+
 commands = typer.Typer()
+
+_SHOWN_COLUMNS = 60
+_NAME_WIDTH = 36
 
 
 @commands.command()
@@ -15,5 +24,76 @@ commands = typer.Typer()
 def inspect(source: Source, as_json: AsJson = False, **options: Any) -> None:
     """Show how a table is read, and why."""
     from eigenflow.config_files import load_config
+    from eigenflow.tables.gate import load_table
 
-    typer.echo(json.dumps(load_config(source, **options).to_dict()))
+    table = load_table(load_config(source, **options))
+    if as_json:
+        findings = [finding.to_dict() for finding in table.findings]
+        typer.echo(json.dumps(table.to_dict() | {"findings": findings}, indent=2))
+    else:
+        typer.echo("\n".join(map(_printable, describe(table))))
+
+
+def describe(table: "Table") -> Iterator[str]:
+    schema = table.schema
+    yield (
+        f"{table.config.name}: {table.rows:,} rows, {len(schema.numeric):,} numeric and "
+        f"{len(schema.categorical):,} categorical features"
+    )
+    if table.reading:
+        yield "Read with " + ", ".join(f"{key}={value!r}" for key, value in table.reading.items())
+    yield _target(table)
+    yield ""
+    features = [_feature(table, name) for name in schema.columns[:_SHOWN_COLUMNS]]
+    dropped = [(name, "left out", "", why) for name, why in table.dropped.items()]
+    yield from _aligned([("Column", "Read as", "Gaps", ""), *features, *dropped[:_SHOWN_COLUMNS]])
+    if hidden := len(schema.columns) - len(features) + len(dropped[_SHOWN_COLUMNS:]):
+        yield f"... and {hidden:,} more columns; --json lists them all."
+    width = min(100, shutil.get_terminal_size().columns)
+    for title, attention in (("Check", True), ("Handled", False)):
+        if findings := [finding for finding in table.findings if finding.attention == attention]:
+            yield from ("", title)
+        for finding in findings:
+            text = f"- {finding.message} [{finding.code}]"
+            yield from textwrap.wrap(text, width, subsequent_indent="  ", break_on_hyphens=False)
+
+
+def _target(table: "Table") -> str:
+    target = table.target
+    if target is None:
+        return "No target: PCA alone. To compare models, pass --target."
+    if table.schema.task == "regression":
+        return f"Target {target.name!r}: regression, from {target.min():g} to {target.max():g}"
+    counts = target.value_counts().sort_index()
+    classes = _some([f"{label} ({count:,} rows)" for label, count in counts.items()], 8)
+    threshold = "" if table.config.threshold is None else f" >= {table.config.threshold:g}"
+    return f"Target {target.name!r}{threshold}: classification into {classes}"
+
+
+def _feature(table: "Table", name: str) -> tuple[str, str, str, str]:
+    values = table.features[name]
+    gaps = f"{count:,}" if (count := int(values.isna().sum())) else ""
+    if name not in table.schema.levels:
+        return name, "numeric", gaps, f"{values.min():g} to {values.max():g}"
+    levels = table.schema.levels[name]
+    kind = "ordinal" if name in table.config.ordinal else "categorical"
+    return name, kind, gaps, _some([_cut(level, 20) for level in levels], 3)
+
+
+def _aligned(rows: Sequence[tuple[str, str, str, str]]) -> Iterator[str]:
+    width = min(_NAME_WIDTH, max(len(row[0]) for row in rows))
+    for name, kind, gaps, note in rows:
+        yield f"{_cut(name, width):{width}}  {kind:11}  {gaps:>7}  {note}".rstrip()
+
+
+def _some(items: Sequence[str], most: int) -> str:
+    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if items[most:] else "")
+
+
+def _cut(text: str, width: int) -> str:
+    return text if len(text) <= width else f"{text[: width - 3]}..."
+
+
+def _printable(line: str) -> str:
+    """Control characters in a name would steer the terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)

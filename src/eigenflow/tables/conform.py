@@ -1,14 +1,142 @@
 """Read new rows as a model knows them."""
 
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 import pandas as pd
 
 from eigenflow.config import Config
-from eigenflow.tables.gate import _read
+from eigenflow.errors import InputError, suggest
+from eigenflow.findings import Finding
+from eigenflow.tables import reader
+from eigenflow.tables.categories import match_levels, read_categories
+from eigenflow.tables.cells import Cells, Raw, as_text, is_blank
+from eigenflow.tables.columns import Column, for_each, numeric_column, reading_findings
+from eigenflow.tables.names import Spellings, listing
+from eigenflow.tables.numbers import Notation, find_notation, read_numbers
 from eigenflow.tables.records import Schema
 
 
+@dataclass(frozen=True)
+class Conformed:
+    features: pd.DataFrame
+    identifiers: pd.DataFrame
+    findings: tuple[Finding, ...]
+
+
 def conform(config: Config, schema: Schema) -> tuple[pd.DataFrame, pd.DataFrame]:
-    frame, _ = _read(config)
-    kinds = {name: object if name in schema.levels else float for name in schema.columns}
-    identifiers = [name for name in schema.identifiers if name in frame]
-    return frame[list(schema.columns)].astype(kinds), frame[identifiers].astype(str)
+    """The features of `config.data` as in `schema`, and its identifiers as written.
+
+    Numeric features are float64 and categorical ones are Python strings; a gap is NaN.
+    """
+    known = (*schema.columns, *schema.identifiers)
+    raw, _ = reader.read(config, known, verbatim=(*schema.identifiers, *schema.levels))
+    conformed = conform_cells(raw, schema, find_notation(raw, config, schema.missing))
+    for finding in conformed.findings:
+        if finding.attention or finding.code in ("total-row", "footnotes", "units-row"):
+            logging.getLogger(__name__).warning(finding.message)
+    return conformed.features, conformed.identifiers
+
+
+def conform_cells(raw: Raw, schema: Schema, notation: Notation) -> Conformed:
+    """`conform` for cells that are already read, such as one piece of a large table."""
+    cells = _by_name(raw, schema) if raw.header else _by_position(raw, schema)
+
+    def read(name: str) -> Column:
+        if name in schema.levels:
+            return _labels(name, cells[name], schema, notation)
+        return _numbers(name, cells[name], schema, notation)
+
+    columns = for_each(read, schema.columns, raw.rows)
+    named = {name: cells[name] for name in schema.identifiers if name in cells}
+    named |= {name: raw.columns[name] for name in raw.row_names if name not in cells}
+    return Conformed(
+        feature_frame({column.name: column.values for column in columns}),
+        pd.DataFrame({name: verbatim(name, named[name]) for name in named}, range(raw.rows)),
+        (*raw.findings, *reading_findings(columns)),
+    )
+
+
+def feature_frame(columns: Mapping[str, Any]) -> pd.DataFrame:
+    """A frame whose numbers lie in one block, which keeps wide tables quick to work with."""
+    numbers = {name: values for name, values in columns.items() if values.dtype == np.float64}
+    labels = {
+        name: pd.Series(values, dtype=values.dtype)
+        for name, values in columns.items()
+        if name not in numbers
+    }
+    if not numbers:
+        return pd.DataFrame(labels)
+    frame = pd.DataFrame(np.stack(list(numbers.values())).T, columns=list(numbers), copy=False)
+    return pd.concat([frame, pd.DataFrame(labels)], axis=1)[list(columns)] if labels else frame
+
+
+def verbatim(name: str, cells: Cells) -> pd.Series:
+    return pd.Series(pd.array(as_text(cells).fill_null(""), dtype="str"), name=name)
+
+
+def _by_name(raw: Raw, schema: Schema) -> dict[str, Cells]:
+    wanted = (*schema.columns, *schema.identifiers)
+    cells = {name: raw.columns[name] for name in wanted if name in raw.columns}
+    spare = [name for name in raw.columns if name not in cells and name not in schema.layout]
+    spellings = Spellings(spare)
+    for name in wanted:
+        found = [] if name in cells else spellings.candidates(name)
+        if len(found) > 1:
+            raise InputError(f"The model's column {name!r} could be {listing(found)}. Rename one.")
+        if found and found[0] in spare:
+            cells[name] = raw.columns[found[0]]
+            spare.remove(found[0])
+    if absent := [name for name in schema.columns if name not in cells]:
+        hint = suggest(absent[0], spare) if spare else ""
+        raise InputError(
+            f"The table lacks {listing(absent)}, which the model needs. "
+            + (hint if hint.endswith("?") else "Add each column; its cells may be blank.")
+        )
+    return cells
+
+
+def _by_position(raw: Raw, schema: Schema) -> dict[str, Cells]:
+    """Columns without names lie as in the study's table, without its target, or features only."""
+    columns = [cells for name, cells in raw.columns.items() if name not in raw.row_names]
+    without_target = tuple(name for name in schema.layout if name != schema.target)
+    layouts = [names for names in (schema.layout, without_target, schema.columns) if names]
+    given = len(columns)
+    while columns:
+        for names in layouts:
+            if len(names) == len(columns):
+                return dict(zip(names, columns, strict=True))
+        if not is_blank(columns.pop()).all():
+            break
+    counts = " or ".join(f"{count:,}" for count in sorted({len(names) for names in layouts}))
+    raise InputError(
+        f"The table has no header and {given:,} column(s), but the model takes {counts}, in the "
+        f"order of its study's table. Add a header with the names {listing(schema.columns)}."
+    )
+
+
+def _numbers(name: str, cells: Cells, schema: Schema, notation: Notation) -> Column:
+    numbers = read_numbers(cells, notation)
+    column = numeric_column(name, numbers)
+    if (
+        numbers.words is not None
+        and name not in schema.worded
+        and column.words >= np.sum(~column.gaps)
+    ):
+        row = int(numbers.words.argmax())
+        raise InputError(
+            f"The model needs numbers in column {name!r}, but row {row + 1:,} holds "
+            f"{as_text(cells)[row].as_py()[:60]!r}. Correct it, or name it with --missing."
+        )
+    return column
+
+
+def _labels(name: str, cells: Cells, schema: Schema, notation: Notation) -> Column:
+    labels, _ = read_categories(cells, notation.missing, match_case=True)
+    written = labels.categories.tolist()
+    known = match_levels(written, schema.levels[name])
+    spellings = [level or label for label, level in zip(written, known, strict=True)]
+    return Column(name, "text", np.array([*spellings, np.nan], dtype=object)[labels.codes])

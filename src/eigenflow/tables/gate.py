@@ -1,63 +1,159 @@
 """The gate: from a config to a table that is ready to study."""
 
-import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
 
-import pandas as pd
+import numpy as np
 
 from eigenflow.config import Config
-from eigenflow.errors import InputError, suggest
-from eigenflow.tables import sources
+from eigenflow.errors import InputError
+from eigenflow.findings import Finding
+from eigenflow.tables import leaks, names, reader, roles, sources, splitting
+from eigenflow.tables.categories import read_categories
+from eigenflow.tables.cells import Raw, is_blank
+from eigenflow.tables.columns import Column, reading_findings, type_columns
+from eigenflow.tables.conform import feature_frame, verbatim
+from eigenflow.tables.layout import is_unnamed
+from eigenflow.tables.numbers import find_notation
 from eigenflow.tables.records import Schema, Table
+from eigenflow.tables.targets import Target, read_target
 
-
-def _read(config: Config) -> tuple[pd.DataFrame, str]:
-    data = sources.address(config)
-    if sources.is_frame(data):
-        frame = sources.borrow(data).reset_index(drop=True).rename(columns=str)
-        return frame, hashlib.sha256(pd.util.hash_pandas_object(frame).to_numpy()).hexdigest()
-    file = sources.fetch(config)
-    first = file.path.read_bytes()[:4000].splitlines()[0].decode()
-    frame = pd.read_csv(file.path, sep=max(",;\t", key=first.count), na_values=[" "])
-    return frame.dropna(axis=1, how="all"), file.digest
+PREFLIGHT_BYTES = 8 * 2**20
 
 
 def load_table(config: Config) -> Table:
-    frame, digest = _read(config)
-    for name in (config.target, config.group, config.time, *config.drop):
-        if name is not None and name not in frame:
-            raise InputError(f"There is no column {name!r}. {suggest(name, frame.columns)}")
-    target, task, classes = None, None, ()
-    if config.target:
-        frame = frame.dropna(subset=config.target).reset_index(drop=True)
-        target = frame.pop(config.target)
-        if config.threshold is not None:
-            target = (target >= config.threshold).astype(int)
-        many = target.dtype.kind in "if" and target.nunique() > 15
-        task = config.task or ("regression" if many else "classification")
-        if task == "regression":
-            target = target.astype(float)
-        else:
-            classes = tuple(sorted(set(target.tolist())))
-    groups = pd.factorize(frame.pop(config.group))[0] if config.group else None
-    times = pd.factorize(frame.pop(config.time), sort=True)[0] if config.time else None
-    ids = [c for c in frame if c in ("id", "rownames", "customerID", "instant", "name")]
-    features = frame.drop(columns=[*ids, *config.drop], errors="ignore")
-    features = features.astype(
-        {c: float if features[c].dtype.kind in "ifb" else "category" for c in features}
-    )
-    levels = {c: tuple(features[c].cat.categories) for c in features.select_dtypes("category")}
-    name = config.name or sources.default_name(sources.address(config))
-    return Table(
-        config.model_copy(update={"name": name, "task": task}),
-        digest,
-        Schema(tuple(features), levels, config.target, task, classes, tuple(ids)),
-        features,
-        target,
-        groups,
-        times,
-        dropped=dict.fromkeys(ids, "identifier"),
-    )
+    """Read `config.data`, type its columns and give them roles."""
+    raw, digest = reader.read(config)
+    return build_table(raw, digest, config)
 
 
 def preflight(config: Config) -> Table | None:
-    return None if sources.is_url(sources.address(config)) else load_table(config)
+    """Raise the input errors that can be found at once. A small local table is returned whole."""
+    data = sources.address(config)
+    if sources.is_url(data):
+        return None
+    if (
+        sources.is_frame(data)
+        or (path := sources.local_file(data)).stat().st_size <= PREFLIGHT_BYTES
+    ):
+        return load_table(config)
+    if peeked := reader.peek_names(path, config):
+        names.resolve(config, *peeked)
+    return None
+
+
+def build_table(raw: Raw, digest: str, config: Config) -> Table:
+    """The table that these cells hold."""
+    raw = _without_blank_columns(raw)
+    config = names.resolve(config, list(raw.columns), raw.header)
+    notation = find_notation(raw, config)
+    typed = type_columns(raw, config, notation)
+    candidates = [column for name, column in typed.items() if name != config.target]
+    dropped = roles.by_content(candidates, raw, config)
+    identifiers = [name for name, reason in dropped.items() if reason == roles.IDENTIFIER]
+
+    rows, left_out = _usable_rows(typed, dropped, config)
+    columns = typed if len(rows) == raw.rows else {n: c.take(rows) for n, c in typed.items()}
+    target = read_target(columns[config.target], config) if config.target else None
+    features = [columns[c.name] for c in candidates if c.name not in dropped]
+    dropped |= roles.by_use(features, _target_forms(columns, target, config), config)
+    dropped = {name: dropped[name] for name in raw.columns if name in dropped}
+    features = [column for column in features if column.name not in dropped]
+    if not features:
+        raise roles.no_features(dropped)
+
+    used = [column for name, column in typed.items() if name not in dropped]
+    findings = [*raw.findings, *reading_findings(used), *roles.explain(dropped), *left_out]
+    findings += _duplicates([columns[column.name] for column in used])
+    if target and config.target:
+        findings += [*target.findings, *leaks.formula(features, columns[config.target])]
+        findings += splitting.unused_structure(candidates, identifiers, config)
+
+    levels = {c.name: tuple(c.values.categories) for c in features if c.is_labels}
+    ordinal = {name: list(levels[name]) for name in config.ordinal if name in levels}
+    schema = Schema(
+        columns=tuple(column.name for column in features),
+        levels=levels,
+        target=config.target,
+        task=target.task if target else None,
+        classes=target.classes if target else (),
+        identifiers=tuple(n for n, why in dropped.items() if why in (roles.IDENTIFIER, "group")),
+        missing=tuple(config.missing),
+        layout=tuple(name for name in raw.columns if name not in raw.row_names),
+        worded=tuple(c.name for c in used if c.words and c.name != config.target),
+    )
+    name = config.name or sources.default_name(sources.address(config))
+    return Table(
+        config=config.model_copy(update={"name": name, "task": schema.task, "ordinal": ordinal}),
+        digest=digest,
+        schema=schema,
+        features=feature_frame({column.name: column.values for column in features}),
+        target=target.values if target else None,
+        groups=_groups(raw, rows, config),
+        times=splitting.read_times(columns[config.time], config) if config.time else None,
+        row_names=verbatim(identifiers[0], raw.columns[identifiers[0]].take(rows))
+        if identifiers
+        else None,
+        dropped=dropped,
+        reading=raw.reading | ({"decimal": notation.mark or "."} if raw.reading else {}),
+        findings=tuple(findings),
+    )
+
+
+def _without_blank_columns(raw: Raw) -> Raw:
+    """A column with neither a name nor a value is only a stray separator."""
+    columns = {
+        name: cells
+        for name, cells in raw.columns.items()
+        if not (is_unnamed(name, raw.header) and is_blank(cells[:1])[0] and is_blank(cells).all())
+    }
+    return replace(raw, columns=columns or raw.columns)
+
+
+def _usable_rows(
+    columns: dict[str, Column], dropped: dict[str, str], config: Config
+) -> tuple[np.ndarray, list[Finding]]:
+    """The positions of the rows that can be studied, and what was left out."""
+    usable = np.ones(len(next(iter(columns.values())).values), bool)
+    findings = []
+    for role, name in (("target", config.target), ("time", config.time)):
+        if name is not None and (gaps := usable & columns[name].gaps).any():
+            usable &= ~gaps
+            if not usable.any():
+                raise InputError(f"{role}: column {name!r} has no values. Choose another column.")
+            message = f"{gaps.sum():,} row(s) have no {role} in {name!r} and were left out."
+            findings.append(Finding(f"missing-{role}", message, (name,), gaps.mean().item() > 0.2))
+    if usable.sum() < 2:
+        raise InputError("The table has only one usable row. A study needs several.")
+    return np.flatnonzero(usable), findings
+
+
+def _target_forms(
+    columns: dict[str, Column], target: Target | None, config: Config
+) -> list[Column]:
+    """The target as written and, after a threshold, as it is predicted."""
+    if target is None or config.target is None:
+        return []
+    written = columns[config.target]
+    if config.threshold is None:
+        return [written]
+    return [written, Column(written.name, "number", target.values.to_numpy(float))]
+
+
+def _groups(raw: Raw, rows: np.ndarray, config: Config) -> np.ndarray | None:
+    if config.group is None:
+        return None
+    # As text, since long numeric ids would collide as floats.
+    labels, _ = read_categories(
+        raw.columns[config.group].take(rows), config.missing, config.match_case
+    )
+    return splitting.read_groups(Column(config.group, "text", labels), config.group_pattern)
+
+
+def _duplicates(columns: Sequence[Column]) -> list[Finding]:
+    count = splitting.duplicate_rows(columns)
+    message = (
+        f"{count:,} row(s) repeat an earlier row. They are kept, and rows with identical features "
+        "share a fold, so that no model is tested on a row it was trained on."
+    )
+    return [Finding("duplicate-rows", message)] if count else []

@@ -26,6 +26,10 @@ class Schema:
     """Columns that name rows; predictions carry them along."""
     missing: tuple[str, ...] = ()
     """The user's own spellings of a gap."""
+    layout: tuple[str, ...] = ()
+    """Every column of the study's table, by which a file without a header is read."""
+    worded: tuple[str, ...] = ()
+    """Numeric features in which the study took words for gaps."""
 
     @property
     def numeric(self) -> tuple[str, ...]:

@@ -1,0 +1,205 @@
+"""Decide what each column holds: numbers, truth values, labels or dates."""
+
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from eigenflow.config import Config
+from eigenflow.errors import InputError
+from eigenflow.findings import Finding
+from eigenflow.tables import dates
+from eigenflow.tables.categories import match_levels, read_categories
+from eigenflow.tables.cells import Cells, Raw, as_text, is_text
+from eigenflow.tables.names import listing
+from eigenflow.tables.numbers import Notation, Numbers, read_numbers
+
+Kind = Literal["number", "boolean", "text", "date", "empty"]
+Result = TypeVar("Result")
+
+_THREADS_FROM_ROWS = 50_000
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Kind
+    values: Any
+    """A `pd.Categorical` of labels or written dates; otherwise float64 with NaN for gaps."""
+    words: int = 0
+    """Cells of a numeric column that were no numbers, and are now gaps."""
+    infinite: int = 0
+    unit: str = ""
+    respelled: bool = False
+
+    @property
+    def is_labels(self) -> bool:
+        return isinstance(self.values, pd.Categorical)
+
+    @cached_property
+    def codes(self) -> np.ndarray:
+        """Equal values have equal codes, counted from 0; a gap is -1."""
+        return self.values.codes if self.is_labels else pd.factorize(self.values)[0]
+
+    @property
+    def distinct(self) -> int:
+        return int(self.codes.max(initial=-1)) + 1
+
+    @property
+    def gaps(self) -> np.ndarray:
+        return self.values.codes < 0 if self.is_labels else np.isnan(self.values)
+
+    @cached_property
+    def is_whole(self) -> bool:
+        """Whether it holds numbers, none of which has a fraction."""
+        parts = (self.values[:8], self.values)
+        return self.kind == "number" and not any(
+            (part != np.floor(part))[part == part].any() for part in parts
+        )
+
+    def take(self, rows: np.ndarray) -> "Column":
+        values = self.values[rows]
+        if self.is_labels:
+            values = values.remove_unused_categories()
+        return Column(self.name, self.kind, values)
+
+
+def type_columns(raw: Raw, config: Config, notation: Notation) -> dict[str, Column]:
+    """Every column, typed by its content unless the config, with resolved names, says otherwise."""
+    unused = set(config.drop) - {config.group, config.time}
+
+    def typed(name: str) -> Column:
+        if name in unused:
+            return Column(name, "empty", np.broadcast_to(np.nan, raw.rows))
+        return type_column(name, raw.columns[name], config, notation)
+
+    return dict(zip(raw.columns, for_each(typed, raw.columns, raw.rows), strict=True))
+
+
+def for_each(work: Callable[[str], Result], names: Iterable[str], rows: int) -> list[Result]:
+    """Work on each column, on all cores where the columns are long enough for that to pay."""
+    if rows < _THREADS_FROM_ROWS:
+        return [work(name) for name in names]
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        return list(pool.map(work, names))
+
+
+def type_column(name: str, cells: Cells, config: Config, notation: Notation) -> Column:
+    if name in config.numeric:
+        return numeric_column(name, read_numbers(cells, notation))
+    if name in config.ordinal:
+        return _ranked(_labels(name, cells, config), config.ordinal[name])
+    if name in config.categorical or pa.types.is_dictionary(cells.type):
+        return _labels(name, cells, config)
+    if pa.types.is_temporal(cells.type) and name not in config.keep:
+        ticks = cells.cast(pa.int32() if cells.type.bit_width == 32 else pa.int64())
+        return Column(name, "date", read_numbers(ticks, Notation()).values)
+    if pa.types.is_boolean(cells.type):
+        return Column(name, "boolean", read_numbers(cells.cast(pa.int8()), Notation()).values)
+    numbers = read_numbers(cells, notation)
+    if numbers.words is None or _words_are_strays(numbers, cells):
+        column = numeric_column(name, numbers)
+        if column.kind == "number" and is_text(cells) and _spells_truth(cells, column):
+            return Column(name, "boolean", column.values, column.words)
+        is_date = column.kind == "number" and dates.are_date_numbers(name, column.values)
+        return (
+            Column(name, "date", column.values) if is_date and name not in config.keep else column
+        )
+    column = _labels(name, cells, config)
+    if column.kind == "text" and name not in config.keep and dates.are_dates(column.values):
+        return Column(name, "date", column.values)
+    return column
+
+
+def numeric_column(name: str, numbers: Numbers) -> Column:
+    numbers.check(name)
+    values, infinite, kind = numbers.values, 0, "number"
+    if not (finite := np.isfinite(values)).all():
+        if infinite := int(np.isinf(values).sum()):
+            values = np.where(finite, values, np.nan)
+        kind = "number" if finite.any() else "empty"
+    words = 0 if numbers.words is None else int(numbers.words.sum())
+    return Column(
+        name, "empty" if kind == "empty" else "number", values, words, infinite, numbers.unit
+    )
+
+
+def reading_findings(columns: Sequence[Column]) -> list[Finding]:
+    """What was done to the cells of these columns."""
+    findings = []
+    for code, chosen, message in (
+        (
+            "stray-words",
+            [column for column in columns if column.words],
+            "{words:,} cell(s) among the numbers of {names} are no numbers, and count as gaps. "
+            "Correct them, name them with --missing, or pass --categorical.",
+        ),
+        (
+            "infinite-values",
+            [column for column in columns if column.infinite],
+            "{infinite:,} infinite value(s) in {names} count as gaps.",
+        ),
+        (
+            "units-in-cells",
+            [column for column in columns if column.unit],
+            "{names}: read as numbers, without the unit, currency or percent sign.",
+        ),
+        (
+            "merged-spellings",
+            [column for column in columns if column.respelled],
+            "In {names}, labels that differ only in letter case count as one. "
+            "To tell them apart, pass --match-case.",
+        ),
+    ):
+        if names := tuple(column.name for column in chosen):
+            text = message.format(
+                names=listing(names),
+                words=sum(column.words for column in chosen),
+                infinite=sum(column.infinite for column in chosen),
+            )
+            findings.append(Finding(code, text, names, attention=code == "stray-words"))
+    return findings
+
+
+def _labels(name: str, cells: Cells, config: Config) -> Column:
+    labels, respelled = read_categories(cells, config.missing, config.match_case)
+    return Column(name, "text" if len(labels.categories) else "empty", labels, respelled=respelled)
+
+
+def _ranked(column: Column, ranks: Sequence[str]) -> Column:
+    if len(set(ranks)) < len(ranks):
+        raise InputError(f"ordinal: a level of {column.name!r} is listed twice. List each once.")
+    labels = column.values.categories.tolist()
+    levels = match_levels(labels, ranks)
+    if unknown := [label for label, level in zip(labels, levels, strict=True) if level is None]:
+        raise InputError(
+            f"ordinal: column {column.name!r} also holds {listing(unknown)}. "
+            "Add each to its levels, or name it with --missing."
+        )
+    codes = np.append(pd.Index(ranks).get_indexer(levels), -1)[column.values.codes]
+    return Column(column.name, column.kind, pd.Categorical.from_codes(codes, ranks))
+
+
+def _words_are_strays(numbers: Numbers, cells: Cells) -> bool:
+    """Whether this is a numeric column with slips, not labels such as 0, 1, 2 and 3+."""
+    assert numbers.words is not None
+    found = numbers.values[~np.isnan(numbers.values)]
+    words = int(numbers.words.sum())
+    if len(found) >= 3 * words and words <= max(1, len(found) // 100):
+        return True
+    variety = len(pd.unique(found))
+    if variety > 10 and len(found) >= 4 * words:
+        return True
+    return variety > 20 and len(cells.filter(numbers.words).unique()) <= 3
+
+
+def _spells_truth(cells: Cells, column: Column) -> bool:
+    first = int(np.argmin(column.gaps))
+    if column.values[first] not in (0, 1) or np.nanmax(column.values) > 1:
+        return False
+    return as_text(cells)[first].as_py().strip().lower() in ("true", "false")

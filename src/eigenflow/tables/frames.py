@@ -1,0 +1,143 @@
+"""Read the sources whose cells have types already: DataFrames and Parquet files."""
+
+import hashlib
+import json
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from eigenflow.errors import InputError
+from eigenflow.tables import limits
+from eigenflow.tables.cells import Cells, Raw, as_text
+from eigenflow.tables.layout import ROW_NAMES
+from eigenflow.tables.names import unique_names
+
+
+def from_frame(frame: pd.DataFrame) -> Raw:
+    """The frame's columns, then its index unless that merely counts rows."""
+    limits.check_columns(frame.shape[1])
+    columns = [_from_series(series) for _, series in frame.items()]
+    header = [_name(label) for label in frame.columns]
+    for level in map(frame.index.get_level_values, range(frame.index.nlevels)):
+        counts = level.name is None and pd.api.types.is_integer_dtype(level.dtype)
+        name = ROW_NAMES if level.name is None else _name(level.name)
+        if not counts and (level.name is None or name not in header):
+            columns.append(_from_series(pd.Series(level)))
+            header.append(name)
+    names, findings = unique_names(header)
+    return Raw(
+        dict(zip(names, columns, strict=True)),
+        header=frame.columns.tolist() != list(range(frame.shape[1])),
+        row_names=tuple(names[frame.shape[1] :]),
+        findings=tuple(findings),
+    )
+
+
+def from_parquet(path: Path, schema_only: bool = False) -> Raw:
+    from pyarrow import parquet
+
+    try:
+        with path.open("rb") as stream, parquet.ParquetFile(stream) as file:
+            groups = map(file.metadata.row_group, range(file.num_row_groups))
+            if schema_only:
+                return from_arrow(file.schema_arrow.empty_table())
+            cells = file.metadata.num_rows * file.metadata.num_columns
+            size = max(8 * cells, sum(group.total_byte_size for group in groups))
+            limits.check_bytes(size, limits.MAX_TABLE_BYTES, "The unpacked table")
+            return from_arrow(file.read())
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(
+            f"The Parquet file is damaged or cut short ({error}). Download or save it again."
+        ) from None
+
+
+def from_arrow(table: pa.Table) -> Raw:
+    """The table's columns. An index that pandas stored is treated as in `from_frame`."""
+    limits.check_columns(table.num_columns)
+    index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    header, columns, indexed = [], [], []
+    for name, cells in zip(table.column_names, table.columns, strict=True):
+        unnamed = re.fullmatch(r"__index_level_\d+__", name)
+        if not (unnamed and pa.types.is_integer(cells.type)):
+            header.append(ROW_NAMES if unnamed else name)
+            columns.append(_simple(cells))
+            indexed.append(name in index)
+    names, findings = unique_names(header)
+    row_names = tuple(name for name, chosen in zip(names, indexed, strict=True) if chosen)
+    return Raw(dict(zip(names, columns, strict=True)), True, row_names, {}, tuple(findings))
+
+
+def from_objects(values: Sequence[Any]) -> Cells:
+    """Python objects as numbers if all are floats or blank, and otherwise as text."""
+    if all(type(value) is float or (type(value) is str and not value) for value in values):
+        return pa.array([None if value == "" else value for value in values], pa.float64())
+    return pa.array(map(spell, values), pa.large_string(), size=len(values))
+
+
+def spell(value: Any) -> str | None:
+    """A Python object as a cell of a text file would hold it."""
+    if isinstance(value, str):
+        return value.encode(errors="replace").decode() if not value.isascii() else value
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if pd.isna(value) is True:
+        return None
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value).removesuffix(" 00:00:00") if isinstance(value, datetime) else str(value)
+
+
+def content_digest(raw: Raw) -> str:
+    """SHA-256 of every name and cell."""
+    digest = hashlib.sha256()
+    for name, cells in raw.columns.items():
+        digest.update(json.dumps([name, str(cells.type), len(cells)]).encode())
+        if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
+            digest.update(np.ascontiguousarray(cells.to_numpy(zero_copy_only=False)))
+        else:
+            digest.update(json.dumps(as_text(cells).to_pylist()).encode())
+    return digest.hexdigest()
+
+
+def _name(label: Any) -> str:
+    parts = label if isinstance(label, tuple) else (label,)
+    return " ".join(filter(None, map(spell, parts)))
+
+
+def _from_series(series: pd.Series) -> Cells:
+    if isinstance(series.dtype, np.dtype) and series.dtype.kind in "fiub":
+        return pa.array(np.ascontiguousarray(series, series.dtype.newbyteorder("=")))
+    if isinstance(series.dtype, pd.SparseDtype):
+        return _from_series(series.sparse.to_dense())
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        levels = as_text(_from_series(pd.Series(series.cat.categories)))
+        codes = series.cat.codes.to_numpy()
+        return levels.take(pa.array(codes, mask=codes < 0)).dictionary_encode()
+    try:
+        cells = pa.array(series, from_pandas=True)
+    except (pa.ArrowException, OverflowError, UnicodeError, TypeError):
+        return from_objects(series.tolist())
+    return from_objects(series.tolist()) if _is_foreign(cells.type) else _simple(cells)
+
+
+def _is_foreign(kind: pa.DataType) -> bool:
+    binary = pa.types.is_binary(kind) or pa.types.is_large_binary(kind)
+    binary = binary or pa.types.is_fixed_size_binary(kind)
+    return binary or pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType)
+
+
+def _simple(cells: Cells) -> Cells:
+    """The cells in a type that the later stages know."""
+    if _is_foreign(cells.type):
+        return from_objects(cells.to_pylist())
+    if pa.types.is_duration(cells.type):
+        return pa.array(cells.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s"))
+    if pa.types.is_decimal(cells.type) or pa.types.is_null(cells.type):
+        return cells.cast(pa.string())
+    return cells.cast(pa.large_string()) if pa.types.is_string_view(cells.type) else cells

@@ -1,0 +1,92 @@
+"""Tell the columns that name rows or subjects from those that measure something."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from eigenflow.tables.columns import Column
+from eigenflow.tables.names import UNNAMED, words
+
+_ID_WORDS = {"id", "uuid", "guid", "identifier"}
+_SERIAL_WORDS = {"no", "nr", "num", "number", "code", "key", "#"}
+_ROW_NAMES = re.compile(r"index|idx|level 0|row( ?(names?|num(ber)?))?|serial|obs|#")
+_SUBJECT_WORDS = {
+    "subject", "subj", "patient", "participant", "person", "user", "customer", "client", "speaker",
+    "donor", "animal", "individual", "student", "employee", "household", "respondent", "device",
+    "account", "session",
+}  # fmt: skip
+_MEASURE_WORDS = {
+    "age", "year", "years", "day", "days", "week", "month", "hour", "time", "dose", "depth",
+    "temp", "temperature", "height", "weight", "length", "size", "distance", "rank", "score",
+    "price", "count", "level", "wavelength", "income", "salary", "amount",
+}  # fmt: skip
+_PREFIX = r"^(.+)[_./-]\w+$"
+
+
+def is_free_text(column: Column) -> bool:
+    if column.kind != "text" or column.distinct <= min(100, len(column.values) // 2):
+        return False
+    spaces = column.values.categories[:: 1 + column.distinct // 200].str.count(" ")
+    return bool(np.mean(spaces) >= 5) and 4 * column.distinct > np.sum(~column.gaps)
+
+
+def is_identifier(column: Column, first_without_header: bool) -> bool:
+    if column.kind != "text" and not column.is_whole:
+        return False
+    parts, rows = words(column.name), len(column.values)
+    if names_subjects(column):
+        return True
+    if _is_id_name(column.name, parts):
+        return column.distinct > 30 or 10 * column.distinct >= 9 * rows
+    if column.kind == "text":
+        filled = np.sum(~column.gaps)
+        nearly_all = filled >= max(5, rows / 2) and 10 * column.distinct >= 9 * filled
+        return bool(nearly_all) or column.distinct > max(50, rows / 2)
+    if _MEASURE_WORDS.intersection(parts) or len(set(column.values[:20].tolist())) < min(rows, 10):
+        return False
+    if _counts_rows(column):
+        return True
+    if rows < 20 or 10 * column.distinct < 9 * rows:
+        return False
+    if first_without_header:
+        return bool(np.nanmedian(column.values) >= 1e5)
+    return bool(_SERIAL_WORDS.intersection(parts[-1:]) or _SUBJECT_WORDS.issuperset(parts))
+
+
+def names_subjects(column: Column) -> bool:
+    """Whether it is named like `patient` or `subject_id`, and its values recur."""
+    parts = [part for part in words(column.name) if part not in _ID_WORDS | _SERIAL_WORDS]
+    stem = re.sub("(id| name)$", "", " ".join(parts))
+    named = stem in _SUBJECT_WORDS or (not parts and "id" in words(column.name))
+    countable = column.kind == "text" or column.is_whole
+    least = 5 if len(parts) < len(words(column.name)) else 12  # `subject` may be a school subject.
+    return named and countable and least <= column.distinct <= 0.8 * np.sum(~column.gaps)
+
+
+def group_pattern(column: Column) -> str | None:
+    """A pattern for names such as `S01_3` that consist of a subject and a recording."""
+    if column.kind != "text":
+        return None
+    prefixes = pd.Series(column.values.categories[:5000]).str.extract(_PREFIX)[0]
+    recurring = prefixes.notna().all() and 5 <= prefixes.nunique() <= len(prefixes) / 2
+    return _PREFIX if recurring and prefixes.value_counts().median() >= 2 else None
+
+
+def _is_id_name(name: str, parts: list[str]) -> bool:
+    if name.startswith(UNNAMED):
+        return name == f"{UNNAMED}0"
+    joined = " ".join(parts)
+    if _ROW_NAMES.fullmatch(joined):
+        return True
+    glued = joined.endswith("id") and joined[:-2] in _SUBJECT_WORDS | {"p", "u", "row", "sample"}
+    return glued or bool(_ID_WORDS.intersection(parts[:1] + parts[-1:]))
+
+
+def _counts_rows(column: Column) -> bool:
+    """Whether it numbers the rows one by one, in any order. A run of years does not."""
+    values, rows = column.values, len(column.values)
+    low = values.min()
+    if values.max() - low != rows - 1 or column.distinct != rows or 1500 < low < 2100:
+        return False
+    return rows >= 20 or (rows >= 8 and low in (0, 1) and bool((np.diff(values) == 1).all()))

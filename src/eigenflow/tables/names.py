@@ -1,0 +1,140 @@
+"""Column names: made unique, matched as people type them, and split into words."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from eigenflow.config import Config
+from eigenflow.errors import InputError, suggest
+from eigenflow.findings import Finding
+
+UNNAMED = "Unnamed: "
+_SINGLE = ("target", "group", "time")
+_LISTS = ("drop", "keep", "numeric", "categorical", "bypass")
+_CONFLICTS = (
+    ("target", "group"), ("target", "time"), ("target", "drop"), ("target", "keep"),
+    ("target", "bypass"), ("drop", "keep"), ("drop", "bypass"), ("numeric", "categorical"),
+    ("numeric", "ordinal"),
+)  # fmt: skip
+
+
+def fold(text: str) -> str:
+    """What is left of a name or a label without letter case and extra spaces."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def squeeze(name: str) -> str:
+    return re.sub(r"[ _.-]", "", fold(name)) if name[:1].isalpha() else fold(name)
+
+
+def words(name: str) -> list[str]:
+    """
+    >>> words("customerID"), words("Sample code_number")
+    (['customer', 'id'], ['sample', 'code', 'number'])
+    """
+    return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def listing(names: Sequence[str], most: int = 6) -> str:
+    """
+    >>> listing(["a", "b", "c"], most=2)
+    "'a', 'b' and 1 more"
+    """
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(repr, names[:most])) + more
+
+
+def unique_names(header: Iterable[str]) -> tuple[list[str], list[Finding]]:
+    """Tidy names, with blank and repeated ones named as pandas names them."""
+    tidy = [
+        unicodedata.normalize("NFC", re.sub(r"[\r\n\t\xa0\ufeff]+", " ", name)).strip()
+        or f"{UNNAMED}{position}"
+        for position, name in enumerate(header)
+    ]
+    taken, renamed = set(tidy), []
+    repeats: dict[str, int] = {}
+    for position, name in enumerate(tidy):
+        if name not in repeats:
+            repeats[name] = 0
+            continue
+        while tidy[position] in taken:
+            repeats[name] += 1
+            tidy[position] = f"{name}.{repeats[name]}"
+        taken.add(tidy[position])
+        renamed.append(tidy[position])
+    message = f"Repeated column names were numbered: {listing(renamed)}."
+    return tidy, [Finding("repeated-names", message, tuple(renamed), True)] if renamed else []
+
+
+class Spellings:
+    """Finds a name among a table's own: exactly, or else apart from case and spacing."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = dict.fromkeys(names)
+
+    def candidates(self, name: str) -> list[str]:
+        if name.strip() in self._names:
+            return [name.strip()]
+        loose = self._squeezed.get(squeeze(name.strip()), [])
+        return [other for other in loose if fold(other) == fold(name)] or loose
+
+    @cached_property
+    def _squeezed(self) -> dict[str, list[str]]:
+        squeezed: dict[str, list[str]] = {}
+        for name in self._names:
+            squeezed.setdefault(squeeze(name), []).append(name)
+        return squeezed
+
+
+def mentioned(config: Config) -> list[str]:
+    """Every column that the config names."""
+    return [name for key in (*_SINGLE, *_LISTS, "ordinal") for name in _named(config, key)]
+
+
+def resolve(config: Config, names: Sequence[str], header: bool) -> Config:
+    """The config with every column spelled as in the table."""
+    spellings = Spellings(names)
+
+    def find(key: str, name: str) -> str:
+        found = spellings.candidates(name)
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise InputError(f"{key}: {name!r} could be {listing(found)}. Spell it exactly.")
+        raise InputError(f"{key}: there is no column {name!r}. {_advice(name, names, header)}")
+
+    def pieces(name: str) -> list[str]:
+        return [name] if spellings.candidates(name) else name.split(",")
+
+    update: dict[str, object] = {
+        key: find(key, name) for key in _SINGLE for name in _named(config, key)
+    }
+    for key in _LISTS:
+        found = (find(key, piece) for name in _named(config, key) for piece in pieces(name))
+        update[key] = list(dict.fromkeys(found))
+    update["ordinal"] = {find("ordinal", name): ranks for name, ranks in config.ordinal.items()}
+    resolved = config.model_copy(update=update)
+    for one, other in _CONFLICTS:
+        if both := sorted(set(_named(resolved, one)) & set(_named(resolved, other))):
+            raise InputError(f"{listing(both)} is under both {one} and {other}. Choose one.")
+    return resolved
+
+
+def _named(config: Config, key: str) -> list[str]:
+    value = getattr(config, key)
+    return [value] if isinstance(value, str) else list(value or ())
+
+
+def _advice(name: str, names: Sequence[str], header: bool) -> str:
+    if not header:
+        return (
+            f"The table has no header, so give a position from 0 to {names[-1]}. "
+            "If its first row does hold the names, pass --header."
+        )
+    if re.fullmatch(r"-?\d{1,9}", name.strip()) and -len(names) <= int(name) < len(names):
+        return (
+            f"The table has a header, so give the name: {names[int(name)]!r}. "
+            "If its first row holds data, pass --no-header."
+        )
+    return suggest(name, names)

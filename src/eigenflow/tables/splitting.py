@@ -1,0 +1,113 @@
+"""What the folds need to know about rows: their groups, their times, and their repeats."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from eigenflow.config import Config
+from eigenflow.errors import InputError
+from eigenflow.findings import Finding
+from eigenflow.tables import identifiers
+from eigenflow.tables.columns import Column
+from eigenflow.tables.dates import date_order
+from eigenflow.tables.names import listing, words
+
+_TIME_WORDS = {"time", "year", "day", "week", "period", "date", "timestamp"}
+
+
+def read_groups(column: Column, pattern: str | None) -> np.ndarray:
+    """Integer codes of a column of labels. A row without a group is a group of its own."""
+    codes = column.codes.astype(np.int64)
+    if pattern:
+        keys = [_group_of(label, pattern, column.name) for label in column.values.categories]
+        codes = np.append(pd.factorize(pd.Series(keys))[0], -1)[codes]
+    if codes.max() < 1:
+        raise InputError(
+            f"group: column {column.name!r} does not give two groups, so no row can be held out. "
+            "Choose another column or pattern."
+        )
+    gaps = codes < 0
+    codes[gaps] = codes.max() + 1 + np.arange(gaps.sum())
+    return pd.factorize(codes)[0]
+
+
+def read_times(column: Column, config: Config) -> np.ndarray:
+    """Integer ranks of a column without gaps."""
+    order = column.values
+    if column.name in config.ordinal:
+        order = column.codes
+    elif column.is_labels:
+        order = date_order(column.name, column.values, config.day_first)
+    times, ranks = np.unique(order, return_inverse=True)
+    if len(times) < 2:
+        raise InputError(
+            f"time: column {column.name!r} is the same in every row, so no row is later than "
+            "another. Choose another column."
+        )
+    return ranks
+
+
+def unused_structure(
+    columns: Sequence[Column], named_rows: Sequence[str], config: Config
+) -> list[Finding]:
+    """Flag subjects and times that the folds ignore."""
+    findings = []
+    for column in columns if config.group is None else ():
+        pattern = identifiers.group_pattern(column) if column.name in named_rows else None
+        if identifiers.names_subjects(column) or _recurs(column, named_rows):
+            remedy = f"--group {column.name!r}"
+        elif pattern:
+            remedy = f"--group {column.name!r} --group-pattern '{pattern}'"
+        else:
+            continue
+        message = (
+            f"{column.name!r} looks like subjects with several rows each. Scores flatter when one "
+            f"subject's rows are on both sides of a split. If so, pass {remedy}."
+        )
+        findings.append(Finding("possible-group", message, (column.name,), attention=True))
+    if config.time is None and (names := tuple(c.name for c in columns if _is_time(c))):
+        message = (
+            f"{listing(names)} looks like a time, but rows are split at random. "
+            f"If you will predict later rows from earlier ones, pass --time {names[0]!r}."
+        )
+        findings.append(Finding("possible-time", message, names, attention=True))
+    return findings
+
+
+def duplicate_rows(columns: Sequence[Column]) -> int:
+    """How many rows repeat an earlier one in all these columns."""
+    rows = np.arange(len(columns[0].values))
+    hashes = np.zeros(len(rows), np.uint64)
+    for count, column in enumerate(columns, 1):
+        values = column.codes[rows] if column.is_labels else column.values[rows] + 0.0
+        hashes = hashes * np.uint64(0x9E3779B97F4A7C15) + pd.util.hash_array(values)
+        if count in (2, 8, 32, 128, 512):  # Most rows are soon told apart, and need no more work.
+            alike = pd.Series(hashes).duplicated(keep=False).to_numpy()
+            rows, hashes = rows[alike], hashes[alike]
+            if not rows.size:
+                break
+    return len(hashes) - len(pd.unique(hashes))
+
+
+def _group_of(label: str, pattern: str, name: str) -> str:
+    match = re.search(pattern, label)
+    if match is None:
+        raise InputError(
+            f"group_pattern: {pattern} does not match {label!r} in column {name!r}. "
+            "It has to match every value."
+        )
+    return repr(match.groups() or match[0])
+
+
+def _recurs(column: Column, named_rows: Sequence[str]) -> bool:
+    return column.name in named_rows and 5 <= column.distinct <= np.sum(~column.gaps) / 2
+
+
+def _is_time(column: Column) -> bool:
+    if column.kind == "date":
+        return True
+    if column.kind != "number" or not _TIME_WORDS.intersection(words(column.name)):
+        return False
+    return bool((np.diff(column.values) >= 0).all()) and column.distinct > 2
