@@ -26,7 +26,7 @@ def read_categories(
     respelled = False
     if len(labels) <= _MOST_FOLDED:
         tidy = [None if gap else _composed(s) for gap, s in zip(gaps, labels.tolist(), strict=True)]
-        usual = {} if match_case else _usual_spellings(tidy, np.bincount(codes), match_case)
+        usual = {} if match_case else usual_spellings(tidy, np.bincount(codes), match_case)
         respelled = any(label != other for label, other in usual.items())
         labels = pd.array([label and usual.get(label, label) for label in tidy], dtype="str")
     positions, levels = pd.factorize(labels, sort=True)
@@ -54,7 +54,7 @@ def _meaning(label: str) -> str | float:
         return fold(label)
 
 
-def _usual_spellings(
+def usual_spellings(
     labels: Sequence[str | None], counts: np.ndarray, match_case: bool | None
 ) -> dict[str, str]:
     variants: dict[str, dict[str, int]] = {}

@@ -1,7 +1,7 @@
 """Read new rows as a model knows them."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,10 +35,15 @@ def conform(config: Config, schema: Schema) -> tuple[pd.DataFrame, pd.DataFrame]
     known = (*schema.columns, *schema.identifiers)
     raw, _ = reader.read(config, known, verbatim=(*schema.identifiers, *schema.levels))
     conformed = conform_cells(raw, schema, find_notation(raw, config, schema.missing))
-    for finding in conformed.findings:
+    warn(conformed.findings)
+    return conformed.features, conformed.identifiers
+
+
+def warn(findings: Iterable[Finding]) -> None:
+    """Log the findings that change what is predicted."""
+    for finding in findings:
         if finding.attention or finding.code in ("total-row", "footnotes", "units-row"):
             logging.getLogger(__name__).warning(finding.message)
-    return conformed.features, conformed.identifiers
 
 
 def conform_cells(raw: Raw, schema: Schema, notation: Notation) -> Conformed:

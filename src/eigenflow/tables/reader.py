@@ -35,6 +35,11 @@ def read(
             _check_size(sources.local_file(data))
         file = sources.fetch(config)
         raw, digest = read_file(file.path, config, expected, verbatim), file.digest
+    return with_rows(raw), digest
+
+
+def with_rows(raw: Raw) -> Raw:
+    """The cells of a whole table, refused if there are none."""
     if not raw.columns:
         raise InputError("The table has no columns. Check the export.")
     if not raw.rows:
@@ -42,7 +47,7 @@ def read(
             "The table has a header but no rows. Check the export; "
             "if its only line is data, pass --no-header."
         )
-    return raw, digest
+    return raw
 
 
 def read_file(

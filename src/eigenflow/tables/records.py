@@ -69,17 +69,26 @@ class Table:
     def rows(self) -> int:
         return len(self.features)
 
+    @property
+    def total_rows(self) -> int:
+        """More than `rows` if this is the sample of a streamed table."""
+        return self.rows
+
+    @property
+    def gap_counts(self) -> dict[str, int]:
+        """For each feature that has gaps, how many of `total_rows` do."""
+        return {name: int(count) for name, count in self.features.isna().sum().items() if count}
+
     def to_dict(self) -> dict[str, Any]:
         """The document that `eigenflow inspect --json` prints."""
-        gaps = self.features.isna().sum()
         return {
-            "rows": self.rows,
+            "rows": self.total_rows,
             "task": self.schema.task,
             "target": self.schema.target,
             "numeric": list(self.schema.numeric),
             "categorical": list(self.schema.categorical),
             "dropped": self.dropped,
-            "missing": {name: int(count) for name, count in gaps[gaps > 0].items()},
+            "missing": self.gap_counts,
             "digest": self.digest,
             "reading": self.reading,
         }

@@ -21,7 +21,7 @@ def read_groups(column: Column, pattern: str | None) -> np.ndarray:
     """Integer codes of a column of labels. A row without a group is a group of its own."""
     codes = column.codes.astype(np.int64)
     if pattern:
-        keys = [_group_of(label, pattern, column.name) for label in column.values.categories]
+        keys = [group_of(label, pattern, column.name) for label in column.values.categories]
         codes = np.append(pd.factorize(pd.Series(keys))[0], -1)[codes]
     if codes.max() < 1:
         raise InputError(
@@ -91,7 +91,7 @@ def duplicate_rows(columns: Sequence[Column]) -> int:
     return len(hashes) - len(pd.unique(hashes))
 
 
-def _group_of(label: str, pattern: str, name: str) -> str:
+def group_of(label: str, pattern: str, name: str) -> str:
     match = re.search(pattern, label)
     if match is None:
         raise InputError(
