@@ -49,7 +49,8 @@ def new_axes(
 ) -> Axes:
     """Axes on a figure of their own. The layout is fixed, as solving one doubles the cost."""
     inches = (size[0] / _PIXELS_PER_INCH, size[1] / _PIXELS_PER_INCH)
-    figure = Figure(inches, dpi=_PIXELS_PER_INCH * _SHARPNESS, facecolor="white", layout="none")
+    figure = Figure(inches, dpi=_PIXELS_PER_INCH * _SHARPNESS, facecolor="white")
+    figure.set_layout_engine("none")
     axes = figure.add_axes(area, facecolor="white", axisbelow=True)
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0, labelsize=9, labelcolor=INK)

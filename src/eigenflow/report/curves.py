@@ -67,11 +67,14 @@ def score_by_k(comparison: Comparison, rank: int) -> Picture:
         colour, curve = COLOURS[index], model.curve
         marker = MARKERS[index % len(MARKERS)] if len(curve) <= _MOST_DOTS else ""
         axes.plot(curve.index, curve.to_numpy(), color=colour, marker=marker, ms=3.5, label=name)
-        without = model.arms["without_pca"].scores[comparison.metric]
-        axes.plot(axes.get_xlim(), [without, without], color=colour, ls="--", lw=1)
+        # A curve from inner folds runs worse than any outer score, and would make PCA look bad.
+        if model.curve_from == "outer":
+            without = model.arms["without_pca"].scores[comparison.metric]
+            axes.plot(axes.get_xlim(), [without, without], color=colour, ls="--", lw=1)
         if model.components in curve.index:
             _ring(axes, model.components, curve[model.components], colour)
-    axes.plot([], [], color=GREY, ls="--", lw=1, label="without PCA")
+    if any(model.curve_from == "outer" for model in comparison.models.values()):
+        axes.plot([], [], color=GREY, ls="--", lw=1, label="without PCA")
     low, high = axes.get_ylim()
     if comparison.metric == "r2" and low < -1 and high > 0:
         # R² has no floor, and one hopeless k would flatten all the others.

@@ -1,6 +1,5 @@
 """Pictures rebuilt from a few components, for tables whose rows are pixels."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -53,17 +52,14 @@ def rebuild_images(result: Result, sample: Sample) -> Gallery | None:
 
 def _places(result: Result, pixels: int) -> list[int] | None:
     """Where each of the design's columns sits in the picture."""
-    kept = list(result.design.origins)
-    if list(result.design.names) != kept:
-        return None
-    if len(kept) == pixels:
-        return list(range(pixels))
-    # The gate drops pixels that never change. The numbers in their names say where they were.
-    blank = [name for name, reason in result.table.dropped.items() if reason == "constant"]
-    names = sorted(kept + blank, key=lambda name: [int(n) for n in re.findall(r"\d+", name)])
+    table, kept = result.table, result.design.names
+    # The gate drops pixels that never change, but they keep their place in the picture.
+    wanted = {*kept, *(name for name, reason in table.dropped.items() if reason == "constant")}
+    names = kept if len(kept) == pixels else [n for n in table.schema.layout if n in wanted]
     place = {name: index for index, name in enumerate(names)}
-    places = [place[name] for name in kept]
-    return places if len(names) == pixels and places == sorted(places) else None
+    if len(names) != pixels or not set(kept) <= place.keys() & set(table.schema.columns):
+        return None
+    return [place[name] for name in kept]
 
 
 def _subjects(sample: Sample, single_rows: bool) -> dict[str, np.ndarray]:

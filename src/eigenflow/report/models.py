@@ -7,10 +7,10 @@ import pandas as pd
 
 from eigenflow.config import ModelName
 from eigenflow.evaluation.records import ARM_TITLES, ArmName, Comparison
-from eigenflow.report.canvas import COLOURS, INK, MARKERS, Picture, add_legend, finish, new_axes
-from eigenflow.report.clouds import MOST_DOTS, draw_cloud, snap
+from eigenflow.report.canvas import COLOURS, INK, Picture, add_legend, finish, new_axes
+from eigenflow.report.clouds import MOST_DOTS, snap
 from eigenflow.report.heat import Heat, shade
-from eigenflow.report.sample import MOST_CLASSES, Group, thin
+from eigenflow.report.sample import MOST_CLASSES, thin
 
 PAIR: tuple[ArmName, ArmName] = ("without_pca", "with_pca")
 
@@ -63,15 +63,12 @@ def _confusion(counts: pd.DataFrame) -> Heat:
 
 
 def _residuals(name: ModelName, predictions: list[pd.DataFrame]) -> Picture:
-    parts = [frame.iloc[thin(len(frame), MOST_DOTS // 2)] for frame in predictions]
-    both = pd.concat(parts)
-    points = np.column_stack([both["predicted"], both["actual"] - both["predicted"]])
-    codes = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-    groups = [Group(ARM_TITLES[arm], COLOURS[i], MARKERS[i], 0) for i, arm in enumerate(PAIR)]
     axes = new_axes("predicted", "actual minus predicted")
-    draw_cloud(axes, snap(points), codes, groups)
-    for line, group in zip(axes.lines, groups, strict=False):
-        line.set_label(group.label)
+    # Rings and crosses stay apart where both arms predict the same.
+    for arm, frame, colour, marker in zip(PAIR, predictions, COLOURS, "o+", strict=False):
+        dots = frame.iloc[thin(len(frame), MOST_DOTS // 2)]
+        x, y = snap(np.column_stack([dots["predicted"], dots["actual"] - dots["predicted"]])).T
+        axes.plot(x, y, marker, color=colour, mfc="none", ms=5, mew=0.8, label=ARM_TITLES[arm])
     axes.axhline(0, color=INK, lw=0.8)
     add_legend(axes)
     return finish(axes, f"Residuals of {name} against its predictions, with and without PCA.")

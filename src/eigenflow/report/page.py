@@ -92,8 +92,6 @@ def _templates() -> Environment:
         loader=FileSystemLoader(Path(__file__).parent),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
         optimized=False,  # A run fills each template once, so compiling is most of the cost.
     )
     writers = (formats.number, formats.score, formats.signed, formats.percent, formats.count)

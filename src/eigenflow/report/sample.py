@@ -48,7 +48,7 @@ class Sample:
 def draw_sample(result: Result) -> Sample:
     codes, groups = _group(result)
     matrix = result.design.matrix
-    size = min(_MOST_ROWS, max(500, _MOST_CELLS // matrix.shape[1]))
+    size = min(_MOST_ROWS, max(2_000, _MOST_CELLS // matrix.shape[1]))
     positions = thin(len(matrix), size)
     rows = matrix if len(positions) == len(matrix) else matrix[positions]
     return Sample(positions, rows, groups, codes)
