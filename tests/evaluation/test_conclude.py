@@ -51,6 +51,12 @@ def test_the_headline_allows_for_the_number_of_models():
     assert "among 3 models that may be luck" in crowded.advice
 
 
+def test_an_uncertain_rival_with_pca_is_mentioned():
+    comparison = concluded(linear=(0.8, 0.8), knn=(0.795, 0.82))
+    assert comparison.recommended == ("linear", "without_pca")
+    assert "With PCA, knn did better (0.820)" in comparison.advice
+
+
 def test_nothing_is_shipped_that_a_constant_matches():
     comparison = concluded(linear=(0.5, 0.5))
     assert comparison.advice.startswith("Ship none of these")

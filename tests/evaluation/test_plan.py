@@ -52,6 +52,12 @@ def test_what_cannot_work_is_refused_up_front(table, message):
         plan_study(table)
 
 
+@pytest.mark.parametrize("rule", [{"groups": np.arange(120) % 5}, {"times": np.arange(120)}])
+def test_folds_that_cannot_differ_are_not_repeated(rule):
+    plan = plan_study(make_table(X, Y, repeats=3, **rule))
+    assert (len(plan.splits), codes(plan)) == (5, {"single-repeat"})
+
+
 def test_a_range_is_cut_to_the_columns():
     plan = plan_study(make_table(X, Y, components="3-30", models="linear"))
     assert plan.grids == {"linear": (3, 4, 5)}

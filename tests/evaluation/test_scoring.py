@@ -114,3 +114,4 @@ def test_training_rows_that_are_all_alike_still_give_scores():
 def test_the_smallest_k_wins_a_tie():
     assert best_position(np.array([0.1, 0.3, 0.1 + 0.2, np.nan]), "accuracy") == 1
     assert best_position(np.array([3.0, 2.0, 2.0]), "rmse") == 1
+    assert best_position(np.full(3, np.nan), "r2") == 2

@@ -70,10 +70,11 @@ def _compare(
         curve = curve[~curve.index.duplicated()]
     if k is None:
         k = int(curve.index[best_position(curve.to_numpy(), plan.metric)])
-    elif k not in curve.index:
+    curve = curve.dropna()
+    if k not in curve.index:
         curve.loc[k] = arms["with_pca"].scores[plan.metric]
     curve = curve.sort_index().rename(plan.metric).rename_axis("components")
-    signed = (METRICS[plan.metric].sign * curve).fillna(-np.inf)
+    signed = METRICS[plan.metric].sign * curve
     plain = arms["without_pca"]
     return ModelComparison(
         arms=arms,

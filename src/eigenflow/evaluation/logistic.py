@@ -12,6 +12,9 @@ from eigenflow.evaluation.fast_paths import FastPath, positive
 TOLERANCE = 1e-6
 """On the squared Newton decrement: coefficients end within a thousandth of a standard error."""
 STEPS_PER_HESSIAN = 8
+"""At least; a large Hessian costs more steps' worth, and is kept for longer."""
+ROWS_PER_COEFFICIENT = 8
+"""A width's first Hessian only guides the steps, so it reads no more rows than this needs."""
 MAX_STEPS = 400
 
 
@@ -62,8 +65,9 @@ class _Problem:
         history: list[tuple[np.ndarray, np.ndarray, float]] = []
         gradient, value = A @ self.P.T - moments + penalty * W, loss(W, self.normaliser)
         for _ in range(MAX_STEPS):
-            if self.factored < len(W) or len(history) >= STEPS_PER_HESSIAN:
-                self._factorise(min(len(self.A), len(W) + 2 + len(W) // 8))
+            dragging = len(history) >= max(STEPS_PER_HESSIAN, W.size // 24)
+            if dragging or self.factored < len(W):
+                self._factorise(min(len(self.A), len(W) + 2 + len(W) // 8), exact=dragging)
                 history.clear()
             step = self._direction(gradient, history)
             decrement = -np.vdot(step, gradient)
@@ -99,8 +103,14 @@ class _Problem:
         products = np.multiply.reduceat(total, np.arange(0, len(total), 64))
         return top.sum() + np.log(products).sum(), P
 
-    def _factorise(self, size: int) -> None:
-        A, P, outputs = self.A[:size], self.P, self.outputs
+    def _factorise(self, size: int, exact: bool) -> None:
+        outputs, n = self.outputs, self.A.shape[1]
+        stride = (
+            1
+            if exact or outputs == 1
+            else max(1, n // (ROWS_PER_COEFFICIENT * size * outputs + 2000))
+        )
+        A, P = np.ascontiguousarray(self.A[:size, ::stride]), self.P[:, ::stride]
         if outputs == 1:
             B = A * np.sqrt(P * (1 - P))
             H = B @ B.T
@@ -115,6 +125,7 @@ class _Problem:
                 H[output::outputs, output::outputs] = B @ B.T
             # Shifting all intercepts alike changes nothing; this keeps the steps from trying.
             H[:outputs, :outputs] += 1.0
+        H *= stride
         diagonal = H.diagonal() * (1 + 1e-12) + self.penalty[:size].repeat(outputs)
         np.fill_diagonal(H, diagonal)
         # Packed by columns, the upper factor of each leading block is a prefix of this array.

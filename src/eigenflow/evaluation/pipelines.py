@@ -117,7 +117,11 @@ def _decode(branch: Pipeline, block: np.ndarray) -> Iterator[np.ndarray]:
 
 
 def _raw(table: Table, rows: np.ndarray | slice) -> pd.DataFrame:
-    return table.features.iloc[rows].astype(dict.fromkeys(table.schema.categorical, object))
+    features = table.features.iloc[rows].copy(deep=False)
+    # `astype` with a dictionary would visit every column, which takes seconds on wide tables.
+    for name in table.schema.categorical:
+        features[name] = features[name].astype(object)
+    return features
 
 
 def _fit_pca(table: Table, X: np.ndarray, k: int) -> tuple[Steps, np.ndarray]:

@@ -81,7 +81,10 @@ def plan_study(table: Table) -> Plan:
     names = config.models or list(
         dict.fromkeys([*budget.default_models(work), *config.hyperparameters])
     )
-    repeats = 1 if config.time else config.repeats or budget.default_repeats(work, names)
+    splitter, everything = Splitter.of(table, rows), np.arange(len(rows), dtype=np.int32)
+    # Scoring the same folds again would narrow the interval without adding any evidence.
+    varies = not config.time and splitter.units.max() + 1 >= 2 * config.folds
+    repeats = (config.repeats or budget.default_repeats(work, names)) if varies else 1
     metric = _metric(config, names, y)
     decided = config.model_copy(
         update={
@@ -92,7 +95,6 @@ def plan_study(table: Table) -> Plan:
             "sample_rows": size if size < table.rows else config.sample_rows,
         }
     )
-    splitter, everything = Splitter.of(table, rows), np.arange(len(rows), dtype=np.int32)
     splits = [
         split
         for repeat in range(repeats)
@@ -178,14 +180,11 @@ def _check_splits(plan: Plan, splitter: Splitter, y: np.ndarray) -> None:
             f"{config.folds} folds need more than {_material(config, splitter)}. "
             "Lower folds, or bring more rows."
         )
-    if plan.searching:
-        # Without a time, training rows from two units and more always split again.
-        doubtful = [i for i, split in enumerate(splits) if config.time or config.group or i < 2]
-        if not all(plan.inner_splits(index) for index in doubtful):
-            raise InputError(
-                f"Choosing k within each fold needs more than {_material(config, splitter)}. "
-                "Fix k with components or variance, or bring more rows."
-            )
+    if plan.searching and not all(map(plan.inner_splits, range(len(splits)))):
+        raise InputError(
+            f"Choosing k within each fold needs more than {_material(config, splitter)}. "
+            "Fix k with components or variance, or bring more rows."
+        )
     varied = sum(np.ptp(y[split.test]) > 0 for split in splits if split.repeat == 0)
     if plan.metric in ("r2", "roc_auc") and varied < 2:
         other = "rmse" if plan.metric == "r2" else "accuracy"
@@ -247,5 +246,6 @@ def _decision_findings(given: Config, decided: Config) -> Iterator[Finding]:
             f"The margin is {decided.margin:g}: {given.margin:.0%} of the target's standard "
             f"deviation, as {decided.metric} is in the target's units. Set margin to change it.",
         )
-    if given.time and (given.repeats or 1) > 1:
-        yield Finding("single-repeat", "Folds in time order are always the same, so they run once.")
+    if given.repeats and given.repeats != decided.repeats:
+        reason = "in time order" if given.time else "of so few groups or distinct rows"
+        yield Finding("single-repeat", f"Folds {reason} would only recur, so they run once.")

@@ -43,7 +43,7 @@ def score_findings(
     ]:
         yield Finding(
             "no-better-than-constant",
-            f"With or without PCA, {listed(weak)} did no better than a constant prediction "
+            f"With or without PCA, {listed(weak)} did not clearly beat a constant prediction "
             f"({METRICS[plan.metric].title} {number(baseline)}), so PCA's effect there says "
             "little. Try other models or features.",
             attention=True,

@@ -79,6 +79,8 @@ def score_fold(table: Table, plan: Plan, index: int) -> FoldScores:
 
 def best_position(curve: np.ndarray, metric: Metric) -> int:
     """Where the curve is best: the first place, and so the smallest k, on a tie."""
+    if np.isnan(curve).all():
+        return len(curve) - 1  # With nothing to go by, discard the least.
     signed = np.nan_to_num(METRICS[metric].sign * curve, nan=-np.inf)
     return int(np.isclose(signed, signed.max(), rtol=1e-12, atol=0).argmax())
 

@@ -59,33 +59,33 @@ def advice(
     model, verdict = models[name], verdicts[name]
     if not beats_constant(plan, model, arm, baseline):
         return (
-            f"Ship none of these yet: the best, {name} {ARM_TITLES[arm]}, does no better than a "
-            f"constant prediction, which scores {number(baseline)}."
+            f"Ship none of these yet: {name} {ARM_TITLES[arm]} does not clearly beat a constant "
+            f"prediction, which scores {number(baseline)}."
         )
     low, high = model.gain.interval
-    interval = f"95% interval of the gain: {number(low, '+')} to {number(high, '+')}"
-    if verdict == "helps":
+    interval = f"(95% interval of the gain: {number(low, '+')} to {number(high, '+')})"
+    size, plain = number(abs(model.gain.mean)), f"Ship {name} without PCA"
+    text = {
+        "helps": f"Ship {name} with {components(model.components)}: it gains {size} {interval}.",
+        "hurts": f"{plain}: adding it costs {size} {interval}.",
+        "equivalent": f"{plain}: it is simpler, and as good {interval}.",
+        "inconclusive": f"{plain}: it is simpler, and no gain is shown {interval}.",
+    }[verdict]
+    if verdict != model.gain.verdict:
         text = (
-            f"Ship {name} with {components(model.components)}: it gains "
-            f"{number(model.gain.mean)} ({interval})."
+            f"{plain}, as it is simpler. Taken alone, PCA {model.gain.verdict} it {interval}, "
+            f"but among {len(models)} models that may be luck."
         )
-    elif verdict == "hurts":
-        cost = number(-model.gain.mean)
-        return f"Ship {name} without PCA: adding it costs {cost} ({interval})."
-    elif verdict == "equivalent":
-        text = f"Ship {name} without PCA: it is simpler, and as good ({interval})."
-    elif model.gain.verdict == "inconclusive":
-        return f"Ship {name} without PCA: it is simpler, and no gain is shown ({interval})."
-    else:
-        return (
-            f"Ship {name} without PCA, as it is simpler. Taken alone, PCA {model.gain.verdict} it "
-            f"({interval}), but among {len(models)} models that may be luck."
-        )
-    if model.fewest_components < model.components:
+    if verdict in ("helps", "equivalent") and model.fewest_components < model.components:
         text += (
             f" If you want compression, {components(model.fewest_components)} scored within "
             f"{plan.config.margin:g} of the best."
         )
+    sign = METRICS[plan.metric].sign
+    rival = max(models, key=lambda other: sign * _score(plan, models[other], "with_pca"))
+    score = _score(plan, models[rival], "with_pca")
+    if rival != name and sign * (score - _score(plan, model, arm)) > plan.config.margin:
+        text += f" With PCA, {rival} did better ({number(score)}), but that gain may be luck."
     return text
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
+from multiprocessing import current_process
 from typing import Any, TypeVar
 
 from joblib import cpu_count
@@ -54,7 +55,9 @@ def limited(config: Config) -> AbstractContextManager[None]:
 def on_worker(plan: Plan, function: Callable[..., T], *args: Any) -> T:
     """Call `function` and wait: in another process if the plan's cost makes that pay, else here."""
     size = count(plan.config)
-    if size == 1 or plan.seconds < (WARM_POOL_SECONDS if size in _pools else POOL_SECONDS):
+    pays = size > 1 and plan.seconds >= (WARM_POOL_SECONDS if size in _pools else POOL_SECONDS)
+    # A daemon, such as a Dask worker, may not start processes.
+    if not pays or current_process().daemon:
         with _one_at_a_time if plan.cells < THREAD_CELLS else nullcontext():
             return _call(plan.config, function, *args)
     pool = _pool(size)
