@@ -152,7 +152,7 @@ def reading_findings(columns: Sequence[Column]) -> list[Finding]:
         (
             "merged-spellings",
             [column for column in columns if column.respelled],
-            "In {names}, labels that differ only in letter case count as one. "
+            "In {names}, labels that differ only in case or a final point count as one. "
             "To tell them apart, pass --match-case.",
         ),
     ):

@@ -5,6 +5,7 @@ import codecs
 import gzip
 import io
 import lzma
+import math
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -37,7 +38,8 @@ _FOREIGN = {
 }
 _TABLE_ENDINGS = (".csv", ".tsv", ".data", ".xlsx", ".xls", ".ods", ".parquet")
 # Short texts fit dozens of code pages equally well, so the choice is among the usual ones.
-_ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_NARROW = ["utf_8", "cp1252"]
+_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 
 
 def find_format(path: Path) -> Format:
@@ -132,9 +134,13 @@ def find_encoding(path: Path) -> str:
             continue
         from charset_normalizer import from_bytes
 
+        wide = block.count(0) > len(block) // 16
         if len(block) == BLOCK_BYTES:  # Do not end inside a character.
-            block = block[: block.rfind(b"\n") // (step := 4 if b"\0" in block else 1) * step]
-        match = from_bytes(block, cp_isolation=_ENCODINGS, threshold=1.0).best()
+            end = block.rfind(b"\n")
+            block = block[: end - end % 4 if wide else end]
+        found = from_bytes(block, cp_isolation=_WIDE if wide else _NARROW, threshold=math.inf)
+        # Symbols make a text look messy, yet valid UTF-8 is no accident.
+        match = next((match for match in found if match.encoding == "utf_8"), found.best())
         if match is None:
             raise InputError(
                 "The file is no text in UTF-8, UTF-16 or Windows-1252. "

@@ -96,7 +96,7 @@ def outline(
         while titles and first and _is_sparse_data(rows[first - 1], width, profile):
             first -= 1
         return Outline(None, first, width)
-    has_units = len(later) > 2 and (profile.is_wordy(rows[later[0]]) or _is_rule(rows[later[0]]))
+    has_units = len(later) > 2 and _is_units(rows[later[0]], profile)
     return Outline(first, later[1] if has_units else first + 1, width)
 
 
@@ -133,8 +133,12 @@ def _is_dense(row: Row, width: int, typical: int) -> bool:
     return fits and _count(row) >= max(min(2, typical), 0.55 * typical)
 
 
-def _is_rule(row: Row) -> bool:
-    return all(re.fullmatch(r"[-=:+]{3,}|", cell) for cell in row)
+def _is_units(row: Row, profile: _Profile) -> bool:
+    """Whether a row holds units or a ruled line, and is not data with one slip."""
+    if all(re.fullmatch(r"[-=:+]{3,}|", cell) for cell in row):
+        return True
+    fitting, words = profile.votes(row)
+    return fitting == 0 and words >= min(2, max(1, sum(cell not in _GAPS for cell in row)))
 
 
 def _is_sparse_data(row: Row, width: int, profile: _Profile) -> bool:
@@ -198,7 +202,7 @@ def _is_axis(row: Row, later: Sequence[Row], profile: _Profile, labelled: bool) 
             outside += not 2 * low - high <= x <= 2 * high - low
     if labelled and len(numbers) >= 8 and not is_figure(row[0] + row[-1]):
         return True
-    return len(numbers) >= 3 and outside >= 0.8 * len(numbers)
+    return len(numbers) >= 3 - labelled and outside >= 0.8 * len(numbers)
 
 
 def _number(cell: str) -> float | None:

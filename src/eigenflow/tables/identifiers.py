@@ -43,15 +43,12 @@ def is_identifier(column: Column, first_without_header: bool) -> bool:
         filled = np.sum(~column.gaps)
         nearly_all = filled >= max(5, rows / 2) and 10 * column.distinct >= 9 * filled
         return bool(nearly_all) or column.distinct > max(50, rows / 2)
-    if _MEASURE_WORDS.intersection(parts) or len(set(column.values[:20].tolist())) < min(rows, 10):
+    if _MEASURE_WORDS.intersection(parts):
         return False
-    if _counts_rows(column):
-        return True
-    if rows < 20 or 10 * column.distinct < 9 * rows:
-        return False
-    if first_without_header:
-        return bool(np.nanmedian(column.values) >= 1e5)
-    return bool(_SERIAL_WORDS.intersection(parts[-1:]) or _SUBJECT_WORDS.issuperset(parts))
+    serial = bool(_SERIAL_WORDS.intersection(parts[-1:])) or " ".join(parts) in _SUBJECT_WORDS
+    if serial or (first_without_header and np.nanmedian(column.values) >= 1e5):
+        return _counts_rows(column) or (rows >= 20 and 10 * column.distinct >= 9 * rows)
+    return _counts_rows(column)
 
 
 def names_subjects(column: Column) -> bool:
@@ -59,9 +56,10 @@ def names_subjects(column: Column) -> bool:
     parts = [part for part in words(column.name) if part not in _ID_WORDS | _SERIAL_WORDS]
     stem = re.sub("(id| name)$", "", " ".join(parts))
     named = stem in _SUBJECT_WORDS or (not parts and "id" in words(column.name))
-    countable = column.kind == "text" or column.is_whole
+    if not named or not (column.kind == "text" or column.is_whole):
+        return False
     least = 5 if len(parts) < len(words(column.name)) else 12  # `subject` may be a school subject.
-    return named and countable and least <= column.distinct <= 0.8 * np.sum(~column.gaps)
+    return least <= column.distinct <= 0.8 * np.sum(~column.gaps)
 
 
 def group_pattern(column: Column) -> str | None:
@@ -73,7 +71,7 @@ def group_pattern(column: Column) -> str | None:
     return _PREFIX if recurring and prefixes.value_counts().median() >= 2 else None
 
 
-def _is_id_name(name: str, parts: list[str]) -> bool:
+def _is_id_name(name: str, parts: tuple[str, ...]) -> bool:
     if name.startswith(UNNAMED):
         return name == f"{UNNAMED}0"
     joined = " ".join(parts)

@@ -1,6 +1,5 @@
 """The layout of a text table or a sheet, decided from its first rows."""
 
-import io
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -75,7 +74,7 @@ def sniff(lines: Sequence[str], config: Config, expected: Collection[str] = ()) 
     separator = (
         separators.parse_separator(chosen) if chosen else separators.find_separator(lines[skip:])
     )
-    numbered = list(separators.split_lines(_uncommented(lines[skip:]), separator))
+    numbered = list(separators.split_lines(_uncommented(lines[skip:], separator), separator))
     rows = [[cell.strip() for cell in row] for _, row in numbered]
     starts = [skip + above for above, _ in numbered] + [len(lines)]
     layout = lay_out(rows, starts, config, expected)
@@ -87,11 +86,14 @@ def sniff(lines: Sequence[str], config: Config, expected: Collection[str] = ()) 
     )
 
 
-def _uncommented(lines: Sequence[str]) -> io.StringIO:
-    """Blank the leading comments but the last, which may be a header, as NumPy writes one."""
+def _uncommented(lines: Sequence[str], separator: str) -> list[str]:
+    """Blank the leading comments, except a last one that is the header, as NumPy writes it."""
     count = next((i for i, line in enumerate(lines) if not re.match("#[ #\r\n]", line)), 0)
-    kept = ["\n"] * (count - 1) + [lines[count - 1][2:] or "\n"] if count else []
-    return io.StringIO("".join(line.rstrip("\r\n") + "\n" for line in kept + [*lines[count:]]))
+    if not count:
+        return list(lines)
+    last = lines[count - 1][1:].lstrip(" ")
+    widths = {len(row) for _, row in separators.split_lines([last, lines[count]], separator)}
+    return ["\n"] * (count - 1) + [last if len(widths) == 1 else "\n", *lines[count:]]
 
 
 def lay_out(
@@ -116,6 +118,9 @@ def lay_out(
     if found.header is None:
         names, required = [str(position) for position in range(width)], used
         if config.header is None:
+            above = rows[top - 1] if top else ()
+            if len(above) > 1 and all(above) and not any(map(is_figure, above)):
+                raise ragged(starts[top] + 1, width, len(above))  # A header that does not fit.
             message = (
                 "The first row looks like data, so columns are named by position from 0. "
                 "If it holds the names, pass --header."

@@ -3,13 +3,15 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from eigenflow.config import Config
 from eigenflow.errors import InputError, suggest
 from eigenflow.findings import Finding
 
 UNNAMED = "Unnamed: "
+_WORD = re.compile(r"[^\W_]+|#")
+_HUMP = re.compile("(?<=[a-z])(?=[A-Z])")
 _SINGLE = ("target", "group", "time")
 _LISTS = ("drop", "keep", "numeric", "categorical", "bypass")
 _CONFLICTS = (
@@ -28,12 +30,13 @@ def squeeze(name: str) -> str:
     return re.sub(r"[ _.-]", "", fold(name)) if name[:1].isalpha() else fold(name)
 
 
-def words(name: str) -> list[str]:
+@lru_cache(maxsize=16)
+def words(name: str) -> tuple[str, ...]:
     """
     >>> words("customerID"), words("Sample code_number")
-    (['customer', 'id'], ['sample', 'code', 'number'])
+    (('customer', 'id'), ('sample', 'code', 'number'))
     """
-    return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    return tuple(_WORD.findall(_HUMP.sub(" ", name).lower()))
 
 
 def listing(names: Sequence[str], most: int = 6) -> str:

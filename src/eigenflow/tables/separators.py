@@ -15,7 +15,7 @@ _NAMED = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|",
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)
 _SPACED_FIELD = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)')
 _LEFTOVER = re.compile(r"[;\t|]|,(?! [^\W\d])")
-_NUMBER_RUN = re.compile(r"(?!-?\d{1,3}( \d{3})+([.,]\d+)?$)(\S+\s+)?[-\d.]+(\s+[-\d.]+)+")
+_SPACED_VALUE = re.compile(r"-?\d{1,3}(\s\d{3})+([.,]\d+)?|.*\d[-/:]\d.*|.*[A-Za-z]{3},? \d.*")
 
 csv.field_size_limit(2**31 - 1)
 
@@ -93,7 +93,8 @@ def _fit(lines: Sequence[str], separator: str) -> _Fit | None:
 
 
 def _is_clean(cell: str) -> bool:
-    if _NUMBER_RUN.fullmatch(cell) and not re.search(r"\d-\d", cell):
+    pieces = cell.split()
+    if sum(map(is_figure, pieces)) >= max(2, len(pieces) / 2) and not _SPACED_VALUE.fullmatch(cell):
         return False
     if is_figure(cell) and "\t" not in cell:
         return not re.search(r",$|, |\.\d+,\d+[.,]|,\d{1,2},", cell)

@@ -58,16 +58,20 @@ def _choose(book: CalamineWorkbook, wanted: str | None, expected: Collection[str
     names = book.sheet_names
     if wanted is not None:
         if found := Spellings(names).candidates(wanted) or [n for n in names if n == wanted]:
-            return book.get_sheet_by_name(found[0])
+            return _load(book, found[0])
         if wanted.isdecimal() and int(wanted) < len(names):
-            return book.get_sheet_by_index(int(wanted))
+            return _load(book, names[int(wanted)])
         raise InputError(f"sheet: there is no sheet {wanted!r}. {suggest(wanted, names)}")
     shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-    sheets = [book.get_sheet_by_name(name) for name in shown or names]
+    sheets = [_load(book, name) for name in shown or names]
     folded = set(map(fold, expected))
     sheets = [sheet for sheet in sheets if _mentions(sheet, folded)] or sheets
     largest = max(sheet.height * sheet.width for sheet in sheets)
     return next(sheet for sheet in sheets if 4 * sheet.height * sheet.width >= largest)
+
+
+def _load(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _mentions(sheet: CalamineSheet, names: set[str]) -> bool:

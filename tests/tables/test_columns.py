@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+
+from eigenflow.errors import InputError
+
+NUMBERS = [str(i * 1.5) for i in range(40)]
+
+
+def beside(cells):
+    return {"x": cells, "other": np.sin(np.arange(len(cells)))}
+
+
+@pytest.mark.parametrize(
+    ("cells", "gaps", "code"),
+    [
+        ([*NUMBERS, "oops"], 1, "stray-words"),
+        ([*NUMBERS, *["not measured"] * 60], 60, "stray-words"),
+        (["0", "1"] * 10 + ["x"], 1, "stray-words"),
+        ([*NUMBERS, "inf", "-Infinity"], 2, "infinite-values"),
+        ([f"{n} kg" for n in NUMBERS], 0, "units-in-cells"),
+    ],
+)
+def test_a_numeric_column_stays_numeric(load, codes, cells, gaps, code):
+    table = load(beside(cells))
+    assert table.features["x"].dtype == float
+    assert (table.features["x"].isna().sum(), codes(table)[code]) == (gaps, ("x",))
+
+
+@pytest.mark.parametrize(
+    ("cells", "levels"),
+    [
+        (["0", "1", "2", "3+"], ("0", "1", "2", "3+")),
+        (["None", "BrkFace", "NA"], ("BrkFace", "None")),
+        (["Yes", "Yes", "yes ", "YES", "Yes.", "No"], ("No", "Yes")),
+        (["Zoe\u0308", "Zoë", "Al"], ("Al", "Zoë")),
+        (["AA", "Aa", "aa"], ("AA", "Aa", "aa")),
+        (["10-14", "5-Sep", "0-4"], ("0-4", "10-14", "5-Sep")),
+        (["yes", ""], ("yes",)),
+    ],
+)
+def test_labels(load, cells, levels):
+    assert load(beside(cells * 4)).schema.levels["x"] == levels
+
+
+def test_truth_values_are_zero_and_one(load):
+    values = load(beside(["TRUE", "false", "True", ""])).features["x"]
+    np.testing.assert_array_equal(values, [1, 0, 1, np.nan])
+
+
+def test_overrides(load):
+    assert load(beside([1.0, 2.0, 1.0]), categorical=["x"]).schema.levels["x"] == ("1", "2")
+    assert load(beside(["1", "2", "a", "b"]), numeric=["x"]).to_dict()["missing"] == {"x": 2}
+    assert load(beside(["Yes", "yes"]), match_case=True).schema.levels["x"] == ("Yes", "yes")
+    ranked = load(beside(["High", "low", "low"]), ordinal={"X": ["low", "mid", "high"]})
+    assert ranked.features["x"].cat.codes.tolist() == [2, 0, 0]
+    with pytest.raises(InputError, match="'x' also holds 'top'"):
+        load(beside(["low", "top"]), ordinal={"x": ["low", "high"]})

@@ -1,0 +1,82 @@
+import bz2
+import gzip
+import io
+import lzma
+import zipfile
+
+import pytest
+
+from eigenflow.errors import InputError
+from eigenflow.tables import files, limits
+
+TEXT = "prix €,lieu\n1,Zürich\n2,Besançon\n4,Zürich\n"
+
+
+def archive(*names):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as packed:
+        for name in names:
+            packed.writestr(name, TEXT)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(TEXT.encode(name) for name in ("utf-8-sig", "cp1252", "utf-16", "utf-16-be", "utf-32")),
+        *(pack(TEXT.encode()) for pack in (gzip.compress, bz2.compress, lzma.compress)),
+        archive("README.txt", "data/t.csv", "__MACOSX/data/._t.csv"),
+    ],
+    ids=range(9),
+)
+def test_encodings_and_packing_do_not_matter(load, content):
+    table = load(content)
+    assert table.schema.columns == ("prix €", "lieu")
+    assert table.schema.levels["lieu"] == ("Besançon", "Zürich")
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16"])
+def test_an_accent_far_down_the_file_decides(load, monkeypatch, encoding):
+    monkeypatch.setattr(files, "BLOCK_BYTES", 256)
+    text = "a,b\n" + "1,x\n2,y\n" * 200 + "3,é\n" * 200
+    assert load(text.encode(encoding)).schema.levels["b"] == ("x", "y", "é")
+
+
+def test_another_encoding_can_be_named(load):
+    table = load("a,b\n1,да\n2,нет\n".encode("cp1251"), encoding="cp1251")
+    assert table.schema.levels["b"] == ("да", "нет")
+
+
+@pytest.mark.parametrize(
+    ("content", "settings", "message"),
+    [
+        (gzip.compress(TEXT.encode())[:-9], {}, "damaged or cut short"),
+        (archive("t.csv")[:-30], {}, "damaged or cut short"),
+        (b"PAR1\x15\x04 and no more", {}, "Parquet file is damaged"),
+        (b"\xd0\xcf\x11\xe0 and no more", {}, "workbook cannot be read"),
+        (archive("train.csv", "test.csv"), {}, "holds 'train.csv', 'test.csv'"),
+        (b"%PDF-1.7", {}, "is a PDF"),
+        (TEXT.encode("cp1252"), {"encoding": "utf-8"}, "not all in utf-8"),
+        (TEXT, {"encoding": "klingon"}, "'klingon' is unknown"),
+    ],
+    ids=range(8),
+)
+def test_unreadable_files_are_explained(load, content, settings, message):
+    with pytest.raises(InputError, match=message):
+        load(content, **settings)
+
+
+@pytest.mark.parametrize(
+    ("limit", "content"),
+    [
+        ("MAX_TABLE_BYTES", b"1,2\n" * 99),
+        ("MAX_TABLE_BYTES", gzip.compress(b"1,2\n" * 99)),
+        ("MAX_COLUMNS", b"1," * 200),
+        ("MAX_LINE_BYTES", b"1," * 200),
+    ],
+    ids=range(4),
+)
+def test_limits(load, monkeypatch, limit, content):
+    monkeypatch.setattr(limits, limit, 100)
+    with pytest.raises(InputError, match="limit"):
+        load(content)

@@ -1,0 +1,115 @@
+import pytest
+
+from eigenflow.errors import InputError
+
+BODY = "1.5,10,x\n2.5,30,y\n0.5,20,x\n4.5,25,y\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a,b,c\n" + BODY,
+        "a,b,c,\n" + BODY,
+        "a,b,c\n" + BODY.replace("\n", ",\n"),
+        "a,b,c\n" + BODY.replace("x\n", "x,\n"),
+        "My title\n\na,b,c\n" + BODY,
+        "My title,,\n,,\na,b,c\n" + BODY + ",,\nSource: a survey,,\n",
+        "Exported by,Ada,today\nRows,4,\n\na,b,c\n" + BODY,
+        "# made by a script\n# a,b,c\n" + BODY,
+        "Size,,Kind\na,b,c\n" + BODY,
+        "a,b,c\n(mm),(kg),\n" + BODY,
+        "a,b,c\n" + BODY + "9,85,Total\n",
+        "a,b,c\n" + BODY + "(4 rows)\n",
+        "a,b,c\n" + BODY.replace("0.5", "a,b,c\n0.5"),
+        "```csv\na,b,c\n" + BODY + "```\n",
+        "sep=;\na;b;c\n" + BODY.replace(",", ";"),
+        "a;b;c;;\n" + BODY.replace(",", ";").replace(".", ",").replace("\n", ";;\n") + ";;;;\n",
+        "a  b c\n" + BODY.replace(",", "   "),
+        "a b c\n" + BODY.replace(",", " ").replace(".", ","),
+        "a\tb\tc\n" + BODY.replace(",", "\t").replace("30", "\t30"),
+        'a, b, "c"\n' + BODY.replace(",", ", ").replace("x", '"x"'),
+        "| a | b | c |\n|---|---|---|\n"
+        + "".join(f"| {r.replace(',', ' | ')} |\n" for r in BODY.split()),
+    ],
+)
+def test_the_table_is_found(load, text):
+    assert load(text).features.to_dict("list") == {
+        "a": [1.5, 2.5, 0.5, 4.5],
+        "b": [10, 30, 20, 25],
+        "c": ["x", "y", "x", "y"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        ("900,902,904", ["900", "902", "904"]),
+        ("1100.5,1098.2,1095.1", ["1100.5", "1098.2", "1095.1"]),
+        ("0,1,2", ["0", "1", "2"]),
+        ("2019,2020,2021", ["2019", "2020", "2021"]),
+        ("fat,850,852", ["fat", "850", "852"]),
+        ("a,a,", ["a", "a.1", "Unnamed: 2"]),
+    ],
+)
+def test_headers_of_numbers_and_repeats(load, header, names):
+    table = load(header + "\n" + "".join(f"0.{i}1,0.{i * i}3,0.{9 - i}7\n" for i in range(8)))
+    assert (list(table.features), table.rows) == (names, 8)
+
+
+@pytest.mark.parametrize(
+    ("text", "shape"),
+    [
+        ("5.1,3.5,Iris-setosa\n4.9,3.0,Iris-setosa\n6.3,3.3,Iris-virginica\n\n", (3, 3)),
+        ("39, State-gov, <=50K\n50, ?, >50K\n38, Private, <=50K\n53, Private, >50K\n", (4, 3)),
+        (
+            '18.0   8   130.0\t"ford torino"\n15.0   6   ?    \t"buick"\n9.0 4 95.0\t"vw"\n' * 2,
+            (6, 4),
+        ),
+        (" 0.006  18.00   2.31\n 0.027   0.00   7.07\n 0.032  12.50   2.18\n", (3, 3)),
+        ("p,x,s\ne,x,y\ne,b,s\np,x,y\n", (4, 3)),
+        ("1,,,\n2,3,4,5\n7,1,2,9\n3,4,1,1\n5,5,6,2\n", (5, 4)),
+        ("1,2,3\n4,1,6\n2,8,1\n7,3,3\n", (4, 3)),
+        ("1,5;2,5\n3,5;0,25\n7,1;4,2\n", (3, 2)),
+    ],
+)
+def test_a_first_row_of_data_is_no_header(load, text, shape):
+    table = load(text)
+    assert (table.features.shape, table.reading["header"]) == (shape, False)
+
+
+def test_a_world_bank_export(load):
+    top = '"Data Source","World Development Indicators",\n\n"Last Updated Date","2024-06-28",\n\n'
+    header = '"Country Name","Country Code","Indicator","2019","2020","2021",\n'
+    rows = "".join(f'"Land {i}","L{i}","GDP","{i * 900}.5","","{i * i}.25",\n' for i in range(9))
+    table = load("\ufeff" + top + header + rows)
+    assert (list(table.features), table.rows) == (["2019", "2021"], 9)
+
+
+@pytest.mark.parametrize("first", ["", '"",', "Unnamed: 0,"])
+def test_row_names_of_r_and_pandas_are_no_feature(load, first):
+    table = load(first + 'a,b\n"3",1.5,7\n"8",2.5,4\n"9",0.5,5\n')
+    assert (list(table.features), table.row_names.tolist()) == (["a", "b"], ["3", "8", "9"])
+
+
+def test_every_decision_can_be_overridden(load):
+    table = load("x:y\n1:2\n3:4\n6:5\n", separator=":", skip_rows=1, header=True)
+    assert table.features.to_dict("list") == {"1": [3, 6], "2": [4, 5]}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is empty"),
+        ("a,b,c\n", "header but no rows"),
+        ("<!DOCTYPE html><html>Not found</html>", "web page"),
+        ('[{"a": 1, "b": 2}]', "JSON"),
+        ("a,b\n" + BODY, "Line 2 has 3 field"),
+        ("a,b,c,d\n" + BODY, "Line 2 has 3 field"),
+        ("a,b,c\n" + BODY + "\n1,2,x,7\n" + BODY, "Line 7 has 4 field.*3 columns"),
+        ("a,b,c\n" + BODY + "1.5,1", "Line 6 has 2 field"),
+        ("a,b,c\n" + BODY + '1,2,"x\n' + BODY, "column 'c', the quote before 'x' is not closed"),
+    ],
+)
+def test_broken_files_are_refused_with_the_cause(load, text, message):
+    with pytest.raises(InputError, match=message):
+        load(text)
