@@ -1,0 +1,188 @@
+# A team's MLflow, Prefect and workers. `eigenflow team init` writes the .env that this needs.
+# docs/team.md lists the TEAM_* settings.
+name: eigenflow
+
+x-eigenflow: &eigenflow
+  image: eigenflow:0.1.0
+  build: .
+  pull_policy: build
+  init: true
+  restart: unless-stopped
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  logging: &logging
+    driver: local
+
+x-timing: &timing
+  interval: 15s
+  timeout: 15s
+  retries: 4
+  start_period: 3m
+
+x-values:
+  - &mlflow-url ${TEAM_MLFLOW_URL:-http://${TEAM_HOST:-localhost}:${TEAM_MLFLOW_PORT:-5000}}
+  - &prefect-url ${TEAM_PREFECT_URL:-http://${TEAM_HOST:-localhost}:${TEAM_PREFECT_PORT:-4200}}
+  - &mlflow-db-password ${TEAM_MLFLOW_DB_PASSWORD:?run `eigenflow team init`}
+  - &prefect-db-password ${TEAM_PREFECT_DB_PASSWORD:?run `eigenflow team init`}
+  - &admin-password ${TEAM_ADMIN_PASSWORD:?run `eigenflow team init`}
+  - &worker-password ${TEAM_WORKER_PASSWORD:?run `eigenflow team init`}
+  - &prefect-auth team:${TEAM_PREFECT_PASSWORD:?run `eigenflow team init`}
+  - &tables ${TEAM_TABLES:-./tables}:/tables:ro
+
+x-prefect-client: &prefect-client
+  PREFECT_API_URL: http://prefect:4200/api
+  PREFECT_API_AUTH_STRING: *prefect-auth
+  PREFECT_UI_URL: *prefect-url
+
+services:
+  postgres:
+    image: postgres:17.6-bookworm
+    user: postgres
+    restart: unless-stopped
+    logging: *logging
+    command: [postgres]
+    environment:
+      POSTGRES_PASSWORD: ${TEAM_POSTGRES_PASSWORD:?run `eigenflow team init`}
+      MLFLOW_DB_PASSWORD: *mlflow-db-password
+      PREFECT_DB_PASSWORD: *prefect-db-password
+    volumes:
+      - databases:/var/lib/postgresql/data
+      - ./deploy/databases.sql:/docker-entrypoint-initdb.d/databases.sql:ro
+    networks: [database]
+    healthcheck:
+      <<: *timing
+      test: >-
+        PGPASSWORD="$$PREFECT_DB_PASSWORD"
+        psql postgresql://prefect@postgres:5432/prefect --no-password --command "SELECT 1"
+
+  mlflow:
+    <<: *eigenflow
+    extends: {file: deploy/ports.yml, service: "mlflow${TEAM_HOST:+-open}"}
+    command: mlflow server --app-name basic-auth --host 0.0.0.0 --port 5000 --workers 1
+    environment:
+      # Both of MLflow's databases are reached through these, so no address holds a password.
+      PGHOST: postgres
+      PGPORT: "5432"
+      PGUSER: mlflow
+      PGPASSWORD: *mlflow-db-password
+      MLFLOW_BACKEND_STORE_URI: postgresql+psycopg2:///mlflow
+      MLFLOW_ARTIFACTS_DESTINATION: ${TEAM_ARTIFACTS:-/var/lib/artifacts}
+      MLFLOW_AUTH_CONFIG_PATH: /etc/eigenflow/mlflow-auth.ini
+      MLFLOW_AUTH_ADMIN_PASSWORD: *admin-password
+      MLFLOW_FLASK_SERVER_SECRET_KEY: ${TEAM_SESSION_KEY:?run `eigenflow team init`}
+      MLFLOW_SERVER_ALLOWED_HOSTS: mlflow:*,localhost:*,127.0.0.1:*${TEAM_HOST:+,${TEAM_HOST},${TEAM_HOST}:*}
+      MLFLOW_SERVER_CORS_ALLOWED_ORIGINS: *mlflow-url
+      MLFLOW_SERVER_ENABLE_JOB_EXECUTION: "false"
+    env_file: [{path: .env.artifacts, required: false}]
+    volumes:
+      - artifacts:/var/lib/artifacts
+      - ./deploy/mlflow-auth.ini:/etc/eigenflow/mlflow-auth.ini:ro
+    networks: [default, database]
+    depends_on:
+      postgres: {condition: service_healthy}
+    healthcheck:
+      <<: *timing
+      test: >-
+        MLFLOW_TRACKING_URI=http://mlflow:5000 MLFLOW_TRACKING_USERNAME=admin
+        MLFLOW_TRACKING_PASSWORD="$$MLFLOW_AUTH_ADMIN_PASSWORD"
+        python -m eigenflow.team.health mlflow
+
+  prefect:
+    <<: *eigenflow
+    extends: {file: deploy/ports.yml, service: "prefect${TEAM_HOST:+-open}"}
+    command: prefect server start --host 0.0.0.0 --port 4200
+    environment:
+      PREFECT_SERVER_DATABASE_DRIVER: postgresql+asyncpg
+      PREFECT_SERVER_DATABASE_HOST: postgres
+      PREFECT_SERVER_DATABASE_PORT: "5432"
+      PREFECT_SERVER_DATABASE_NAME: prefect
+      PREFECT_SERVER_DATABASE_USER: prefect
+      PREFECT_SERVER_DATABASE_PASSWORD: *prefect-db-password
+      PREFECT_SERVER_API_AUTH_STRING: *prefect-auth
+      PREFECT_SERVER_CORS_ALLOWED_ORIGINS: *prefect-url
+      PREFECT_SERVER_UI_API_URL: /api  # Relative, so it is right under any name and behind TLS.
+      PREFECT_SERVER_UI_STATIC_DIRECTORY: /var/lib/eigenflow/prefect-ui
+      PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT: "false"
+      PREFECT_UI_URL: *prefect-url
+    networks: [default, database, cluster]
+    depends_on:
+      postgres: {condition: service_healthy}
+    healthcheck:
+      <<: *timing
+      test: >-
+        PREFECT_API_URL=http://prefect:4200/api
+        PREFECT_API_AUTH_STRING="$$PREFECT_SERVER_API_AUTH_STRING"
+        python -m eigenflow.team.health prefect
+
+  # Runs once and ends. Members' code runs on the workers, so they never get the admin's password.
+  worker-account:
+    <<: *eigenflow
+    restart: on-failure:3
+    command: python -m eigenflow.team.worker_account
+    environment:
+      MLFLOW_TRACKING_URI: http://mlflow:5000
+      TEAM_ADMIN_PASSWORD: *admin-password
+      TEAM_WORKER_PASSWORD: *worker-password
+    depends_on:
+      mlflow: {condition: service_healthy}
+
+  worker:
+    <<: *eigenflow
+    command: >-
+      prefect worker start --pool eigenflow --type process --limit 1
+      --install-policy never --with-healthcheck
+    scale: ${TEAM_WORKERS:-1}
+    environment:
+      <<: *prefect-client
+      PREFECT_WORKER_WEBSERVER_HOST: 127.0.0.1
+      PREFECT_WORKER_WEBSERVER_PORT: "8080"
+      MLFLOW_TRACKING_URI: http://mlflow:5000
+      MLFLOW_TRACKING_USERNAME: worker
+      MLFLOW_TRACKING_PASSWORD: *worker-password
+      EIGENFLOW_MLFLOW_UI_URL: *mlflow-url
+    env_file: &table-credentials [{path: .env.tables, required: false}]
+    volumes:
+      - workers:/var/lib/eigenflow
+      - *tables
+    networks: [default, cluster]
+    depends_on:
+      prefect: {condition: service_healthy}
+      worker-account: {condition: service_completed_successfully}
+    healthcheck:
+      <<: *timing
+      test: python -m eigenflow.team.health http://127.0.0.1:8080/health prefect mlflow
+
+  # Dask runs whatever it is sent and asks for no password: it must never publish a port.
+  dask-scheduler:
+    <<: *eigenflow
+    profiles: [dask]
+    command: dask scheduler --host 0.0.0.0 --port 8786 --no-dashboard --dashboard-address 127.0.0.1:8787
+    networks: [cluster]
+    healthcheck:
+      <<: *timing
+      test: python -m eigenflow.team.health http://127.0.0.1:8787/health
+
+  dask-worker:
+    <<: *eigenflow
+    profiles: [dask]
+    command: dask worker tcp://dask-scheduler:8786 --no-dashboard --dashboard-address 127.0.0.1:8788
+    scale: ${TEAM_DASK_WORKERS:-2}
+    environment: *prefect-client
+    env_file: *table-credentials
+    volumes: [*tables]
+    networks: [cluster]
+    depends_on:
+      dask-scheduler: {condition: service_healthy}
+      prefect: {condition: service_healthy}
+    healthcheck:
+      <<: *timing
+      test: python -m eigenflow.team.health http://127.0.0.1:8788/health prefect
+
+networks:
+  database: {internal: true}
+  cluster: {internal: true}
+
+volumes:
+  databases:
+  artifacts:
+  workers:
