@@ -5,14 +5,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from eigenflow.api import compare, run
+    from eigenflow.api import compare, predict, run, run_matrix, transform
     from eigenflow.config import Config
     from eigenflow.errors import InputError
     from eigenflow.pca.estimator import PCA
     from eigenflow.result import Result
 
 __version__ = "0.1.0"
-__all__ = ["PCA", "Config", "InputError", "Result", "compare", "run"]
+__all__ = [
+    "PCA",
+    "Config",
+    "InputError",
+    "Result",
+    "compare",
+    "predict",
+    "run",
+    "run_matrix",
+    "transform",
+]
 
 # Prefect and MLflow read these as they are imported, and child processes inherit them.
 os.environ.setdefault("DO_NOT_TRACK", "1")
@@ -25,7 +35,10 @@ _MODULES = {
     "InputError": "errors",
     "Result": "result",
     "compare": "api",
+    "predict": "api",
     "run": "api",
+    "run_matrix": "api",
+    "transform": "api",
 }
 
 

@@ -1,9 +1,9 @@
-"""The two ways to run a study from Python."""
+"""Run studies from Python, and use the pipelines that they ship."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from eigenflow.config import Config
 from eigenflow.config_files import load_config
@@ -12,9 +12,12 @@ from eigenflow.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
+    from eigenflow.matrix import Summary
     from eigenflow.result import Result
 
 Source: TypeAlias = "pd.DataFrame | str | Path | Config"
+Rows: TypeAlias = "pd.DataFrame | str | Path"
+Job: TypeAlias = Literal["predict", "transform", "reconstruct"]
 
 
 def compare(source: Source, **options: Any) -> "Result":
@@ -24,19 +27,17 @@ def compare(source: Source, **options: Any) -> "Result":
     The options are the config's keys, such as `target`, `models` and `components`.
     """
     from eigenflow.evaluation import workers
-    from eigenflow.evaluation.plan import plan_study
-    from eigenflow.evaluation.preprocess import build_design
     from eigenflow.pca.crosscheck import cross_check
-    from eigenflow.pca.decompose import decompose
     from eigenflow.result import assemble
-    from eigenflow.tables.gate import load_table
+    from eigenflow.streaming.load import load_table
+    from eigenflow.streaming.steps import prepare, take_spectrum
 
     with _configured(source, options) as config:
         if config.register_as or config.dask:
             raise InputError("register and dask need a tracked study: use eigenflow.run.")
         table = load_table(config)
-    plan, design = plan_study(table), build_design(table)
-    spectrum = decompose(design.matrix)
+    plan, design = prepare(table)
+    spectrum = take_spectrum(design)
     check = cross_check(design.matrix, spectrum, config.seed)
     return assemble(table, plan, design, spectrum, check, workers.score_folds(table, plan))
 
@@ -51,14 +52,74 @@ def run(source: Source, **options: Any) -> "Result":
         return study(config)
 
 
+def run_matrix(source: Source, **options: Any) -> "Summary":
+    """Run one study for each combination in the config's `matrix`, as subflows.
+
+    A study that fails is listed in the summary's `failed`, and stops no other.
+    """
+    from eigenflow.flows.session import session
+    from eigenflow.matrix import expand
+
+    with _configured(source, options, matrix=True) as config:
+        expand(config)  # Its mistakes need no server.
+        with session():
+            from eigenflow.flows.matrix import matrix
+
+            return matrix(config)
+
+
+def predict(model: "str | Path | Result", table: Rows, **options: Any) -> "pd.DataFrame":
+    """Each row's identifiers, `prediction` and, where the model has them, probabilities.
+
+    `model` is what `run` returned, a run id, a model URI or folder, or a registered name.
+    The options say how to read the table, such as `sheet` and `missing`.
+    """
+    return _applied("predict", model, table, options)
+
+
+def transform(
+    model: "str | Path | Result", table: Rows, reconstruct: bool = False, **options: Any
+) -> "pd.DataFrame":
+    """Each row's components, or with `reconstruct` the row as they remember it. See `predict`."""
+    return _applied("reconstruct" if reconstruct else "transform", model, table, options)
+
+
+def apply(job: Job, model: str, config: Config) -> Iterator["pd.DataFrame"]:
+    """What `predict` and `transform` give for `config.data`, in pieces that fit in memory."""
+    from eigenflow.applying import answers, components, predictions
+    from eigenflow.evaluation.pipelines import reconstruct
+    from eigenflow.tracking.loading import load
+    from eigenflow.tracking.store import connect
+
+    with connect(sweep=False) as store:
+        loaded = load(store, model, "predict" if job == "predict" else "transform")
+    answer = {"predict": predictions, "transform": components, "reconstruct": reconstruct}[job]
+    return answers(answer, loaded.pipeline, loaded.schema, config)  # type: ignore[arg-type]
+
+
+def _applied(
+    job: Job, model: "str | Path | Result", table: Rows, options: dict[str, Any]
+) -> "pd.DataFrame":
+    import pandas as pd
+
+    if not isinstance(model, str | Path):
+        if not (tracked := getattr(model, "tracked", None)):
+            raise InputError("Give a run id, a model's name, or what eigenflow.run returned.")
+        model = tracked.run_id
+    with _configured(Config(), options | {"data": table}) as config:
+        frame = pd.concat(apply(job, str(model), config), ignore_index=True)
+    aligned = isinstance(table, pd.DataFrame) and len(table) == len(frame)
+    return frame.set_axis(table.index) if aligned else frame  # type: ignore[union-attr]
+
+
 @contextmanager
-def _configured(source: Source, options: dict[str, Any]) -> Iterator[Config]:
+def _configured(source: Source, options: dict[str, Any], matrix: bool = False) -> Iterator[Config]:
     """The config, with a DataFrame lent to the gate for as long as the study needs it."""
     if not isinstance(source, str | Path | Config):
         source, options = Config(), options | {"data": source}
     if isinstance(options.get("data"), str | Path | None):
         config = load_config(source, **options)
-        if config.matrix:
+        if config.matrix and not matrix:
             raise InputError("This config holds a matrix: use eigenflow.run_matrix.")
         yield config
         return
@@ -69,5 +130,5 @@ def _configured(source: Source, options: dict[str, Any]) -> Iterator[Config]:
 
     if not isinstance(frame := options["data"], pd.DataFrame):
         raise InputError(f"Give a pandas DataFrame or a path, not a {type(frame).__name__}.")
-    with lend(frame) as data, _configured(source, options | {"data": data}) as config:
+    with lend(frame) as data, _configured(source, options | {"data": data}, matrix) as config:
         yield config

@@ -21,9 +21,13 @@ def run(source: Source, as_json: AsJson = False, **options: Any) -> None:
     from eigenflow.config_files import load_config
 
     config = load_config(source, **options)
+    if config.matrix:
+        from eigenflow.cli.matrix import run_matrix
+
+        return run_matrix(config, as_json)
     with showing_progress():
         result = api.run(config)
-    show_result(result, as_json)
+    return show_result(result, as_json)
 
 
 def show_result(result: "Result", as_json: bool) -> None:

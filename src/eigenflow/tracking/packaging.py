@@ -1,50 +1,114 @@
-"""A fitted pipeline as an MLflow model that loads and serves where Eigenflow is not installed."""
+"""A fitted pipeline as an MLflow model that loads and serves where Eigenflow is not installed.
 
+This writes the folder of MLflow's scikit-learn flavour itself. `mlflow.sklearn.save_model` would
+need the pipeline saved once beforehand, to learn its types, and would then load it back as well.
+"""
+
+import json
+import platform
 from dataclasses import asdict
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-import mlflow.sklearn
+import numpy as np
 import skops.io
+import yaml
 from mlflow.models import Model, ModelSignature
 from mlflow.types import ColSpec, DataType, Schema
 from mlflow.types.schema import AnyType
+from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import Pipeline
 
+from eigenflow.evaluation.respelling import parsed, with_respelling
 from eigenflow.tables.records import Table
 from eigenflow.tracking.tags import FORMAT_VERSION
 
+CARD, PIPELINE, SCHEMA = "MLmodel", "model.skops", "schema.json"
+
+_SERVED = "served.skops"
 _REQUIREMENTS = ("mlflow", "numpy", "pandas", "scikit-learn", "scipy", "skops")
 
 
 def save(pipeline: Pipeline, table: Table, model: Model, path: Path) -> None:
     """Write the model's folder. A pipeline that cannot predict serves its components instead."""
     predicts = hasattr(pipeline, "predict")
-    mlflow.sklearn.save_model(
-        pipeline,
-        str(path),
-        mlflow_model=model,
-        signature=ModelSignature(_inputs(table), _labels(table) if predicts else _scores(pipeline)),
-        pyfunc_predict_fn="predict" if predicts else "transform",
-        # Left to itself, MLflow spends seconds loading the model in a subprocess to find these.
-        pip_requirements=[f"{name}=={version(name)}" for name in _REQUIREMENTS],
-        serialization_format="skops",
-        skops_trusted_types=skops.io.get_untrusted_types(data=skops.io.dumps(pipeline)),
-        metadata={"eigenflow": {"format": FORMAT_VERSION, "schema": asdict(table.schema)}},
+    path.mkdir(parents=True, exist_ok=True)
+    skops.io.dump(whole := with_respelling(pipeline, table), path / PIPELINE)
+    if not predicts:
+        skops.io.dump(_predicting_components(whole), path / _SERVED)
+    for name, text in (_environment() | {SCHEMA: json.dumps(asdict(table.schema))}).items():
+        (path / name).write_text(text, encoding="utf-8")
+    model.signature = ModelSignature(
+        _inputs(table), _labels(table) if predicts else _scores(pipeline)
     )
+    model.metadata = {"eigenflow": {"format": FORMAT_VERSION}}
+    model.model_size_bytes = (path / PIPELINE).stat().st_size
+    model.add_flavor(
+        "python_function",
+        loader_module="mlflow.sklearn",
+        model_path=PIPELINE if predicts else _SERVED,
+        predict_fn="predict",
+        python_version=platform.python_version(),
+        env={"conda": "conda.yaml", "virtualenv": "python_env.yaml"},
+    )
+    model.add_flavor(
+        "sklearn",
+        pickled_model=PIPELINE,
+        sklearn_version=version("scikit-learn"),
+        serialization_format="skops",
+        skops_trusted_types=skops.io.get_untrusted_types(file=path / PIPELINE),
+        code=None,
+    )
+    model.save(str(path / CARD))
+
+
+def _predicting_components(pipeline: Pipeline) -> Pipeline:
+    """MLflow serves only `predict`, so this ends in a regression that returns its input."""
+    identity = LinearRegression()
+    identity.feature_names_in_ = names = pipeline[-1].get_feature_names_out()
+    identity.coef_, identity.intercept_ = np.eye(len(names)), 0.0
+    return Pipeline([*pipeline.steps, ("identity", identity)])
+
+
+@cache
+def _environment() -> dict[str, str]:
+    """The files from which MLflow builds an environment for the model, by name."""
+    python, pins = platform.python_version(), [f"{n}=={version(n)}" for n in _REQUIREMENTS]
+    conda = {
+        "name": "mlflow-env",
+        "channels": ["conda-forge"],
+        "dependencies": [f"python={python}", "pip", {"pip": pins}],
+    }
+    virtualenv = {
+        "python": python,
+        "build_dependencies": ["pip", "setuptools", "wheel"],
+        "dependencies": ["-r requirements.txt"],
+    }
+    return {
+        "requirements.txt": "\n".join([*pins, ""]),
+        "conda.yaml": yaml.safe_dump(conda),
+        "python_env.yaml": yaml.safe_dump(virtualenv),
+    }
 
 
 def _inputs(table: Table) -> Schema:
-    """Whole numbers reach a model as integers, or as floats once there is a gap.
+    """`double` and `string`, but `any` for a column whose type in pandas depends on the rows.
 
-    No numeric type of MLflow's accepts both, so such columns take any.
+    MLflow refuses integers for a `double`, and for a `string` both numbers and a column of gaps.
     """
-    head = table.features[list(table.schema.numeric)].head(1000)
-    whole = (head.round().eq(head) | head.isna()).all()
-    kinds = {name: AnyType() if whole[name] else DataType.double for name in head}
-    return Schema(
-        [ColSpec(kinds.get(name, DataType.string), name) for name in table.schema.columns]
-    )
+    schema, head = table.schema, table.features.head(1000)
+    numbers = head[list(schema.numeric)]
+    loose = {*numbers.columns[numbers.round().eq(numbers).any()]}
+    loose |= {*table.features.columns[table.features.isna().any()]}
+    loose |= {name for name, levels in schema.levels.items() if any(map(parsed, levels))}
+
+    def kind(name: str) -> AnyType | DataType:
+        if name in loose or schema.missing:
+            return AnyType()
+        return DataType.string if name in schema.levels else DataType.double
+
+    return Schema([ColSpec(kind(name), name) for name in schema.columns])
 
 
 def _labels(table: Table) -> Schema:

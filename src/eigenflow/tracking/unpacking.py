@@ -12,14 +12,16 @@ from zipfile import BadZipFile
 
 import skops.io
 import yaml
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 from sklearn.pipeline import Pipeline
 
 from eigenflow.errors import InputError
+from eigenflow.evaluation import respelling
 from eigenflow.tables.records import Schema
+from eigenflow.tracking.packaging import CARD, PIPELINE, SCHEMA
 from eigenflow.tracking.studies import require_format
 
-FILES = CARD, PIPELINE = ("MLmodel", "model.skops")
+FILES = (CARD, PIPELINE, SCHEMA)
 
 # What the seven models hold beyond the estimators that skops trusts by itself. Whole packages
 # would be too much: numpy, for one, has functions that unpickle and that run source code.
@@ -38,6 +40,7 @@ _TRUSTED = (
 @dataclass(frozen=True)
 class Package:
     pipeline: Pipeline
+    """For rows that came through the gate, so without the step that respells raw cells."""
     schema: Schema
     run_id: str | None
     """The run that it was logged to."""
@@ -50,16 +53,17 @@ def read(folder: Path) -> Package:
     except (yaml.YAMLError, LookupError, TypeError):
         raise InputError("Eigenflow did not log this model. Load it with MLflow.") from None
     require_format(ours.get("format"), "This model")
-    schema = TypeAdapter(Schema).validate_python(ours["schema"])
-    return Package(_pipeline(folder / PIPELINE), schema, card.get("run_id"))
+    try:
+        schema = TypeAdapter(Schema).validate_json((folder / SCHEMA).read_bytes())
+        pipeline = _pipeline(folder / PIPELINE)
+    except (FileNotFoundError, BadZipFile, ValidationError):
+        raise InputError(f"This model's {SCHEMA} or {PIPELINE} is missing or damaged.") from None
+    return Package(respelling.without_respelling(pipeline), schema, card.get("run_id"))
 
 
 def _pipeline(file: Path) -> Any:
-    try:
-        types = skops.io.get_untrusted_types(file=file)
-    except (FileNotFoundError, BadZipFile):
-        raise InputError(f"This model's {PIPELINE} is missing or damaged.") from None
-    if refused := [name for name in types if not _is_stock_class(name)]:
+    types = skops.io.get_untrusted_types(file=file)
+    if refused := [name for name in types if not _is_stock(name)]:
         raise InputError(
             f"This model holds {', '.join(refused[:5])}, which no pipeline of Eigenflow's does. "
             "It was not loaded, as that could run someone else's code."
@@ -67,7 +71,9 @@ def _pipeline(file: Path) -> Any:
     return skops.io.load(file, trusted=types)
 
 
-def _is_stock_class(name: str) -> bool:
+def _is_stock(name: str) -> bool:
+    if name in respelling.FUNCTIONS:
+        return True
     if not name.startswith(_TRUSTED):
         return False
     module, _, attribute = name.rpartition(".")

@@ -1,0 +1,33 @@
+"""Many studies, one summary."""
+
+from prefect import flow
+from prefect.utilities.annotations import opaque
+
+from eigenflow.config import Config
+from eigenflow.errors import EigenflowError, InputError
+from eigenflow.flows.study import study
+from eigenflow.matrix import Cell, Summary
+from eigenflow.progress import announce
+from eigenflow.redaction import redact
+from eigenflow.tasks.matrix import plan_cells, summarise
+
+
+@flow(name="eigenflow-matrix", persist_result=False)
+def matrix(config: Config) -> Summary:
+    """Run one study per table, scaler and model as a subflow. One that fails stops no other."""
+    configs, cells = plan_cells(config), []
+    for number, one in enumerate(configs, start=1):
+        announce(f"Study {number} of {len(configs)}: {one.name}")
+        cells.append(_cell(one))
+    return summarise(config, opaque(cells))  # type: ignore[call-overload]
+
+
+def _cell(config: Config) -> Cell:
+    name, data = str(config.name), redact(str(config.data))
+    try:
+        # A callable, because Prefect would take braces in a plain name for a template.
+        result = study.with_options(flow_run_name=lambda: name)(config)
+    except Exception as error:
+        message = str(error) if isinstance(error, EigenflowError) else repr(error)
+        return Cell(name, data, config.scaler, None, redact(message), isinstance(error, InputError))
+    return Cell(name, data, config.scaler, result.to_dict())

@@ -1,0 +1,67 @@
+"""`eigenflow predict` and `transform`: new rows through a shipped pipeline."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from eigenflow.cli.options import FORMAT, with_flags
+
+if TYPE_CHECKING:
+    from eigenflow.api import Job
+
+commands = typer.Typer()
+
+Model = Annotated[
+    str,
+    typer.Argument(
+        metavar="MODEL", help="A run id, latest, a model URI or folder, NAME, NAME/3 or NAME@alias."
+    ),
+]
+Rows = Annotated[str, typer.Argument(metavar="TABLE", help="The new rows: a path or a URL.")]
+Output = Annotated[
+    Path | None,
+    typer.Option(
+        "--output", "-o", metavar="OUT", help="A .csv, .tsv or .parquet file. Default: stdout."
+    ),
+]
+
+
+@commands.command()
+@with_flags(FORMAT)
+def predict(model: Model, table: Rows, output: Output = None, **options: Any) -> None:
+    """Predict each row of a table. A study's id stands for its recommended pipeline."""
+    _apply("predict", model, table, output, options)
+
+
+@commands.command()
+@with_flags(FORMAT)
+def transform(
+    model: Model,
+    table: Rows,
+    output: Output = None,
+    reconstruct: Annotated[
+        bool, typer.Option("--reconstruct", help="Map the components back to the original units.")
+    ] = False,
+    **options: Any,
+) -> None:
+    """Project each row of a table onto a study's components."""
+    _apply("reconstruct" if reconstruct else "transform", model, table, output, options)
+
+
+def _apply(
+    job: "Job", model: str, table: str, output: Path | None, options: dict[str, Any]
+) -> None:
+    from eigenflow.api import apply
+    from eigenflow.cli.terminal import say
+    from eigenflow.config import Config
+    from eigenflow.config_files import load_config
+    from eigenflow.output import check_destination, write
+
+    config = load_config(Config(), data=table, **options)
+    output = None if output is None or str(output) == "-" else output.expanduser()
+    if output:
+        check_destination(output, str(config.data))
+    rows = write(apply(job, model, config), output)
+    if output:
+        say(f"Wrote {rows:,} {'row' if rows == 1 else 'rows'} to {output}", stderr=True)

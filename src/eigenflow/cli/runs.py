@@ -1,0 +1,113 @@
+"""`eigenflow runs` and `report`: find a study and open it."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from eigenflow.cli.options import AsJson, Flags, with_flags
+
+if TYPE_CHECKING:
+    from eigenflow.tracking.listing import Listed
+
+commands = typer.Typer()
+
+RunId = Annotated[
+    str, typer.Argument(metavar="RUN", help="A study's run id, the start of one, or latest.")
+]
+
+_SHOWN = 20
+_FILTERS: Flags = {
+    "experiment": (str, "NAME", "Only this MLflow experiment."),
+    "name": (str, "TEXT", "Only studies whose name holds this text."),
+    "verdict": (str, "VERDICT", "helps, hurts, equivalent or inconclusive."),
+    "model": (str, "MODEL", "Only studies that tried this model."),
+    "author": (str, "USER", "Only this user's studies."),
+    "since": (str, "WHEN", "A date such as 2026-03-01, or an age such as 12h or 7d."),
+}
+
+
+@commands.command()
+@with_flags(_FILTERS)
+def runs(
+    limit: Annotated[
+        int | None,
+        typer.Option(
+            "--limit",
+            "-n",
+            min=0,
+            metavar="N",
+            help=f"0 for all. Default: {_SHOWN}, or all as JSON.",
+        ),
+    ] = None,
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    """List the recorded studies, newest first."""
+    from eigenflow.cli.terminal import say, show_json
+    from eigenflow.tracking.listing import Filters, list_studies, parse_since
+    from eigenflow.tracking.store import connect
+
+    filters = Filters(**options | {"since": options["since"] and parse_since(options["since"])})
+    if limit is None:
+        limit = 0 if as_json else _SHOWN
+    with connect() as store:
+        found = list_studies(store, filters, limit + 1 if limit else None)
+    shown = found[: limit or None]
+    if as_json:
+        show_json([study.to_dict() for study in shown])
+    elif shown:
+        _show(shown)
+    elif any(options.values()):
+        say("No study matches.", stderr=True)
+    else:
+        say("No studies yet. Start with: eigenflow run breast-cancer", stderr=True)
+    if len(found) > len(shown):
+        say("There are older ones: --limit 0 lists all.", "dim", stderr=True)
+
+
+@commands.command()
+def report(
+    run: RunId,
+    launch: Annotated[bool, typer.Option("--open/--no-open", help="Open it in a browser.")] = True,
+) -> None:
+    """Print the path of a study's HTML report, and open it."""
+    import webbrowser
+
+    from eigenflow.cli.terminal import say
+    from eigenflow.tracking.recall import report_page
+    from eigenflow.tracking.store import connect
+    from eigenflow.tracking.studies import find_study
+
+    with connect() as store:
+        page = report_page(store, find_study(store, run))
+    say(page)
+    if launch and not webbrowser.open(page.as_uri()):
+        say("No browser here. The file is self-contained: copy it anywhere.", "dim", stderr=True)
+
+
+def _show(studies: list["Listed"]) -> None:
+    from eigenflow.cli.terminal import show_table
+
+    lines = [_line(study) for study in studies]
+    # A store of one's own has one author and often one experiment.
+    alike = [key for key in ("experiment", "author") if len({line[key] for line in lines}) == 1]
+    header = [key for key in lines[0] if key not in alike]
+    show_table(header, [[line[key] for key in header] for line in lines])
+
+
+def _line(study: "Listed") -> dict[str, object]:
+    verdict = study.verdict or "PCA alone"
+    if study.status != "finished":
+        verdict = f"{verdict} (incomplete)" if study.status == "incomplete" else f"({study.status})"
+    return {
+        "run": study.run_id[:8],
+        "started": f"{study.started:%Y-%m-%d %H:%M}",
+        "name": study.name,
+        "verdict": verdict,
+        "gain": "" if study.gain is None else f"{study.gain:+.3f}",
+        "k": study.components or "",
+        "ship": (study.recommended or "").replace("/", " ").replace("_pca", " PCA"),
+        "score": "" if study.score is None else f"{study.score:.3f} {study.metric}",
+        "experiment": study.experiment,
+        "author": study.author or "",
+    }

@@ -1,0 +1,154 @@
+"""What changed between two recorded studies."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import orth
+
+from eigenflow.pca.calibration import principal_angles
+
+TOLERANCE = 1e-9
+"""Within it, two runs of one study differ by rounding alone."""
+
+Changes = dict[str, tuple[Any, Any]]
+"""Each key that differs, with its first and its second value."""
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """A study as its run remembers it."""
+
+    run_id: str
+    document: dict[str, Any]
+    """`Result.to_dict()`."""
+    settings: dict[str, Any]
+    """`Config.to_dict()`."""
+    versions: dict[str, str]
+    eigenvectors: pd.DataFrame
+    """Encoded columns by leading components."""
+
+
+@dataclass(frozen=True)
+class Subspace:
+    """How far the leading components turned, on the encoded columns that both studies have."""
+
+    shared_columns: int
+    components: int
+    angle: float
+    """The largest principal angle, in degrees: 0 is the same subspace, 90 misses a direction."""
+    first_angle: float
+    """Between the two first components."""
+
+
+@dataclass(frozen=True)
+class Difference:
+    runs: tuple[str, str]
+    data: Changes
+    columns_removed: list[str]
+    columns_added: list[str]
+    config: Changes
+    versions: Changes
+    subspace: Subspace | None
+    """`None` where the studies share too few columns."""
+    verdicts: Changes
+    models: dict[str, Changes]
+    """Only those whose results differ. A study without the model has `None` throughout."""
+    same_spectrum: bool
+
+    @property
+    def same_data(self) -> bool:
+        return "digest" not in self.data
+
+    @property
+    def same_result(self) -> bool:
+        return self.same_spectrum and not (self.verdicts or self.models)
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"same_data": self.same_data, "same_result": self.same_result}
+
+
+def difference(a: Recorded, b: Recorded) -> Difference:
+    before, after = _columns(a), _columns(b)
+    names = dict.fromkeys([*a.document["models"], *b.document["models"]])
+    models = {name: _changes(_model(a, name), _model(b, name)) for name in names}
+    return Difference(
+        runs=(a.run_id, b.run_id),
+        data=_changes(_data(a), _data(b)),
+        columns_removed=[name for name in before if name not in after],
+        columns_added=[name for name in after if name not in before],
+        config=_changes(_settings(a), _settings(b)),
+        versions=_changes(a.versions, b.versions),
+        subspace=_subspace(a, b),
+        verdicts=_changes(_verdict(a), _verdict(b)),
+        models={name: changes for name, changes in models.items() if changes},
+        same_spectrum=_same_spectrum(a, b),
+    )
+
+
+def _changes(a: dict[str, Any], b: dict[str, Any]) -> Changes:
+    pairs = {key: (a.get(key), b.get(key)) for key in a | b}
+    return {key: pair for key, pair in pairs.items() if not _same(*pair)}
+
+
+def _same(a: Any, b: Any) -> bool:
+    if isinstance(a, float) and isinstance(b, float):
+        return bool(np.isclose(a, b, rtol=TOLERANCE, atol=TOLERANCE))
+    return bool(a == b)
+
+
+def _columns(study: Recorded) -> dict[str, None]:
+    data = study.document["data"]
+    return dict.fromkeys([*data["numeric"], *data["categorical"]])
+
+
+def _data(study: Recorded) -> dict[str, Any]:
+    data = study.document["data"]
+    return {
+        "digest": data["digest"],
+        "rows": data["rows"],
+        "numeric": len(data["numeric"]),
+        "categorical": len(data["categorical"]),
+        "gaps": sum(data["missing"].values()),
+    }
+
+
+def _settings(study: Recorded) -> dict[str, Any]:
+    lent = str(study.settings["data"]).startswith("dataframe:")  # Its token is new each time.
+    return study.settings | ({"data": "a DataFrame"} if lent else {})
+
+
+def _verdict(study: Recorded) -> dict[str, Any]:
+    document = study.document
+    return {
+        "verdict": document.get("verdict"),
+        "recommended": "/".join(document.get("recommended", {}).values()) or None,
+        "components": document["pca"]["components"],
+        "metric": document["metric"],
+    }
+
+
+def _model(study: Recorded, name: str) -> dict[str, Any]:
+    entry = study.document["models"].get(name, {})
+    keys = ("without_pca", "with_pca", "gain", "components", "verdict")
+    return {key: entry.get(key) for key in keys}
+
+
+def _same_spectrum(a: Recorded, b: Recorded) -> bool:
+    first, second = (np.array(study.document["pca"]["eigenvalues"]) for study in (a, b))
+    return first.shape == second.shape and np.allclose(first, second, 0, TOLERANCE * first[0])
+
+
+def _subspace(a: Recorded, b: Recorded) -> Subspace | None:
+    A, B = (study.eigenvectors[~study.eigenvectors.index.duplicated()] for study in (a, b))
+    shared = A.index.intersection(B.index)
+    # As many components as columns span everything, and would agree whatever the data.
+    k = min(len(shared) - 1, *(study.document["pca"]["components"] for study in (a, b)))
+
+    def angle(count: int) -> float:
+        # Cut down to the shared columns, the eigenvectors are no longer orthonormal.
+        bases = [orth(vectors.loc[shared].to_numpy()[:, :count]).T for vectors in (A, B)]
+        return float(principal_angles(*bases)[-1]) if all(map(len, bases)) else 90.0
+
+    return Subspace(len(shared), k, angle(k), angle(1)) if k >= 1 else None

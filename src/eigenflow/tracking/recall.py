@@ -1,0 +1,39 @@
+"""Read back what `contents` wrote."""
+
+import io
+import json
+from pathlib import Path
+
+import pandas as pd
+import yaml
+from mlflow.entities import Run
+
+from eigenflow.difference import Recorded
+from eigenflow.home import folder, replacing
+from eigenflow.tracking.store import Store
+from eigenflow.tracking.studies import read_file, require_finished
+
+
+def recall(store: Store, study: Run) -> Recorded:
+    require_finished(study)
+    vectors = io.BytesIO(read_file(store, study, "tables/eigenvectors.csv"))
+    return Recorded(
+        run_id=study.info.run_id,
+        document=json.loads(read_file(store, study, "study.json")),
+        settings=yaml.safe_load(read_file(store, study, "config.yaml")),
+        versions={
+            key.removeprefix("version."): value
+            for key, value in study.data.tags.items()
+            if key.startswith("version.")
+        },
+        eigenvectors=pd.read_csv(vectors, index_col=0, dtype={0: str}, keep_default_na=False),
+    )
+
+
+def report_page(store: Store, study: Run) -> Path:
+    """The study's report on this disk, downloaded if it was written elsewhere."""
+    page = folder("reports") / f"{study.info.run_id}.html"
+    if not page.exists():
+        with replacing(page) as draft:
+            draft.write_bytes(read_file(store, study, "report.html"))
+    return page
