@@ -52,13 +52,19 @@ def session(*configs: "Config") -> Iterator[Server | None]:
 
 def _rehearse(config: "Config") -> None:
     """Raise at once what the flow would raise later, where that is cheap to find out."""
-    from eigenflow.tables.gate import preflight
+    from eigenflow.streaming.load import preflight
 
     announce("Checking the table")
     if table := preflight(config):
         from eigenflow.evaluation.plan import plan_study
 
         plan_study(table)
+    if config.dask:
+        from eigenflow.tasks.cluster import connected
+
+        announce("Checking the cluster")
+        with connected(config.dask):
+            pass
 
 
 def _prepare_flow(configs: tuple["Config", ...]) -> None:

@@ -4,14 +4,14 @@ from prefect import get_run_logger
 
 from eigenflow.evaluation.records import Design
 from eigenflow.pca.crosscheck import CrossCheck, cross_check
-from eigenflow.pca.decompose import decompose
 from eigenflow.pca.spectrum import Spectrum
+from eigenflow.streaming.steps import take_spectrum
 from eigenflow.tasks.policy import step
 
 
 @step("manual-pca", "Taking the spectrum")
 def manual_pca(design: Design) -> Spectrum:
-    spectrum = decompose(design.matrix)
+    spectrum = take_spectrum(design)
     get_run_logger().info(
         "Rank %d, largest eigenvalue %.6g", spectrum.rank, spectrum.eigenvalues[0]
     )

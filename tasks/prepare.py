@@ -1,27 +1,62 @@
 """From a config to the rows that PCA and the models see."""
 
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import TypeVar
+
 from prefect import get_run_logger
+from threadpoolctl import threadpool_limits
 
 from eigenflow.config import Config
-from eigenflow.evaluation.plan import Plan, plan_study
-from eigenflow.evaluation.preprocess import build_design
+from eigenflow.errors import EigenflowError, TransientError
+from eigenflow.evaluation.plan import Plan
 from eigenflow.evaluation.records import Design
-from eigenflow.tables.gate import load_table
+from eigenflow.progress import counted
+from eigenflow.streaming.load import load_table
+from eigenflow.streaming.pieces import WORKERS, Piece
+from eigenflow.streaming.steps import prepare
 from eigenflow.tables.records import Table
+from eigenflow.tables.sources import address, is_url
 from eigenflow.tasks.policy import step
+from eigenflow.tasks.runners import numbered_step, on_cluster, on_threads
+
+R = TypeVar("R")
+
+read_piece = numbered_step("read", "piece")
 
 
 @step("ingest", "Reading the table")
 def ingest(config: Config) -> Table:
-    table = load_table(config)
+    table = load_table(config, as_tasks)
+    features = len(table.schema.columns)
     get_run_logger().info(
-        "%d rows, %d features, SHA-256 %s", table.rows, len(table.schema.columns), table.digest
+        "%d rows, %d features, SHA-256 %s", table.total_rows, features, table.digest
     )
     return table
 
 
 @step("preprocess", "Preprocessing")
 def preprocess(table: Table) -> tuple[Plan, Design]:
-    plan, design = plan_study(table), build_design(table)
+    plan, design = prepare(table)
     get_run_logger().info("%d encoded columns, %d folds", len(design.names), len(plan.splits))
     return plan, design
+
+
+def as_tasks(
+    config: Config, doing: str, work: Callable[[Piece], R], pieces: Sequence[Piece]
+) -> Iterator[R]:
+    """One task per piece of a streamed table. A download lies on this machine, so is read here."""
+    each, count = partial(_work_on, work, pieces), len(pieces)
+    if config.dask and not is_url(address(config)):
+        results = on_cluster(read_piece, each, count, config.dask)
+    else:
+        results = on_threads(read_piece, each, count, config.workers or WORKERS)
+    try:
+        with threadpool_limits(1, "blas"):
+            yield from counted(doing, results, count)
+    except TransientError as error:  # The piece has had its retries.
+        raise EigenflowError(str(error)) from None
+
+
+def _work_on(work: Callable[[Piece], R], pieces: Sequence[Piece], index: int) -> R:
+    return work(pieces[index])

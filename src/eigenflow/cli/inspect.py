@@ -24,7 +24,7 @@ _NAME_WIDTH = 36
 def inspect(source: Source, as_json: AsJson = False, **options: Any) -> None:
     """Show how a table is read, and why."""
     from eigenflow.config_files import load_config
-    from eigenflow.tables.gate import load_table
+    from eigenflow.streaming.load import load_table
 
     table = load_table(load_config(source, **options))
     if as_json:
@@ -37,7 +37,7 @@ def inspect(source: Source, as_json: AsJson = False, **options: Any) -> None:
 def describe(table: "Table") -> Iterator[str]:
     schema = table.schema
     yield (
-        f"{table.config.name}: {table.rows:,} rows, {len(schema.numeric):,} numeric and "
+        f"{table.config.name}: {table.total_rows:,} rows, {len(schema.numeric):,} numeric and "
         f"{len(schema.categorical):,} categorical features"
     )
     if table.reading:
@@ -72,7 +72,7 @@ def _target(table: "Table") -> str:
 
 def _feature(table: "Table", name: str) -> tuple[str, str, str, str]:
     values = table.features[name]
-    gaps = f"{count:,}" if (count := int(values.isna().sum())) else ""
+    gaps = f"{count:,}" if (count := table.gap_counts.get(name)) else ""
     if name not in table.schema.levels:
         return name, "numeric", gaps, f"{values.min():g} to {values.max():g}"
     levels = table.schema.levels[name]

@@ -32,7 +32,7 @@ def fit_pipelines(
     """Each model without and with PCA, fitted on the plan's rows. They share their fitted steps."""
     # Boosting's threads wait for each other by spinning, which crawls when a core is taken.
     with quiet(), threadpool_limits(1 if plan.cells < THREAD_CELLS else None, user_api="openmp"):
-        features, classes = _raw(table, plan.rows), table.schema.classes
+        features, classes = raw_features(table, plan.rows), table.schema.classes
         y = target_values(table)[plan.rows]
         y = np.array(classes)[y] if classes else y
         y = y.astype(object) if y.dtype.kind == "U" else y
@@ -65,7 +65,13 @@ def fit_pca_pipeline(table: Table, k: int) -> Pipeline:
     """From raw columns to a DataFrame of `k` components, PC1 onwards, fitted on all rows."""
     with quiet():
         prepare = preprocessor(table)
-        rotate, Z = _fit_pca(table, prepare.fit_transform(_raw(table, slice(None))), k)
+        return with_pca(table, prepare, prepare.fit_transform(raw_features(table)), k)
+
+
+def with_pca(table: Table, prepare: Pipeline, X: np.ndarray, k: int) -> Pipeline:
+    """The fitted steps of `prepare`, followed by a PCA of `X`, their output."""
+    with quiet():
+        rotate, Z = _fit_pca(table, X, k)
         # The only stock way to name columns: one that passes each through under its own name.
         name = ColumnTransformer(
             [(f"PC{j + 1}", "passthrough", [j]) for j in range(Z.shape[1])],
@@ -116,7 +122,8 @@ def _decode(branch: Pipeline, block: np.ndarray) -> Iterator[np.ndarray]:
         yield levels[votes.argmax(axis=1)]
 
 
-def _raw(table: Table, rows: np.ndarray | slice) -> pd.DataFrame:
+def raw_features(table: Table, rows: np.ndarray | slice = slice(None)) -> pd.DataFrame:
+    """The features as a pipeline takes them."""
     features = table.features.iloc[rows].copy(deep=False)
     # `astype` with a dictionary would visit every column, which takes seconds on wide tables.
     for name in table.schema.categorical:

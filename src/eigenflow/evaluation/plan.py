@@ -210,8 +210,8 @@ def _row_findings(table: Table, config: Config, splitter: Splitter) -> Iterator[
     if (rows := len(splitter.units)) < table.rows:
         yield Finding(
             "sampled-rows",
-            f"Models are compared and fitted on a seeded sample of {rows:,} of the {table.rows:,} "
-            "rows. Set sample_rows to use more.",
+            f"Models are compared and fitted on a seeded sample of {rows:,} of the "
+            f"{table.total_rows:,} rows. Set sample_rows to use more.",
         )
     if splitter.duplicates:
         handled = "Identical rows share a fold, so that no model is tested on a row it has seen."

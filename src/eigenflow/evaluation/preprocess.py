@@ -75,7 +75,7 @@ def build_design(table: Table) -> Design:
         matrix=matrix,
         names=(*coded.number_names, *(f"{name}={level}" for name, level in pairs)),
         origins=origins,
-        findings=(*_pooled(dummies, table.config), *_dominant(matrix, origins, table.config)),
+        findings=(*_pooled(dummies, table.config), *dominant_column(matrix, origins, table.config)),
     )
 
 
@@ -91,7 +91,7 @@ def _pooled(dummies: dict[str, Dummies], config: Config) -> Iterator[Finding]:
         )
 
 
-def _dominant(X: np.ndarray, origins: tuple[str, ...], config: Config) -> Iterator[Finding]:
+def dominant_column(X: np.ndarray, origins: tuple[str, ...], config: Config) -> Iterator[Finding]:
     if config.scaler == "standard" or X.shape[1] < 2:
         return
     variances = X.var(axis=0)

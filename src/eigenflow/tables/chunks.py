@@ -3,7 +3,7 @@
 import codecs
 import re
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Generator, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -37,6 +37,10 @@ class Span:
     size: int
     row_groups: tuple[int, ...] | None = None
 
+    @property
+    def is_first(self) -> bool:
+        return self.row_groups is None or 0 in self.row_groups
+
 
 def unpacked_bytes(part: Part) -> int:
     """Roughly what the part's cells take in memory."""
@@ -54,13 +58,13 @@ def spans_of(part: Part, size: int) -> list[Span]:
             if _is_parquet(stream) and (metadata := _parquet(stream).metadata).num_rows:
                 rows = [metadata.row_group(i).num_rows for i in range(metadata.num_row_groups)]
                 share = part.size / metadata.num_rows
-                return [Span(part, int(n * share), (i,)) for i, n in enumerate(rows) if n]
+                return [Span(part, int(n * share), (i,)) for i, n in enumerate(rows)]
     return [Span(part, part.size)]
 
 
 def read_chunks(
     span: Span, config: Config, expected: Collection[str] = (), verbatim: Collection[str] = ()
-) -> Iterator[Raw]:
+) -> Generator[Raw, None, None]:
     """The span's rows in order; no chunk is empty. The last arguments are `reader.read`'s."""
     part = span.part
     with part.open() as stream, TemporaryDirectory(prefix="eigenflow-") as folder:

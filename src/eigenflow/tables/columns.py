@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, TypeVar
 
@@ -12,7 +12,6 @@ import pyarrow as pa
 
 from eigenflow.config import Config
 from eigenflow.errors import InputError
-from eigenflow.findings import Finding
 from eigenflow.tables import dates
 from eigenflow.tables.categories import match_levels, read_categories
 from eigenflow.tables.cells import Cells, Raw, as_text, is_text
@@ -36,6 +35,8 @@ class Column:
     infinite: int = 0
     unit: str = ""
     respelled: bool = False
+    mixed: bool = False
+    """Whether it was read as labels although most cells are numbers."""
 
     @property
     def is_labels(self) -> bool:
@@ -64,7 +65,7 @@ class Column:
 
     def take(self, rows: np.ndarray) -> "Column":
         values = self.values[rows]
-        if self.is_labels:
+        if self.is_labels and not values.ordered:  # An unused rank still spaces the others.
             values = values.remove_unused_categories()
         return Column(self.name, self.kind, values)
 
@@ -94,76 +95,36 @@ def type_column(name: str, cells: Cells, config: Config, notation: Notation) -> 
         return numeric_column(name, read_numbers(cells, notation))
     if name in config.ordinal:
         return _ranked(_labels(name, cells, config), config.ordinal[name])
-    if name in config.categorical or pa.types.is_dictionary(cells.type):
+    quantity = name == config.target and (
+        config.threshold is not None or config.task == "regression"
+    )
+    if not quantity and (name in config.categorical or pa.types.is_dictionary(cells.type)):
         return _labels(name, cells, config)
     if pa.types.is_temporal(cells.type) and name not in config.keep:
         ticks = cells.cast(pa.int32() if cells.type.bit_width == 32 else pa.int64())
         return Column(name, "date", read_numbers(ticks, Notation()).values)
     if pa.types.is_boolean(cells.type):
         return Column(name, "boolean", read_numbers(cells.cast(pa.int8()), Notation()).values)
-    numbers = read_numbers(cells, notation)
-    if numbers.words is None or _words_are_strays(numbers, cells):
+    numbers = None if _is_prose(cells, notation) else read_numbers(cells, notation)
+    if numbers and (numbers.words is None or _words_are_strays(numbers, cells)):
         column = numeric_column(name, numbers)
         if column.kind == "number" and is_text(cells) and _spells_truth(cells, column):
-            return Column(name, "boolean", column.values, column.words)
+            return replace(column, kind="boolean")
         is_date = column.kind == "number" and dates.are_date_numbers(name, column.values)
-        return (
-            Column(name, "date", column.values) if is_date and name not in config.keep else column
-        )
-    column = _labels(name, cells, config)
-    if column.kind == "text" and name not in config.keep and dates.are_dates(column.values):
-        return Column(name, "date", column.values)
-    return column
+    else:
+        column = replace(_labels(name, cells, config), mixed=_mostly_numbers(numbers))
+        is_date = column.kind == "text" and dates.are_dates(column.values)
+    return replace(column, kind="date") if is_date and name not in config.keep else column
 
 
 def numeric_column(name: str, numbers: Numbers) -> Column:
     numbers.check(name)
-    values, infinite, kind = numbers.values, 0, "number"
-    if not (finite := np.isfinite(values)).all():
-        if infinite := int(np.isinf(values).sum()):
-            values = np.where(finite, values, np.nan)
-        kind = "number" if finite.any() else "empty"
+    values, finite = numbers.values, np.isfinite(numbers.values)
+    if infinite := 0 if finite.all() else int(np.isinf(values).sum()):
+        values = np.where(finite, values, np.nan)
     words = 0 if numbers.words is None else int(numbers.words.sum())
-    return Column(
-        name, "empty" if kind == "empty" else "number", values, words, infinite, numbers.unit
-    )
-
-
-def reading_findings(columns: Sequence[Column]) -> list[Finding]:
-    """What was done to the cells of these columns."""
-    findings = []
-    for code, chosen, message in (
-        (
-            "stray-words",
-            [column for column in columns if column.words],
-            "{words:,} cell(s) among the numbers of {names} are no numbers, and count as gaps. "
-            "Correct them, name them with --missing, or pass --categorical.",
-        ),
-        (
-            "infinite-values",
-            [column for column in columns if column.infinite],
-            "{infinite:,} infinite value(s) in {names} count as gaps.",
-        ),
-        (
-            "units-in-cells",
-            [column for column in columns if column.unit],
-            "{names}: read as numbers, without the unit, currency or percent sign.",
-        ),
-        (
-            "merged-spellings",
-            [column for column in columns if column.respelled],
-            "In {names}, labels that differ only in case or a final point count as one. "
-            "To tell them apart, pass --match-case.",
-        ),
-    ):
-        if names := tuple(column.name for column in chosen):
-            text = message.format(
-                names=listing(names),
-                words=sum(column.words for column in chosen),
-                infinite=sum(column.infinite for column in chosen),
-            )
-            findings.append(Finding(code, text, names, attention=code == "stray-words"))
-    return findings
+    kind: Kind = "number" if finite.any() else "empty"
+    return Column(name, kind, values, words, infinite, numbers.unit)
 
 
 def _labels(name: str, cells: Cells, config: Config) -> Column:
@@ -182,7 +143,23 @@ def _ranked(column: Column, ranks: Sequence[str]) -> Column:
             "Add each to its levels, or name it with --missing."
         )
     codes = np.append(pd.Index(ranks).get_indexer(levels), -1)[column.values.codes]
-    return Column(column.name, column.kind, pd.Categorical.from_codes(codes, ranks))
+    return Column(column.name, column.kind, pd.Categorical.from_codes(codes, ranks, ordered=True))
+
+
+def _is_prose(cells: Cells, notation: Notation) -> bool:
+    """Whether a sample shows that parsing a long column of text would be wasted."""
+    if len(cells) < 5000 or not is_text(cells):
+        return False
+    sample = cells.take(np.linspace(0, len(cells) - 1, 500).astype(int))
+    words = read_numbers(sample, notation).words
+    return words is not None and words.mean() > 0.7 and len(sample.filter(words).unique()) > 3
+
+
+def _mostly_numbers(numbers: Numbers | None) -> bool:
+    if numbers is None or numbers.words is None:
+        return False
+    found = numbers.values[~np.isnan(numbers.values)]
+    return bool(len(found) >= numbers.words.sum()) and len(pd.unique(found)) > 20
 
 
 def _words_are_strays(numbers: Numbers, cells: Cells) -> bool:

@@ -11,11 +11,12 @@ from eigenflow.findings import Finding
 from eigenflow.tables import leaks, names, reader, roles, sources, splitting
 from eigenflow.tables.categories import read_categories
 from eigenflow.tables.cells import Raw, is_blank
-from eigenflow.tables.columns import Column, reading_findings, type_columns
+from eigenflow.tables.columns import Column, type_columns
 from eigenflow.tables.conform import feature_frame, verbatim
 from eigenflow.tables.layout import is_unnamed
 from eigenflow.tables.numbers import find_notation
 from eigenflow.tables.records import Schema, Table
+from eigenflow.tables.repairs import repairs
 from eigenflow.tables.targets import Target, read_target
 
 PREFLIGHT_BYTES = 8 * 2**20
@@ -62,42 +63,53 @@ def build_table(raw: Raw, digest: str, config: Config) -> Table:
     if not features:
         raise roles.no_features(dropped)
 
-    used = [column for name, column in typed.items() if name not in dropped]
-    findings = [*raw.findings, *reading_findings(used), *roles.explain(dropped), *left_out]
-    findings += _duplicates([columns[column.name] for column in used])
+    read = [column for name, column in typed.items() if name not in dropped or column.mixed]
+    findings = [*raw.findings, *repairs(read), *roles.explain(dropped), *left_out]
+    findings += _duplicates([column for name, column in columns.items() if name not in dropped])
     if target and config.target:
         findings += [*target.findings, *leaks.formula(features, columns[config.target])]
         findings += splitting.unused_structure(candidates, identifiers, config)
 
-    levels = {c.name: tuple(c.values.categories) for c in features if c.is_labels}
-    ordinal = {name: list(levels[name]) for name in config.ordinal if name in levels}
-    schema = Schema(
-        columns=tuple(column.name for column in features),
-        levels=levels,
-        target=config.target,
-        task=target.task if target else None,
-        classes=target.classes if target else (),
-        identifiers=tuple(n for n, why in dropped.items() if why in (roles.IDENTIFIER, "group")),
-        missing=tuple(config.missing),
-        layout=tuple(name for name in raw.columns if name not in raw.row_names),
-        worded=tuple(c.name for c in used if c.words and c.name != config.target),
-    )
-    name = config.name or sources.default_name(sources.address(config))
+    schema = _schema(features, target, dropped, raw, config)
+    row_names = (verbatim(name, raw.columns[name].take(rows)) for name in identifiers)
     return Table(
-        config=config.model_copy(update={"name": name, "task": schema.task, "ordinal": ordinal}),
+        config=_decided(config, schema),
         digest=digest,
         schema=schema,
         features=feature_frame({column.name: column.values for column in features}),
         target=target.values if target else None,
         groups=_groups(raw, rows, config),
         times=splitting.read_times(columns[config.time], config) if config.time else None,
-        row_names=verbatim(identifiers[0], raw.columns[identifiers[0]].take(rows))
-        if identifiers
-        else None,
+        row_names=next(row_names, None),
         dropped=dropped,
         reading=raw.reading | ({"decimal": notation.mark or "."} if raw.reading else {}),
         findings=tuple(findings),
     )
+
+
+def _schema(
+    features: Sequence[Column],
+    target: Target | None,
+    dropped: dict[str, str],
+    raw: Raw,
+    config: Config,
+) -> Schema:
+    return Schema(
+        columns=tuple(column.name for column in features),
+        levels={c.name: tuple(c.values.categories) for c in features if c.is_labels},
+        target=config.target,
+        task=target.task if target else None,
+        classes=target.classes if target else (),
+        identifiers=tuple(n for n, why in dropped.items() if why in (roles.IDENTIFIER, "group")),
+        missing=tuple(config.missing),
+        layout=tuple(name for name in raw.columns if name not in raw.row_names),
+        worded=tuple(column.name for column in features if column.words),
+    )
+
+
+def _decided(config: Config, schema: Schema) -> Config:
+    name = config.name or sources.default_name(sources.address(config))
+    return config.model_copy(update={"name": name, "task": schema.task})
 
 
 def _without_blank_columns(raw: Raw) -> Raw:
@@ -120,9 +132,8 @@ def _usable_rows(
         if name is not None and (gaps := usable & columns[name].gaps).any():
             usable &= ~gaps
             if not usable.any():
-                raise InputError(f"{role}: column {name!r} has no values. Choose another column.")
-            message = f"{gaps.sum():,} row(s) have no {role} in {name!r} and were left out."
-            findings.append(Finding(f"missing-{role}", message, (name,), gaps.mean().item() > 0.2))
+                raise no_values(role, name)
+            findings.append(rows_without(role, name, int(gaps.sum()), len(gaps)))
     if usable.sum() < 2:
         raise InputError("The table has only one usable row. A study needs several.")
     return np.flatnonzero(usable), findings

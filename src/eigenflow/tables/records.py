@@ -1,6 +1,7 @@
 """What comes out of the gate."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -74,7 +75,7 @@ class Table:
         """More than `rows` if this is the sample of a streamed table."""
         return self.rows
 
-    @property
+    @cached_property
     def gap_counts(self) -> dict[str, int]:
         """For each feature that has gaps, how many of `total_rows` do."""
         return {name: int(count) for name, count in self.features.isna().sum().items() if count}

@@ -90,4 +90,4 @@ def conform_chunks(config: Config, schema: Schema) -> Iterator[tuple[pd.DataFram
         told |= {(f.code, f.columns) for f in conformed.findings}
         yield conformed.features, conformed.identifiers
         rows += raw.rows
-        announce(f"{rows:,} rows are done")
+        announce(f"Streaming the table: {rows:,} rows")

@@ -163,7 +163,7 @@ class _Writer:
         kind, key = (
             ("http", "url") if source.startswith(("http://", "https://")) else ("local", "uri")
         )
-        profile = {"num_rows": self.table.rows, "num_columns": len(self.table.schema.columns)}
+        profile = {"num_rows": self.table.total_rows, "num_columns": len(self.table.schema.columns)}
         dataset = Dataset(
             name=str(self.table.config.name)[:250],
             digest=self.table.digest[:32],
