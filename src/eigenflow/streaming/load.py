@@ -22,9 +22,10 @@ from eigenflow.streaming.sample import Candidates, classes_of
 from eigenflow.streaming.scan import Scan, Tally, scan_piece
 from eigenflow.tables import gate, identifiers, names, sources
 from eigenflow.tables.cells import Raw
-from eigenflow.tables.columns import Column, reading_findings, type_column
+from eigenflow.tables.columns import Column, type_column
 from eigenflow.tables.parts import Part, find_parts, names_one_file, table_digest
 from eigenflow.tables.records import Table
+from eigenflow.tables.repairs import repairs
 from eigenflow.tables.stream import is_streamed, no_rows, read_whole
 
 SAMPLE_CELLS = 4_000_000
@@ -182,6 +183,6 @@ def _findings(sample: Table, tally: Tally) -> Iterator[Finding]:
     for role, count in tally.left_out.items():
         yield gate.rows_without(role, getattr(config, role), count, read)
     used = [name for name in tally.words + tally.infinite if name not in sample.dropped]
-    yield from reading_findings(
+    yield from repairs(
         [Column(name, "number", None, tally.words[name], tally.infinite[name]) for name in used]
     )
