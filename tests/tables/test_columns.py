@@ -42,6 +42,11 @@ def test_labels(load, cells, levels):
     assert load(beside(cells * 4)).schema.levels["x"] == levels
 
 
+def test_numbers_among_many_words_are_never_labels_in_silence(load, codes):
+    table = load(beside([*NUMBERS, *"abcde" * 4] * 3))
+    assert codes(table)["mixed-column"] == ("x",)
+
+
 def test_truth_values_are_zero_and_one(load):
     values = load(beside(["TRUE", "false", "True", ""])).features["x"]
     np.testing.assert_array_equal(values, [1, 0, 1, np.nan])

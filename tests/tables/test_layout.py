@@ -16,6 +16,7 @@ BODY = "1.5,10,x\n2.5,30,y\n0.5,20,x\n4.5,25,y\n"
         "My title,,\n,,\na,b,c\n" + BODY + ",,\nSource: a survey,,\n",
         "Exported by,Ada,today\nRows,4,\n\na,b,c\n" + BODY,
         "# made by a script\n# a,b,c\n" + BODY,
+        "Site,Oslo\nOperator,Ada\na,b,c\n" + BODY,
         "Size,,Kind\na,b,c\n" + BODY,
         "a,b,c\n(mm),(kg),\n" + BODY,
         "a,b,c\n" + BODY + "9,85,Total\n",
@@ -48,6 +49,8 @@ def test_the_table_is_found(load, text):
         ("0,1,2", ["0", "1", "2"]),
         ("2019,2020,2021", ["2019", "2020", "2021"]),
         ("fat,850,852", ["fat", "850", "852"]),
+        ("900 nm,902 nm,904 nm", ["900 nm", "902 nm", "904 nm"]),
+        ("1/22/20,1/23/20,1/24/20", ["1/22/20", "1/23/20", "1/24/20"]),
         ("a,a,", ["a", "a.1", "Unnamed: 2"]),
     ],
 )
@@ -89,6 +92,15 @@ def test_a_world_bank_export(load):
 def test_row_names_of_r_and_pandas_are_no_feature(load, first):
     table = load(first + 'a,b\n"3",1.5,7\n"8",2.5,4\n"9",0.5,5\n')
     assert (list(table.features), table.row_names.tolist()) == (["a", "b"], ["3", "8", "9"])
+
+
+def test_a_title_as_wide_as_the_table_is_no_header(load):
+    table = load("Sales, 2024\na,b\n" + "1,2\n3,5\n" * 4)
+    assert (list(table.features), table.rows) == (["a", "b"], 8)
+
+
+def test_one_column_with_decimal_commas(load):
+    assert load("x\n1,5\n2,25\n3,5\n").features["x"].tolist() == [1.5, 2.25, 3.5]
 
 
 def test_every_decision_can_be_overridden(load):

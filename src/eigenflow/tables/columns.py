@@ -47,9 +47,9 @@ class Column:
         """Equal values have equal codes, counted from 0; a gap is -1."""
         return self.values.codes if self.is_labels else pd.factorize(self.values)[0]
 
-    @property
+    @cached_property
     def distinct(self) -> int:
-        return int(self.codes.max(initial=-1)) + 1
+        return int(np.count_nonzero(np.bincount(self.codes.astype(np.intp) + 1)[1:]))
 
     @property
     def gaps(self) -> np.ndarray:
@@ -67,7 +67,7 @@ class Column:
         values = self.values[rows]
         if self.is_labels and not values.ordered:  # An unused rank still spaces the others.
             values = values.remove_unused_categories()
-        return Column(self.name, self.kind, values)
+        return replace(self, values=values)
 
 
 def type_columns(raw: Raw, config: Config, notation: Notation) -> dict[str, Column]:

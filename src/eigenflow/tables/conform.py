@@ -14,10 +14,11 @@ from eigenflow.findings import Finding
 from eigenflow.tables import reader
 from eigenflow.tables.categories import match_levels, read_categories
 from eigenflow.tables.cells import Cells, Raw, as_text, is_blank
-from eigenflow.tables.columns import Column, for_each, numeric_column, reading_findings
+from eigenflow.tables.columns import Column, for_each, numeric_column
 from eigenflow.tables.names import Spellings, listing
 from eigenflow.tables.numbers import Notation, find_notation, read_numbers
 from eigenflow.tables.records import Schema
+from eigenflow.tables.repairs import repairs
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def conform_cells(raw: Raw, schema: Schema, notation: Notation) -> Conformed:
     return Conformed(
         feature_frame({column.name: column.values for column in columns}),
         pd.DataFrame({name: verbatim(name, named[name]) for name in named}, range(raw.rows)),
-        (*raw.findings, *reading_findings(columns)),
+        (*raw.findings, *repairs(columns)),
     )
 
 

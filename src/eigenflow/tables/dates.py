@@ -28,7 +28,7 @@ _DAY = "|".join(
 )
 _DATE = (
     rf"(?i)((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?({_DAY})((t|,? ){_CLOCK})?"
-    r"|\d\d?:\d\d:\d\d(\.\d+)?( ?[ap]m)?"
+    r"|[0-2]?\d:[0-5]\d(:\d\d(\.\d+)?)?( ?[ap]m)?"
 )
 _DAY_AND_MONTH = r"^(\d\d?)[-/.](\d\d?)[-/.](\d\d(?:\d\d)?)\b"
 _DATE_WORDS = {"date", "datetime", "timestamp", "datum", "fecha", "dteday", "when"}

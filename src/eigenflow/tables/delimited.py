@@ -12,7 +12,7 @@ from pyarrow import csv
 from eigenflow.errors import InputError
 from eigenflow.tables import files, limits
 from eigenflow.tables.cells import Cells, is_text
-from eigenflow.tables.header import count_notes
+from eigenflow.tables.footnotes import count_notes
 from eigenflow.tables.layout import Layout, ragged
 from eigenflow.tables.separators import SPACES, split_lines
 
@@ -88,7 +88,7 @@ def _parse(
         return {name: pa.array([], pa.string()) for name in layout.names}
     text = dict.fromkeys(layout.names, pa.string())
     # Each block makes a chunk of every column, so wide tables need large blocks.
-    block = max(2**21, min(2**26, 4096 * len(layout.names)))
+    block = max(2**20, min(2**26, 4096 * len(layout.names)))
     reading = csv.ReadOptions(column_names=layout.names, block_size=block)
     for types in ([text | dict.fromkeys(floats, pa.float64())] if floats else []) + [text]:
         converting = csv.ConvertOptions(column_types=types, null_values=[""])
@@ -111,7 +111,7 @@ def _offset(path: Path, lines: int) -> int:
 
 def _lines(path: Path, start: int, end: int) -> Iterator[str]:
     with path.open(encoding="latin-1", newline="") as text:
-        text.buffer.seek(start)
+        text.seek(start)
         while start < end and (line := text.readline(limits.MAX_LINE_BYTES)):
             start += len(line)
             try:

@@ -99,7 +99,7 @@ def content_digest(raw: Raw) -> str:
     for name, cells in raw.columns.items():
         digest.update(json.dumps([name, str(cells.type), len(cells)]).encode())
         if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
-            digest.update(np.ascontiguousarray(cells.to_numpy(zero_copy_only=False)))
+            digest.update(np.ascontiguousarray(cells.to_numpy(zero_copy_only=False)).data)
         else:
             digest.update(json.dumps(as_text(cells).to_pylist()).encode())
     return digest.hexdigest()

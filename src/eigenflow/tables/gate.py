@@ -87,6 +87,15 @@ def build_table(raw: Raw, digest: str, config: Config) -> Table:
     )
 
 
+def no_values(role: str, name: str) -> InputError:
+    return InputError(f"{role}: column {name!r} has no values. Choose another column.")
+
+
+def rows_without(role: str, name: str, count: int, rows: int) -> Finding:
+    message = f"{count:,} row(s) have no {role} in {name!r} and were left out."
+    return Finding(f"missing-{role}", message, (name,), attention=count > 0.2 * rows)
+
+
 def _schema(
     features: Sequence[Column],
     target: Target | None,

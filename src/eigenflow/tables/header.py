@@ -1,10 +1,10 @@
-"""Find the table among the rows of a file or sheet: its header, its body and the notes around."""
+"""Find the table among the rows of a file or sheet: its header, its body and the titles above."""
 
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from statistics import median_low
 
 from eigenflow.errors import InputError
@@ -15,7 +15,8 @@ Row = Sequence[str]
 
 _GAPS = frozenset(NUMERIC_GAPS)
 _JUDGED_COLUMNS = 60
-_NOTE = re.compile(r"# |\*|```|©|\x1a|(sources?|notes?|quelle)\b.*[: ]", re.IGNORECASE)
+_BARE = re.compile(r"[-+\u2212(]?[\d.,'\s]*\d\.?([eE][-+]?\d+)?[-)]?|(?i:-?inf)")
+_UNIT = re.compile(r"[(\[].*[)\]]|.*[%°$€£].*|\w{1,3}/\w{1,3}|[kmcnµ]?[gm]|sec|min|years|units?")
 _WITH_UNIT = re.compile(r"-?[\d.,]+ \S+|\d\d? \w{3,9} \d{4}")
 
 
@@ -52,11 +53,15 @@ class _Profile:
         for j, seen in self.values.items():
             if j >= len(row) or row[j] in _GAPS:
                 continue
-            if j in self.figures or not seen:
-                fitting += _is_value(row[j])
-                words += bool(seen) and not _is_value(row[j])
-            else:
+            if seen and j not in self.figures:
                 fitting += row[j] in seen
+                continue
+            # Above bare numbers, "900 nm" or "1/22/20" is a name.
+            fits = _BARE.fullmatch(row[j]) is not None or (
+                _is_value(row[j]) and not (seen and all(map(_BARE.fullmatch, seen)))
+            )
+            fitting += fits
+            words += bool(seen) and not fits
         return fitting, words
 
     def is_wordy(self, row: Row) -> bool:
@@ -81,14 +86,10 @@ def outline(
     dense = [i for i in filled if _is_dense(rows[i], width, typical)] or filled
     profile = _Profile.of([rows[i] for i in dense[max(1, min(10, len(dense) // 2)) :]], width)
     names = {fold(name) for name in expected if not is_figure(name)}
-    if titles:
-        dense = _past_preamble(rows, dense, profile)
-    first = dense[0] if titles else filled[0]
-    named = _row_with_names(rows, [i for i in filled if i <= dense[:3][-1]], dense, names, width)
-    if titles and named is not None:
-        first = named
-    elif titles and dense[1:] and _is_group_row(rows[first], rows[dense[1]], profile):
-        first = dense[1]
+    top = _leading(rows, _past_preamble(rows, dense, profile), width, profile)
+    named = _row_with_names(rows, filled, top, names, width) if titles else None
+    first = _best_names(rows, top) if titles else filled[0]
+    first = first if named is None else named
     later = [i for i in filled if i > first]
     if header is None:
         header = first == named or _is_header(rows[first], [rows[i] for i in later], width)
@@ -96,27 +97,8 @@ def outline(
         while titles and first and _is_sparse_data(rows[first - 1], width, profile):
             first -= 1
         return Outline(None, first, width)
-    has_units = len(later) > 2 and _is_units(rows[later[0]], profile)
-    return Outline(first, later[1] if has_units else first + 1, width)
-
-
-def count_notes(rows: Sequence[Row], width: int) -> int:
-    """How many of these last rows are footnotes or blank. A row that was cut short is neither."""
-    start = len(rows)
-    for i in reversed(range(len(rows))):
-        row = rows[i]
-        if not any(row):
-            start = i
-        elif is_figure(row[0]) or (len(row) >= width and (_count(row) > 1 or not row[0])):
-            break
-        elif start == i + 1 and _is_note(row, width):
-            start = i
-    return len(rows) - start if width > 1 else 0
-
-
-def _is_note(row: Row, width: int) -> bool:
-    least_words = 2 if len(row) == 1 else 4
-    return bool(_NOTE.match(row[0])) or ": " in row[0] or len(row[0].split()) >= least_words
+    units = len(list(takewhile(lambda i: _is_units(rows[i], profile), later[:-2][:3])))
+    return Outline(first, later[units] if units else first + 1, width)
 
 
 def _is_value(cell: str) -> bool:
@@ -133,9 +115,13 @@ def _is_dense(row: Row, width: int, typical: int) -> bool:
     return fits and _count(row) >= max(min(2, typical), 0.55 * typical)
 
 
+def _is_ruled(row: Row) -> bool:
+    return all(re.fullmatch(r"[-=:+]{3,}|", cell) for cell in row)
+
+
 def _is_units(row: Row, profile: _Profile) -> bool:
     """Whether a row holds units or a ruled line, and is not data with one slip."""
-    if all(re.fullmatch(r"[-=:+]{3,}|", cell) for cell in row):
+    if _is_ruled(row):
         return True
     fitting, words = profile.votes(row)
     return fitting == 0 and words >= min(2, max(1, sum(cell not in _GAPS for cell in row)))
@@ -155,21 +141,36 @@ def _past_preamble(rows: Sequence[Row], dense: list[int], profile: _Profile) -> 
     return dense
 
 
+def _leading(rows: Sequence[Row], dense: list[int], width: int, profile: _Profile) -> list[int]:
+    """The first full rows, as far as they are surely no data. The header is one of them."""
+    near = dense[1 : min(30, len(dense) // 2)]
+    wordy = takewhile(lambda i: len(rows[i]) < width or _is_units(rows[i], profile), near)
+    surplus = list(wordy)
+    if len(rows[dense[0]]) >= width and profile.votes(rows[dense[0]])[1] == 0:
+        return dense[:1]  # Data comes first.
+    return [dense[0], *(i for i in surplus if profile.votes(rows[i])[1])]
+
+
+def _best_names(rows: Sequence[Row], top: list[int]) -> int:
+    """Units and group names repeat, and column names do not; titles stand further up."""
+
+    def merit(i: int) -> tuple[int, bool, int]:
+        cells = {cell for cell in rows[i] if not _is_value(cell)} - {""}
+        is_units = 2 * sum(_UNIT.fullmatch(cell) is not None for cell in cells) >= len(cells)
+        return len(cells), not is_units, -i if is_units else i
+
+    return max((i for i in top if not _is_ruled(rows[i])), key=merit, default=top[0])
+
+
 def _row_with_names(
-    rows: Sequence[Row], near: list[int], dense: list[int], names: set[str], width: int
+    rows: Sequence[Row], filled: list[int], top: list[int], names: set[str], width: int
 ) -> int | None:
     """The row near the top that holds most of the expected names."""
-    if not names:
-        return None
-    rivals = [i for i in near if i in dense[:3] or (len(rows[i]) > 2 and all(rows[i]))]
-    hits = {i: len(names.intersection(map(fold, rows[i]))) for i in rivals}
-    best = max(hits, key=lambda i: (hits[i], len(set(rows[i][:width]) - {""})), default=None)
-    return best if best is not None and hits[best] else None
-
-
-def _is_group_row(row: Row, below: Row, profile: _Profile) -> bool:
-    """Whether the better names are in the row below: units and groups repeat, names do not."""
-    return profile.is_wordy(below) and len(set(below) - {""}) > len(set(row) - {""})
+    misfits = [i for i in filled if i < top[0] and len(rows[i]) > 2 and all(rows[i])]
+    below = [i for i in filled if i > top[-1]][:2]
+    hits = {i: len(names.intersection(map(fold, rows[i]))) for i in (*top, *misfits, *below)}
+    best = max(hits, key=lambda i: (hits[i], len(set(rows[i][:width]) - {""})))
+    return best if hits[best] else None
 
 
 def _is_header(row: Row, later: Sequence[Row], width: int) -> bool:
@@ -177,7 +178,8 @@ def _is_header(row: Row, later: Sequence[Row], width: int) -> bool:
         return True
     profile = _Profile.of(later, width)
     fitting, words = profile.votes(row)
-    if fitting == 0:
+    repetitive = sum(len(seen) >= 4 * len(set(seen)) > 0 for seen in profile.values.values())
+    if fitting == 0 or (not profile.figures and 2 * fitting < min(repetitive, _count(row))):
         return True
     return words >= fitting or _is_axis(row, later, profile, words > 0 or row[0] == "")
 
@@ -190,7 +192,8 @@ def _is_axis(row: Row, later: Sequence[Row], profile: _Profile, labelled: bool) 
     if not steps or not (min(steps) > 0 or max(steps) < 0) or not later:
         return False
     counting = all(row[j].isdecimal() and x - j == numbers[0] - min(axis) for j, x in axis.items())
-    if counting and (1900 < numbers[0] < 2100 or len(numbers) >= 5):
+    from_pandas = labelled and numbers[0] == 0
+    if counting and (from_pandas or 1900 < numbers[0] < 2100 or len(numbers) >= 5):
         return True
     outside = 0
     for j, x in axis.items():

@@ -88,7 +88,7 @@ def sniff(lines: Sequence[str], config: Config, expected: Collection[str] = ()) 
 
 def _uncommented(lines: Sequence[str], separator: str) -> list[str]:
     """Blank the leading comments, except a last one that is the header, as NumPy writes it."""
-    count = next((i for i, line in enumerate(lines) if not re.match("#[ #\r\n]", line)), 0)
+    count = next((i for i, line in enumerate(lines) if not re.match("#(?! of )[ #\r\n]", line)), 0)
     if not count:
         return list(lines)
     last = lines[count - 1][1:].lstrip(" ")

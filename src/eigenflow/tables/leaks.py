@@ -91,5 +91,7 @@ def _is_recoding(column: Column, target: Column, probe: np.ndarray) -> bool:
     filled = column.codes >= 0
     if column.distinct != target.distinct or filled.mean() < 0.9:
         return False
-    joint = column.codes[filled].astype(np.int64) * target.distinct + target.codes[filled]
+    joint = (
+        column.codes[filled].astype(np.int64) * (int(target.codes.max()) + 1) + target.codes[filled]
+    )
     return len(pd.unique(joint)) == len(pd.unique(target.codes[filled])) == target.distinct

@@ -63,6 +63,8 @@ def parse_separator(setting: str) -> str:
 def find_separator(lines: Sequence[str]) -> str:
     """The separator that cuts these lines into the most regular rows of the cleanest cells."""
     lines = [line for line in lines if line.strip() and not line.startswith(("# ", "```"))]
+    if _is_one_column(lines):
+        return ";"
     fits = [fit for separator in "\t;|," if (fit := _fit(lines, separator))]
     best = max(fits, key=lambda fit: fit.regular + fit.clean, default=None)
     if best and best.regular == best.clean == 1:
@@ -77,6 +79,12 @@ def find_separator(lines: Sequence[str]) -> str:
         return SPACES
     tidier = spaced.regular >= best.regular and spaced.clean > best.clean + 0.25
     return SPACES if tidier else best.separator
+
+
+def _is_one_column(lines: Sequence[str]) -> bool:
+    """Whether these are one name above numbers, whose commas then are decimal marks."""
+    named = len(lines) > 1 and re.fullmatch(r"[^\W\d]\w*", lines[0].strip()) is not None
+    return named and all(re.fullmatch(r"-?\d+(,\d+)?", line.strip()) for line in lines[1:])
 
 
 def _fit(lines: Sequence[str], separator: str) -> _Fit | None:

@@ -12,8 +12,8 @@ from eigenflow.config import Config
 from eigenflow.errors import InputError, suggest
 from eigenflow.findings import Finding
 from eigenflow.tables.cells import Cells
+from eigenflow.tables.footnotes import count_notes
 from eigenflow.tables.frames import from_objects, spell
-from eigenflow.tables.header import count_notes
 from eigenflow.tables.layout import HEAD_ROWS, Layout, lay_out
 from eigenflow.tables.names import Spellings, fold, listing
 

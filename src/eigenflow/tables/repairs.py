@@ -1,0 +1,46 @@
+"""Report what was done to cells in order to read them."""
+
+from collections.abc import Sequence
+
+from eigenflow.findings import Finding
+from eigenflow.tables.columns import Column
+from eigenflow.tables.names import listing
+
+# The attribute of a column: the code, whether it needs attention, and the message.
+_REPAIRS = {
+    "words": (
+        "stray-words",
+        True,
+        "{count:,} cell(s) among the numbers of {names} are no numbers, and count as gaps. "
+        "Correct them, name them with --missing, or pass --categorical.",
+    ),
+    "mixed": (
+        "mixed-column",
+        True,
+        "{names}: mostly numbers, but read as labels because of the many words among them. "
+        "To count the words as gaps, pass --numeric.",
+    ),
+    "infinite": ("infinite-values", False, "{count:,} infinite value(s) in {names} count as gaps."),
+    "unit": (
+        "units-in-cells",
+        False,
+        "{names}: read as numbers, without the unit, currency or percent sign.",
+    ),
+    "respelled": (
+        "merged-spellings",
+        False,
+        "In {names}, labels that differ only in case or a final point count as one. "
+        "To tell them apart, pass --match-case.",
+    ),
+}
+
+
+def repairs(columns: Sequence[Column]) -> list[Finding]:
+    findings = []
+    for attribute, (code, attention, message) in _REPAIRS.items():
+        marks = {column.name: mark for column in columns if (mark := getattr(column, attribute))}
+        if names := tuple(marks):
+            count = sum(mark for mark in marks.values() if isinstance(mark, int))
+            text = message.format(names=listing(names), count=count)
+            findings.append(Finding(code, text, names, attention))
+    return findings
