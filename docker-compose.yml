@@ -3,9 +3,7 @@
 name: eigenflow
 
 x-eigenflow: &eigenflow
-  image: eigenflow:0.1.0
   build: .
-  pull_policy: build
   init: true
   restart: unless-stopped
   cap_drop: [ALL]

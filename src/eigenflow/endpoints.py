@@ -40,7 +40,7 @@ class Endpoint:
             )
         except requests.RequestException as error:
             raise EigenflowError(
-                f"{self.address} {_symptom(error)}. Check {self.setting}, and that the server is up."
+                f"{self.address} {_symptom(error)}. Is the server up? Check {self.setting}."
             ) from None
         if response.ok or response.status_code in allow:
             return response

@@ -24,7 +24,7 @@ from eigenflow.tracking.archive_records import (
     RunRecord,
 )
 from eigenflow.tracking.store import Store
-from eigenflow.tracking.studies import PARENT, children
+from eigenflow.tracking.studies import PARENT, children, read_file
 
 
 @dataclass(frozen=True)
@@ -90,6 +90,8 @@ def _require_replaceable(path: Path) -> None:
 
 def _add(store: Store, run: Run, writer: ArchiveWriter) -> int:
     """Add the run with its files and models, and return the number of models."""
+    if run.data.tags.get(tags.KIND) == "study" and run.info.status == "FINISHED":
+        read_file(store, run, "study.json")  # Files out of reach would pass for none at all.
     models = [model for model in store.models_of(run) if model.status == "READY"]
     writer.add_run(_run_record(store, run, models))
     folders = {artifacts_of(run.info.run_id): run.info.artifact_uri}
