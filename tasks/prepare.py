@@ -13,7 +13,7 @@ from eigenflow.evaluation.plan import Plan
 from eigenflow.evaluation.records import Design
 from eigenflow.progress import counted
 from eigenflow.streaming.load import load_table
-from eigenflow.streaming.pieces import WORKERS, Piece
+from eigenflow.streaming.pieces import READERS, Piece
 from eigenflow.streaming.steps import prepare
 from eigenflow.tables.records import Table
 from eigenflow.tables.sources import address, is_url
@@ -50,7 +50,7 @@ def as_tasks(
     if config.dask and not is_url(address(config)):
         results = on_cluster(read_piece, each, count, config.dask)
     else:
-        results = on_threads(read_piece, each, count, config.workers or WORKERS)
+        results = on_threads(read_piece, each, count, config.workers or READERS)
     try:
         with threadpool_limits(1, "blas"):
             yield from counted(doing, results, count)

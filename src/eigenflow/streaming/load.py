@@ -14,7 +14,7 @@ from eigenflow.evaluation.budget import MAX_ROWS, MIN_SAMPLE
 from eigenflow.findings import Finding
 from eigenflow.streaming.census import UntrackedLabels, take_census
 from eigenflow.streaming.levels import Levels, with_levels
-from eigenflow.streaming.pieces import WORKERS, Spread, cut, on_threads
+from eigenflow.streaming.pieces import Spread, cut, on_threads
 from eigenflow.streaming.ranks import Pass
 from eigenflow.streaming.recipe import Recipe
 from eigenflow.streaming.records import StreamedTable
@@ -22,13 +22,14 @@ from eigenflow.streaming.sample import Candidates, classes_of
 from eigenflow.streaming.scan import Scan, Tally, scan_piece
 from eigenflow.tables import gate, identifiers, names, sources
 from eigenflow.tables.cells import Raw
+from eigenflow.tables.chunks import release_buffers
 from eigenflow.tables.columns import Column, type_column
 from eigenflow.tables.parts import Part, find_parts, names_one_file, table_digest
 from eigenflow.tables.records import Table
 from eigenflow.tables.repairs import repairs
 from eigenflow.tables.stream import is_streamed, no_rows, read_whole
 
-SAMPLE_CELLS = 4_000_000
+SAMPLE_CELLS = 3_000_000
 _MAX_PASSES = 5
 _COUNTED_ON_ALL_ROWS = ("stray-words", "infinite-values", "missing-target", "missing-time")
 
@@ -65,6 +66,7 @@ def stream_table(parts: Sequence[Part], config: Config, spread: Spread) -> Strea
     for count in range(_MAX_PASSES):
         work = partial(scan_piece, recipe, quotas, not digest)
         scan: Scan = reduce(add, each_piece(f"Reading the table{' again' if count else ''}", work))
+        release_buffers()
         digest = digest or table_digest(parts, scan.digests)
         sources.check_digest(digest, config)
         tally, candidates = _require_rows(scan, recipe.config)
@@ -160,11 +162,11 @@ def _streamed(sample: Table, tally: Tally, recipe: Recipe, each_piece: Pass) -> 
     }
     sample = with_levels(sample, levels)
     census = take_census(sample, levels, tally, recipe, each_piece)
+    release_buffers()
     kept = [finding for finding in sample.findings if finding.code not in _COUNTED_ON_ALL_ROWS]
     worded = tuple(name for name in schema.numeric if tally.words[name])
     table = replace(
         sample,
-        config=config.model_copy(update={"workers": config.workers or WORKERS}),
         schema=replace(sample.schema, worded=worded),
         findings=(*_findings(sample, tally), *kept),
     )

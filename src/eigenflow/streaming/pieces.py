@@ -17,8 +17,8 @@ R = TypeVar("R")
 PIECE_BYTES = 2**26
 MAX_PIECES = 128
 """Roughly. Each piece is a task, and returns a matrix of columns by columns."""
-WORKERS = 2
-"""Unless the config asks for more, since each has buffers for every column."""
+READERS = 1
+"""Unless the config sets `workers`. A reader has threads of its own, and buffers per column."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def on_threads(
     config: Config, doing: str, work: Callable[[Piece], R], pieces: Sequence[Piece]
 ) -> Iterator[R]:
     """The `Spread` of a study without Prefect."""
-    threads = ThreadPoolExecutor(config.workers or WORKERS)
+    threads = ThreadPoolExecutor(config.workers or READERS)
     try:
         with threadpool_limits(1, "blas"):
             yield from counted(doing, threads.map(work, pieces), len(pieces))

@@ -13,7 +13,7 @@ from eigenflow.config import Config
 from eigenflow.streaming.pieces import Piece
 from eigenflow.tables import names, roles
 from eigenflow.tables.cells import Raw
-from eigenflow.tables.chunks import Span, read_chunks
+from eigenflow.tables.chunks import Span, read_chunks, release_buffers
 from eigenflow.tables.columns import Column, numeric_column, type_column, type_columns
 from eigenflow.tables.numbers import Notation, find_notation, read_numbers
 from eigenflow.tables.shapes import Shape, join, take
@@ -65,6 +65,7 @@ class Recipe:
             raise no_rows()
         if len(pieces) > 1:
             heads += _head(pieces[-1].spans, config, heads[0][1].names)
+        release_buffers()
         shape = heads[0][1] + heads[-1][1]
         return cls.of(join([raw for raw, _ in heads]), config, shape)
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
@@ -99,6 +100,16 @@ class Scan:
 def scan_piece(recipe: Recipe, quotas: Sequence[int], digest: bool, piece: Piece) -> Scan:
     """Read one piece. It offers as many candidates as its entry in `quotas` says."""
     _check_width(recipe)
+    parts = [span.part for span in piece.spans if digest and span.is_first]
+    hasher = ThreadPoolExecutor(1)
+    try:
+        digests = hasher.map(part_digest, parts)
+        return replace(_scan_rows(recipe, quotas, piece), digests=tuple(digests))
+    finally:
+        hasher.shutdown(wait=False, cancel_futures=True)
+
+
+def _scan_rows(recipe: Recipe, quotas: Sequence[int], piece: Piece) -> Scan:
     found, rows, target = Scan(recipe.shape), 0, recipe.config.target
     sampler = Sampler(recipe.config, piece.index, quotas[piece.index])
     for chunk, shape in recipe.chunks(piece):
@@ -112,8 +123,7 @@ def scan_piece(recipe: Recipe, quotas: Sequence[int], digest: bool, piece: Piece
         rows += raw.rows
         if len(quotas) == 1:
             announce(f"Reading the table: {rows:,} rows")
-    digests = tuple(part_digest(span.part) for span in piece.spans if digest and span.is_first)
-    return replace(found, candidates=sampler.candidates(), rows=(rows,), digests=digests)
+    return replace(found, candidates=sampler.candidates(), rows=(rows,))
 
 
 def _pruned(labels: Labels) -> Labels:

@@ -15,6 +15,9 @@ from eigenflow.streaming.census import fit_standard
 from eigenflow.streaming.records import StreamedDesign, StreamedTable
 from eigenflow.tables.records import Table
 
+FOLD_CORES = 2
+"""Unless the config sets `workers`, so that memory does not grow with the machine."""
+
 
 def prepare(table: Table) -> tuple[Plan, Design]:
     """The plan for the folds, and the rows as PCA sees them."""
@@ -30,8 +33,11 @@ def prepare(table: Table) -> tuple[Plan, Design]:
     design = StreamedDesign(
         matrix, small.names, small.origins, tuple(findings), moments=census.moments
     )
+    if table.config.workers:
+        return plan, design
     # A plan that costs nothing stays on threads: each process would load the libraries again.
-    return replace(plan, seconds=0.0), design
+    modest = plan.config.model_copy(update={"workers": FOLD_CORES})
+    return replace(plan, config=modest, seconds=0.0), design
 
 
 def take_spectrum(design: Design) -> Spectrum:

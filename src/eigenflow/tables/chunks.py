@@ -4,6 +4,7 @@ import codecs
 import re
 import shutil
 from collections.abc import Collection, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -86,6 +87,11 @@ def read_chunks(
                 yield replace(raw, columns=raw.columns | folders)
 
 
+def release_buffers() -> None:
+    """Give back what finished readers used, megabytes per column: NumPy cannot reuse it."""
+    pa.default_memory_pool().release_unused()
+
+
 def renumbered(error: InputError, above: int) -> InputError:
     """A chunk's error, with its line or row counted from the top."""
 
@@ -121,9 +127,13 @@ def _parquet(source: Any) -> parquet.ParquetFile:
 
 
 def _parquet_chunks(span: Span, stream: IO[bytes]) -> Iterator[Raw]:
-    with _parquet(span.part.path if span.part.is_local else stream) as file:
+    source = span.part.path if span.part.is_local else stream
+    with _parquet(source) as file, ThreadPoolExecutor(1) as decoder:
         rows = max(1000, CHUNK_CELLS // max(1, file.metadata.num_columns))
-        for batch in file.iter_batches(min(rows, 200_000), span.row_groups, use_threads=False):
+        batches = file.iter_batches(min(rows, 200_000), span.row_groups)
+        ahead = decoder.submit(next, batches, None)
+        while (batch := ahead.result()) is not None:
+            ahead = decoder.submit(next, batches, None)
             yield frames.from_arrow(pa.Table.from_batches([batch]))
 
 
