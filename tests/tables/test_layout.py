@@ -17,6 +17,7 @@ BODY = "1.5,10,x\n2.5,30,y\n0.5,20,x\n4.5,25,y\n"
         "Exported by,Ada,today\nRows,4,\n\na,b,c\n" + BODY,
         "# made by a script\n# a,b,c\n" + BODY,
         "Site,Oslo\nOperator,Ada\na,b,c\n" + BODY,
+        "a,b,c\n-,-,-\n" + BODY,
         "Size,,Kind\na,b,c\n" + BODY,
         "a,b,c\n(mm),(kg),\n" + BODY,
         "a,b,c\n" + BODY + "9,85,Total\n",

@@ -4,6 +4,7 @@ import json
 import shutil
 import textwrap
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import typer
@@ -36,10 +37,11 @@ def inspect(source: Source, as_json: AsJson = False, **options: Any) -> None:
 
 def _load(config: "Config") -> "Table":
     """A small file is read without the streaming reader, whose imports take far longer."""
-    from eigenflow.tables import gate, parts, sources
+    from eigenflow.tables import gate, sources
 
-    small = parts.names_one_file(sources.address(config)) and not config.stream
-    if small and (table := gate.preflight(config)):
+    data = sources.address(config)
+    at_hand = sources.is_frame(data) or ("://" not in data and Path(data).is_file())
+    if at_hand and not config.stream and (table := gate.preflight(config)):
         return table
     from eigenflow.streaming.load import load_table
 

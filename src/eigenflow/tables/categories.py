@@ -24,7 +24,7 @@ def read_categories(
     gaps = flags(pc.or_(gaps, is_among(spellings, missing)))
     labels = pd.array(pc.if_else(gaps, None, spellings), dtype="str")
     respelled = False
-    if len(labels) <= _MOST_FOLDED:
+    if len(labels) <= _MOST_FOLDED and _may_merge(spellings):
         tidy = [None if gap else _composed(s) for gap, s in zip(gaps, labels.tolist(), strict=True)]
         usual = {} if match_case else usual_spellings(tidy, np.bincount(codes), match_case)
         respelled = any(label != other for label, other in usual.items())
@@ -41,6 +41,12 @@ def match_levels(labels: Sequence[str], levels: Sequence[str]) -> list[str | Non
         alike.setdefault(_meaning(level), []).append(level)
     found = ([label] if label in exact else alike.get(_meaning(label), []) for label in labels)
     return [candidates[0] if len(candidates) == 1 else None for candidates in found]
+
+
+def _may_merge(spellings: Cells) -> bool:
+    """Whether two spellings could be one label. In plain ASCII, that is quick to rule out."""
+    keys = pc.ascii_rtrim(pc.ascii_lower(spellings), ".")
+    return len(keys.unique()) < len(keys) or not pc.all(pc.string_is_ascii(keys)).as_py()
 
 
 def _composed(label: str) -> str:

@@ -148,7 +148,7 @@ def _ranked(column: Column, ranks: Sequence[str]) -> Column:
 
 def _is_prose(cells: Cells, notation: Notation) -> bool:
     """Whether a sample shows that parsing a long column of text would be wasted."""
-    if len(cells) < 5000 or not is_text(cells):
+    if len(cells) < 20_000 or not is_text(cells):
         return False
     sample = cells.take(np.linspace(0, len(cells) - 1, 500).astype(int))
     words = read_numbers(sample, notation).words

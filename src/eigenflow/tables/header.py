@@ -116,7 +116,7 @@ def _is_dense(row: Row, width: int, typical: int) -> bool:
 
 
 def _is_ruled(row: Row) -> bool:
-    return all(re.fullmatch(r"[-=:+]{3,}|", cell) for cell in row)
+    return all(re.fullmatch(r"[-=:+]*", cell) for cell in row)
 
 
 def _is_units(row: Row, profile: _Profile) -> bool:

@@ -1,9 +1,10 @@
 """Tell the columns that name rows or subjects from those that measure something."""
 
 import re
+from collections import Counter
+from statistics import median
 
 import numpy as np
-import pandas as pd
 
 from eigenflow.tables.columns import Column
 from eigenflow.tables.names import UNNAMED, words
@@ -21,7 +22,7 @@ _MEASURE_WORDS = {
     "temp", "temperature", "height", "weight", "length", "size", "distance", "rank", "score",
     "price", "count", "level", "wavelength", "income", "salary", "amount",
 }  # fmt: skip
-_PREFIX = r"^(.+)[_./-]\w+$"
+_PREFIX = re.compile(r"^(.+)[_./-]\w+$")
 
 
 def is_free_text(column: Column) -> bool:
@@ -66,9 +67,10 @@ def group_pattern(column: Column) -> str | None:
     """A pattern for names such as `S01_3` that consist of a subject and a recording."""
     if column.kind != "text":
         return None
-    prefixes = pd.Series(column.values.categories[:5000]).str.extract(_PREFIX)[0]
-    recurring = prefixes.notna().all() and 5 <= prefixes.nunique() <= len(prefixes) / 2
-    return _PREFIX if recurring and prefixes.value_counts().median() >= 2 else None
+    labels = column.values.categories[:5000].tolist()
+    prefixes = Counter(match and match[1] for match in map(_PREFIX.match, labels))
+    recurring = None not in prefixes and 5 <= len(prefixes) <= len(labels) / 2
+    return _PREFIX.pattern if recurring and median(prefixes.values()) >= 2 else None
 
 
 def _is_id_name(name: str, parts: tuple[str, ...]) -> bool:

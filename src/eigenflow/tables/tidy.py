@@ -69,13 +69,14 @@ def _ends_in_total(raw: Raw) -> bool:
     )
     if labelled and last.count("") > before.count(""):
         return True
-    if not labelled and (last[0] or not before[0]):
+    if not labelled and (last[0] or not before[0] or raw.rows < 10):
         return False
-    sums = means = 0
+    sums = means = summable = 0
     for cells in columns:
         values = read_numbers(cells, Notation(assumed=".")).values
         others = values[:-1][np.isfinite(values[:-1])]
         if np.count_nonzero(others) > 1:
+            summable += bool(np.isfinite(values[-1]))
             sums += bool(np.isclose(values[-1], others.sum(), rtol=1e-3))
             means += bool(np.isclose(values[-1], others.mean(), rtol=1e-3))
-    return sums + means > 0 if labelled else sums > 1
+    return sums + means > 0 if labelled else sums >= max(2, summable / 2)

@@ -1,0 +1,17 @@
+import pytest
+
+ROWS = "name,a,b\n" + "".join(f"n{i},{i}.5,{i * i}\n" for i in range(10))
+
+
+@pytest.mark.parametrize(
+    ("last", "rows"),
+    [
+        ("Total,50,285", 10),
+        (",50,285", 10),
+        ("Total,50,285\nAverage,5,", 10),
+        ("Total,7.5,3", 11),
+        (",7.5,3", 11),
+    ],
+)
+def test_totals_go_but_a_firm_named_total_stays(load, last, rows):
+    assert load(ROWS + last).rows == rows
