@@ -13,7 +13,18 @@ from eigenflow.errors import EigenflowError, InputError
 from eigenflow.redaction import redact
 
 # Each module's `commands` is a Typer. They are listed in the order of `--help`.
-_MODULES = ("run", "inspect", "ui", "runs", "diff", "predict", "archives", "team", "doctor")
+_MODULES = (
+    "run",
+    "inspect",
+    "ui",
+    "schedule",
+    "runs",
+    "diff",
+    "predict",
+    "archives",
+    "team",
+    "doctor",
+)
 
 app = typer.Typer(
     no_args_is_help=True,

@@ -1,0 +1,49 @@
+"""The flow behind a schedule: the study, unless nothing has changed, and what has changed."""
+
+from typing import Any
+
+from prefect import State, flow
+from prefect.runtime import deployment, flow_run
+from prefect.states import Completed, Failed
+
+from eigenflow.claims import claim
+from eigenflow.config import Config
+from eigenflow.errors import EigenflowError
+from eigenflow.flows.deployments import FLOW, cover_missed
+from eigenflow.flows.study import examine
+from eigenflow.redaction import redact
+from eigenflow.servers.prefect_runs import prefect_claims
+from eigenflow.tasks import credentials
+from eigenflow.tasks.monitor import challenge, look_back, measure_changes, review, settle, unchanged
+from eigenflow.tasks.prepare import ingest
+from eigenflow.tasks.record import draw, record
+
+
+@flow(name=FLOW, persist_result=False)
+def scheduled_study(config: Config) -> State[Any]:
+    """Repeat a study, measure drift against the reference, and challenge the champion."""
+    with claim(prefect_claims(), str(flow_run.id)):
+        if deployment.id:
+            cover_missed(deployment.id)
+        try:
+            return _repeat(credentials.restore(str(deployment.name), config))
+        except EigenflowError as error:
+            return Failed(message=redact(str(error)))
+
+
+def _repeat(config: Config) -> State[Any]:
+    past = look_back(config)
+    for run_id in past.unsettled:
+        settle(run_id, config)
+    table = ingest(config)
+    if message := unchanged(table, past):
+        return Completed(name="Unchanged", message=message)
+
+    changes = measure_changes(table, past)
+    result, shipment = examine(table)
+    added = review(result, shipment, past, changes, challenge(result, shipment))
+    tracked = record(result, shipment, draw(result, added.history), added.tags, added.files).tracked
+    assert tracked
+    settled = settle(tracked.run_id, config)
+    name = "Drifted" if settled.review.drift == "alarm" else "Completed"
+    return Completed(name=name, message=settled.summary)

@@ -1,0 +1,107 @@
+"""Whether a study's pipeline should replace the champion.
+
+The pipeline that a study ships has seen every current row, so it cannot be tested itself. Its
+recipe is refitted without some of the rows that are new since the champion, and both meet there.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn import config_context
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+
+from eigenflow.evaluation.challenge import MIN_UNITS, paired_test
+from eigenflow.evaluation.quiet import quiet
+from eigenflow.evaluation.splits import Splitter, twin_codes
+from eigenflow.monitoring.memory import Earlier, listed, raw
+from eigenflow.result import Result
+from eigenflow.tables.records import Table
+
+MAX_HELD_OUT = 0.3
+"""The share of the table's units that the refitted challenger goes without, at most."""
+
+
+@dataclass(frozen=True)
+class Decision:
+    promote: bool
+    reason: str
+
+
+@dataclass(frozen=True)
+class HoldOut:
+    """Positions in the table."""
+
+    train: np.ndarray
+    test: np.ndarray
+    units: np.ndarray
+    """Of the test rows: related rows share a code."""
+
+
+def hold_out(table: Table, seen: np.ndarray) -> HoldOut:
+    """Set aside half of the units that hold no `seen` row: with a time, the latest.
+
+    The other half is what the challenger can have learned that the champion has not.
+    """
+    twins = twin_codes(table.features)
+    units = twins if table.groups is None else Splitter.of(table, np.arange(table.rows)).units
+    new = np.setdiff1d(units, units[seen])
+    new = np.random.default_rng(table.config.seed).permutation(new)
+    if table.times is not None:
+        starts = np.full(units.max() + 1, table.times.max())
+        np.minimum.at(starts, units, table.times)
+        new = new[np.argsort(-starts[new], kind="stable")]
+    test = np.isin(units, new[: min(len(new) // 2, int(MAX_HELD_OUT * (units.max() + 1)))])
+    train = ~np.isin(twins, twins[test])
+    if table.times is not None and test.any():
+        train &= table.times < table.times[test].min()
+    return HoldOut(np.flatnonzero(train), np.flatnonzero(test), units[test])
+
+
+def contest(champion: Earlier, challenger: Pipeline, result: Result) -> Decision:
+    table, comparison = result.table, result.comparison
+    assert comparison
+    assert table.target is not None
+
+    def stays(why: str) -> Decision:
+        return Decision(False, f"The champion, {champion.name}, stays: {why}.")
+
+    if lacking := champion.lacking(table.schema):
+        return stays(f"it cannot be tested on a table without its columns {listed(lacking)}")
+    old, new = champion.schema, table.schema
+    unrelated = old.classes and not set(old.classes) & set(new.classes)
+    if (old.target, old.task) != (new.target, new.task) or unrelated:
+        return stays("it predicts another target, so the two cannot be compared")
+    held = hold_out(table, champion.memory.rows.seen(table.features))
+    if (count := len(np.unique(held.units))) < MIN_UNITS:
+        kind = "distinct rows" if table.groups is None else "groups"
+        return stays(
+            f"too few rows are new since it was trained (a test takes {MIN_UNITS} {kind}, and "
+            f"{count} can be spared)"
+        )
+    features, y = raw(table.features), table.target.to_numpy()
+    # Like the shipped pipeline, the refitted one learns from a sample if the table is large.
+    train = np.random.default_rng(table.config.seed).permutation(held.train)[: comparison.rows]
+    try:
+        with quiet(), config_context(transform_output="default"):
+            refitted = clone(challenger).fit(features.iloc[train], y[train])
+    except ValueError:
+        return stays(f"the challenger cannot be refitted on the {len(train):,} rows left to it")
+    gain = paired_test(
+        comparison.metric,
+        features.iloc[held.test],
+        y[held.test],
+        champion.pipeline,
+        refitted,
+        groups=held.units,
+        seed=table.config.seed,
+        margin=result.config.margin,
+    )
+    evidence = (
+        f"on {len(held.test):,} rows that neither was trained on, the challenger's gain in "
+        f"{comparison.metric} is {gain.mean:+.3f} (95 % interval {gain.interval[0]:+.3f} to "
+        f"{gain.interval[1]:+.3f})"
+    )
+    if gain.verdict != "helps":
+        return stays(f"{evidence}, which is no clear win")
+    return Decision(True, f"This model replaces the champion, {champion.name}: {evidence}.")

@@ -1,0 +1,43 @@
+"""Recognise the rows that a study has seen, without keeping any of them."""
+
+import secrets
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Fingerprints:
+    """Salted, so that two studies' files cannot be matched with each other or a list of guesses."""
+
+    salt: str
+    columns: tuple[str, ...]
+    hashes: np.ndarray
+    """One 64-bit hash of the features per row, sorted."""
+
+    @classmethod
+    def of(cls, features: pd.DataFrame) -> Self:
+        salt = secrets.token_hex(8)
+        return cls(salt, tuple(features), np.sort(_hashes(features, salt)))
+
+    def seen(self, features: pd.DataFrame) -> np.ndarray:
+        """For each row, whether the study had one with the same features."""
+        return np.isin(_hashes(features[list(self.columns)], self.salt), self.hashes)
+
+    def appended(self, features: pd.DataFrame) -> np.ndarray | None:
+        """Which rows were added, or `None` unless all of the study's rows are still there."""
+        hashes = _hashes(features[list(self.columns)], self.salt)
+        before = self.hashes.searchsorted(hashes, "right") - self.hashes.searchsorted(hashes)
+        added = pd.Series(hashes).groupby(hashes).cumcount().to_numpy() >= before
+        return added if np.count_nonzero(~added) == len(self.hashes) else None
+
+
+def _hashes(features: pd.DataFrame, salt: str) -> np.ndarray:
+    numbers = features.select_dtypes("number").columns
+    # Adding 0 turns -0 into 0; filling gives every gap the same bits.
+    cells = [(features[numbers] + 0.0).fillna(np.inf), features.drop(columns=numbers)]
+    plain = pd.util.hash_pandas_object(pd.concat(cells, axis=1), index=False).to_numpy()
+    # pandas applies a key to text alone.
+    return pd.util.hash_array(plain.astype(str).astype(object), hash_key=salt, categorize=False)

@@ -1,0 +1,90 @@
+"""What later runs need to know of a study's table, once the table itself has changed."""
+
+import io
+import json
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from sklearn import config_context
+from sklearn.pipeline import Pipeline
+
+from eigenflow.errors import InputError
+from eigenflow.evaluation.quiet import quiet
+from eigenflow.monitoring.fingerprints import Fingerprints
+from eigenflow.pca.decompose import decompose
+from eigenflow.pca.drift import Reference
+from eigenflow.pca.rules import for_variance
+from eigenflow.tables.records import Schema, Table
+
+FORMAT = 1
+WATCHED_VARIANCE = 0.8
+
+
+@dataclass(frozen=True)
+class Memory:
+    reference: Reference
+    rows: Fingerprints
+
+    @classmethod
+    def of(cls, table: Table, pca: Pipeline) -> Self:
+        """`pca` is the study's fitted pipeline from raw columns to components."""
+        X = preprocessed(pca, table.features)
+        spectrum = decompose(X)
+        # Not the models' k, which is often all components: then nothing could turn, and Q is 0.
+        k = max(min(for_variance(spectrum, WATCHED_VARIANCE), spectrum.rank // 2), 1)
+        return cls(Reference.of(spectrum, X, k, table.config.seed), Fingerprints.of(table.features))
+
+    def to_bytes(self) -> bytes:
+        facts = {
+            "format": FORMAT,
+            "reference": self.reference.to_dict(),
+            "salt": self.rows.salt,
+            "columns": self.rows.columns,
+        }
+        file = io.BytesIO()
+        np.savez(file, facts=np.bytes_(json.dumps(facts)), hashes=self.rows.hashes)
+        return file.getvalue()
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> Self:
+        with np.load(io.BytesIO(content), allow_pickle=False) as stored:
+            facts, hashes = json.loads(stored["facts"].item()), stored["hashes"]
+        if facts["format"] != FORMAT:
+            raise InputError(
+                "A later Eigenflow recorded this schedule's studies. Upgrade Eigenflow."
+            )
+        rows = Fingerprints(facts["salt"], tuple(facts["columns"]), hashes)
+        return cls(Reference.from_dict(facts["reference"]), rows)
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """An earlier study with one of its fitted pipelines."""
+
+    name: str
+    """As a sentence calls it, such as `version 3`."""
+    pipeline: Pipeline
+    schema: Schema
+    memory: Memory
+
+    def lacking(self, schema: Schema) -> list[str]:
+        """The columns that the pipeline needs, and that `schema` lacks or has as another kind."""
+        there = {(name, name in schema.levels) for name in schema.columns}
+        return [c for c in self.schema.columns if (c, c in self.schema.levels) not in there]
+
+
+def raw(features: pd.DataFrame) -> pd.DataFrame:
+    """Features as shipped pipelines take them."""
+    return features.astype(dict.fromkeys(features.select_dtypes("category"), object))
+
+
+def preprocessed(pca: Pipeline, features: pd.DataFrame) -> np.ndarray:
+    """Rows as the PCA step of a fitted `pca` pipeline receives them."""
+    with quiet(), config_context(transform_output="default"):
+        return np.asarray(pca[: list(pca.named_steps).index("pca")].transform(raw(features)), float)
+
+
+def listed(names: list[str]) -> str:
+    return ", ".join(map(repr, names[:5])) + (f" and {len(names) - 5} more" if names[5:] else "")
