@@ -229,7 +229,8 @@ def test_a_browser_signs_in_and_compares_the_runs(browser, members, studies):  #
         page = context.new_page()
         page.goto(re.sub("/runs/.*", "/runs", studies[0]["url"]))
         for name in ("wine-2", "wine-5"):
-            page.get_by_role("row").filter(has_text=f"{name}:").get_by_role("checkbox").check()
+            row = page.get_by_role("row").filter(has_text=f"{name}:")
+            row.get_by_label("toggle row selection").check()
         page.get_by_role("button", name="Compare").click()
         page.get_by_text("Comparing 2 Runs").wait_for()
         row = page.get_by_role("row").filter(has_text=re.compile("^components")).first

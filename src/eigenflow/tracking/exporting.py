@@ -105,6 +105,7 @@ def _add(store: Store, run: Run, writer: ArchiveWriter) -> int:
 
 def _run_record(store: Store, run: Run, models: list[LoggedModel]) -> RunRecord:
     info, labels = run.info, dict(run.data.tags)
+    datasets = run.inputs.dataset_inputs if run.inputs else []
     histories = (store.client.get_metric_history(info.run_id, key) for key in run.data.metrics)
     return RunRecord(
         id=info.run_id,
@@ -116,7 +117,7 @@ def _run_record(store: Store, run: Run, models: list[LoggedModel]) -> RunRecord:
         params=run.data.params,
         tags=labels,
         metrics=_curves(point for history in histories for point in history),
-        datasets=[_dataset_record(used) for used in run.inputs.dataset_inputs],
+        datasets=[_dataset_record(used) for used in datasets],
         models=[_model_record(model, run) for model in models],
     )
 

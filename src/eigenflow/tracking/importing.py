@@ -38,6 +38,8 @@ from eigenflow.tracking.archive_records import (
 from eigenflow.tracking.store import Store
 from eigenflow.tracking.studies import PARENT
 
+_FIRST = ("mlflow.user", PARENT, tags.FORMAT, tags.KIND, tags.PART)
+"""Tags that a run has from its creation. The others may name runs that do not exist yet."""
 _ID = re.compile(r"\b(?:m-)?[0-9a-f]{32}\b")
 _LOCATION = re.compile(r"^artifact_path:.*(?:\n .*)*", re.MULTILINE)
 
@@ -129,8 +131,7 @@ class _Importer:
         return None
 
     def _create(self, record: RunRecord) -> Run:
-        first = {key: record.tags.get(key) for key in ("mlflow.user", tags.KIND, PARENT)}
-        labels = {key: self._rewritten(value) for key, value in first.items() if value}
+        labels = {key: self._rewritten(record.tags[key]) for key in _FIRST if key in record.tags}
         return self.client.create_run(
             self.homes.get(record.parent) or self._experiment_id(),
             record.start_time,
@@ -162,8 +163,8 @@ class _Importer:
             return
         self._upload(files_of(record.id), model.artifact_location)
         self.client.log_batch(run_id, _points(record.metrics, model.model_id), synchronous=True)
-        outputs = self.client.get_run(run_id).outputs.model_outputs
-        if all(output.model_id != model.model_id for output in outputs):
+        outputs = self.client.get_run(run_id).outputs
+        if not outputs or all(done.model_id != model.model_id for done in outputs.model_outputs):
             self.client.log_outputs(run_id, [LoggedModelOutput(model.model_id, record.step)])
         self.client.finalize_logged_model(model.model_id, "READY")
 
