@@ -9,9 +9,14 @@ ROWS, COLUMNS = 200, 30
 
 
 def main(quick: bool = False) -> None:
-    tables = 4 if quick else 200
-    studies = pd.DataFrame([_study(seed) for seed in range(tables)])
-    print(f"{tables} tables of {ROWS} x {COLUMNS} noise; linear, 5 folds x 3 repeats, every k")
+    for balanced in (True, False):
+        _report(2 if quick else 200, balanced)
+
+
+def _report(tables: int, balanced: bool) -> None:
+    studies = pd.DataFrame([_study(seed, balanced) for seed in range(tables)])
+    labels = "equal classes" if balanced else "labels by coin toss"
+    print(f"\n{tables} tables of {ROWS} x {COLUMNS}, {labels}; linear, 5 folds x 3 repeats")
     shares = studies["verdict"].value_counts(normalize=True)
     for verdict in ("helps", "hurts", "equivalent", "inconclusive"):
         target = " (target: at most 5%)" if verdict == "helps" else ""
@@ -21,10 +26,10 @@ def main(quick: bool = False) -> None:
     print(f"{'the same if the best k scored itself':<40} {100 * studies['naive'].mean():+6.2f}")
 
 
-def _study(seed: int) -> dict[str, object]:
+def _study(seed: int, balanced: bool) -> dict[str, object]:
     rng = np.random.default_rng(seed)
     frame = pd.DataFrame(rng.standard_normal((ROWS, COLUMNS))).add_prefix("x")
-    frame["y"] = rng.integers(2, size=ROWS)
+    frame["y"] = rng.permutation(ROWS) % 2 if balanced else rng.integers(2, size=ROWS)
     result = eigenflow.compare(frame, target="y", models=["linear"], repeats=3, seed=seed)
     assert result.comparison
     model = result.comparison.models["linear"]

@@ -89,14 +89,15 @@ def reconstruct(pca_pipeline: Pipeline, features: pd.DataFrame) -> pd.DataFrame:
     X = pca_pipeline[:-1].transform(features)
     for _, step in reversed(pca_pipeline.steps[1:-1]):
         X = step.inverse_transform(X)
-    encode, rebuilt = pca_pipeline["encode"], {}
+    encode = pca_pipeline["encode"]
+    rebuilt: dict[str, np.ndarray] = {}
     for kind, branch, columns in encode.transformers_:
         block = X[:, encode.output_indices_[kind]]
         if kind == "numeric":
             rebuilt |= dict(zip(columns, block.T, strict=True))
         elif kind != "remainder":
             for column, levels in zip(columns, _decode(branch, block), strict=True):
-                rebuilt[column] = np.where(levels == GAP, None, levels)
+                rebuilt[column] = np.where(levels == GAP, np.array(None), levels)
     rest = features.drop(columns=list(rebuilt))
     return pd.concat([rest, pd.DataFrame(rebuilt, features.index)], axis=1)[features.columns]
 
