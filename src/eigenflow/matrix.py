@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import asdict, dataclass
-from itertools import product
+from itertools import compress, product
 from math import prod
 from typing import Any
 
@@ -116,11 +116,12 @@ def expand(config: Config) -> list[Config]:
         raise InputError(
             f"This matrix has {count:,} studies; the limit is {MAX_CELLS:,}. Split it."
         )
+    varied = [len(values) > 1 for values in axes.values()]
     base = config.model_copy(update={"matrix": None})
     return [
         load_config(
             base,
-            name=" / ".join([matrix_name(config), *labels]),
+            name=" / ".join([matrix_name(config), *compress(labels, varied)]),
             **{key: axes[key][label] for key, label in zip(axes, labels, strict=True)},
         )
         for labels in product(*axes.values())

@@ -35,7 +35,7 @@ def rerun(run: str, **options: Any) -> tuple[Result, Difference]:
 
 
 def stored_config(original: Recorded, **options: Any) -> Config:
-    """The study's method and table. It registers nothing, and runs here, unless `options` say so."""
+    """The study's method and table. Unless `options` say so, it runs here and registers nothing."""
     data = original.settings["data"]
     if not options.get("data"):
         if data.startswith("dataframe:"):

@@ -24,14 +24,20 @@ def diff(first: RunId, second: RunId, as_json: AsJson = False) -> None:
     from eigenflow.tracking.recall import recall
     from eigenflow.tracking.store import connect
     from eigenflow.tracking.studies import find_study
+    from eigenflow.tracking.views import charts_url
 
     with connect() as store:
-        a, b = (recall(store, find_study(store, run)) for run in (first, second))
+        studies = [find_study(store, run) for run in (first, second)]
+        a, b = (recall(store, study) for study in studies)
+        url = charts_url(store, studies)
     if as_json:
-        return show_json(difference(a, b).to_dict())
+        show_json(difference(a, b).to_dict() | {"url": url})
+        return
     for study in (a, b):
         say(f"{study.run_id[:8]}  {study.document['name']}: {study.document['headline']}")
-    return _show(difference(a, b))
+    _show(difference(a, b))
+    if url:
+        say(f"\nCurves    {url}")
 
 
 @commands.command()

@@ -32,6 +32,7 @@ class RunContents:
     description: str
     params: dict[str, Any]
     metrics: list[Point]
+    """The one that matters most comes first: MLflow's compare page plots that by default."""
     tags: dict[str, str]
     files: dict[str, str | bytes] = field(default_factory=dict)
 
@@ -40,14 +41,14 @@ def of_study(result: Result, report: Report) -> RunContents:
     config, comparison, spectrum = result.config, result.comparison, result.spectrum
     settings = config.to_dict()
     metrics = [
+        ("components", result.components, 0),
+        ("variance_kept", spectrum.cumulative_variance[result.components - 1], 0),
+        ("engine_disagreement", result.engine_disagreement, 0),
         *_curve("eigenvalue", spectrum.eigenvalues),
         *_curve("sklearn_eigenvalue", result.cross_check.eigenvalues),
         *_curve("explained_variance_ratio", spectrum.explained_variance_ratio),
         *_curve("cumulative_variance", spectrum.cumulative_variance),
         *_curve("reconstruction_error", spectrum.reconstruction_error),
-        ("components", result.components, 0),
-        ("variance_kept", spectrum.cumulative_variance[result.components - 1], 0),
-        ("engine_disagreement", result.engine_disagreement, 0),
     ]
     labels = {
         tags.KIND: "study",
@@ -67,10 +68,11 @@ def of_study(result: Result, report: Report) -> RunContents:
         best = comparison.models[name]
         outcome = f"{comparison.verdict}, ship {name} {ARM_TITLES[arm]}"
         labels |= {tags.VERDICT: comparison.verdict, tags.RECOMMENDED: f"{name}/{arm}"}
-        metrics += [
+        metrics = [
             ("recommended_score", best.arms[arm].scores[comparison.metric], 0),
             ("baseline_score", comparison.baseline, 0),
             *_gain(comparison, name, "with_pca"),
+            *metrics,
             *_by_k(best.curve),
         ]
     return RunContents(
@@ -100,10 +102,12 @@ def of_arm(result: Result, comparison: Comparison, name: ModelName, arm: ArmName
     if gain := model.gains.get(arm):
         low, high = gain.interval
         story += f" Gain {gain.mean:+.3f} ({low:+.3f} to {high:+.3f}): {gain.verdict}."
+    if (name, arm) == comparison.recommended:
+        story += " This is the pipeline to ship."
     tables = {"folds": done.folds, "confusion": done.confusion, "per_class": done.per_class}
     return RunContents(
         part=f"{name}/{arm}",
-        name=f"{title} (k={k})" if isinstance(k, int) else title,
+        name=f"{title}{f' (k={k})' if isinstance(k, int) else ''}, {result.config.name}"[:250],
         description=as_text(story),
         params={
             "model": name,
@@ -114,6 +118,7 @@ def of_arm(result: Result, comparison: Comparison, name: ModelName, arm: ArmName
             "hyperparameters": result.config.to_dict()["hyperparameters"].get(name, {}),
         },
         metrics=[
+            ("score", scores[comparison.metric], 0),
             *((key, value, 0) for key, value in scores.items()),
             *_gain(comparison, name, arm),
             *_curve("fold_score", done.folds[comparison.metric]),

@@ -10,6 +10,7 @@ from dataclasses import asdict
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from zipfile import ZIP_DEFLATED
 
 import numpy as np
 import skops.io
@@ -34,9 +35,9 @@ def save(pipeline: Pipeline, table: Table, model: Model, path: Path) -> None:
     """Write the model's folder. A pipeline that cannot predict serves its components instead."""
     predicts = hasattr(pipeline, "predict")
     path.mkdir(parents=True, exist_ok=True)
-    skops.io.dump(whole := with_respelling(pipeline, table), path / PIPELINE)
+    _dump(whole := with_respelling(pipeline, table), path / PIPELINE)
     if not predicts:
-        skops.io.dump(_predicting_components(whole), path / _SERVED)
+        _dump(_predicting_components(whole), path / _SERVED)
     for name, text in (_environment() | {SCHEMA: json.dumps(asdict(table.schema))}).items():
         (path / name).write_text(text, encoding="utf-8")
     model.signature = ModelSignature(
@@ -61,6 +62,11 @@ def save(pipeline: Pipeline, table: Table, model: Model, path: Path) -> None:
         code=None,
     )
     model.save(str(path / CARD))
+
+
+def _dump(pipeline: Pipeline, file: Path) -> None:
+    """Most of a skops file is indented JSON, which the quickest compression all but removes."""
+    skops.io.dump(pipeline, file, compression=ZIP_DEFLATED, compresslevel=1)
 
 
 def _predicting_components(pipeline: Pipeline) -> Pipeline:

@@ -68,6 +68,7 @@ def as_markdown(summary: Summary) -> str:
     if "run" in table:
         urls = {cell.study["run_id"][:8]: cell.study["url"] for cell in summary.cells if cell.study}
         table["run"] = [run and f"[{run}]({urls[run]})" for run in table["run"]]
+    table = table.add_suffix("&emsp;") + "&emsp;"  # MLflow's tables have no padding.
     rows = [list(table), ["---"] * table.shape[1], *table.to_numpy().tolist()]
     lines = [f"**{summary.headline}**", "", *(f"| {' | '.join(row)} |" for row in rows), ""]
     lines += [f"- {as_text(f'{cell.name}: {cell.error}')}" for cell in summary.failed]

@@ -1,0 +1,55 @@
+"""Recorded studies for the tests of what comes after one, written without Prefect or a report."""
+
+import time
+import uuid
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from typer.testing import CliRunner
+
+import eigenflow
+from eigenflow.cli.app import app
+from eigenflow.evaluation.pipelines import fit_pca_pipeline, fit_pipelines
+from eigenflow.evaluation.plan import plan_study
+from eigenflow.report.page import Report
+from eigenflow.tracking.writer import Origin, Shipment, write_study
+
+QUICK = {"components": 2, "folds": 2, "repeats": 1, "workers": 1}
+
+
+def customers(rows=120, seed=0):
+    """One column of each kind that a raw file can hold; `plan` follows from `income`."""
+    rng = np.random.default_rng(seed)
+    income = rng.normal(50, 10, rows)
+    return pd.DataFrame(
+        {
+            "customer_id": [f"C-{number:04}" for number in rng.permutation(rows)],
+            "income": income,
+            "spend": np.where(rng.random(rows) < 0.1, np.nan, income + rng.normal(0, 9, rows)),
+            "visits": rng.integers(0, 30, rows),
+            "member": rng.random(rows) < 0.5,
+            "city": rng.choice(np.array(["Oslo", "Lima", "Pune", None]), rows),
+            "tier": rng.integers(1, 4, rows),
+            "plan": np.where(income + rng.normal(0, 4, rows) > 50, "plus", "basic"),
+        }
+    )
+
+
+def fitted(source, **options):
+    result = eigenflow.compare(source, **QUICK | options)
+    table, comparison = result.table, result.comparison
+    models = fit_pipelines(table, plan_study(table), comparison) if comparison else {}
+    return result, Shipment(fit_pca_pipeline(table, result.components), models)
+
+
+def record(store, source, **options):
+    result, shipment = fitted(source, **options)
+    origin = Origin(str(uuid.uuid4()), None, int(time.time() * 1000), {}, {})
+    tracked = write_study(store, result, shipment, Report("<p>report</p>", {}), origin)
+    return replace(result, tracked=tracked)
+
+
+def invoke(*arguments):
+    """Run a command in this process. Its errors are raised."""
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
