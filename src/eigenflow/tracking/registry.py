@@ -28,9 +28,9 @@ def register(store: Store, name: str, model_uri: str) -> ModelVersion:
     for version in client.search_model_versions(f"run_id = '{logged.source_run_id}'"):
         if version.name == name:
             return version
-    return client.create_model_version(
-        name, model_uri, logged.source_run_id, model_id=logged.model_id
-    )
+    # A database would look a `models:/` URI up in MLflow's default store, ./mlflow.db.
+    source = model_uri if store.is_server else logged.artifact_location
+    return client.create_model_version(name, source, logged.source_run_id, model_id=logged.model_id)
 
 
 def champion_of(store: Store, name: str) -> ModelVersion | None:
