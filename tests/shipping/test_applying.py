@@ -43,7 +43,9 @@ def test_all_components_rebuild_the_table_in_its_own_units(pca_study, table, tmp
     invoke("transform", pca_study.tracked.run_id, table, "--reconstruct", "-o", out)
     columns = ["customer_id", "income", "visits", "city"]
     rebuilt = pd.read_csv(out, sep="\t")[columns]
-    pd.testing.assert_frame_equal(rebuilt, pd.read_csv(table)[columns], check_dtype=False)
+    pd.testing.assert_frame_equal(
+        rebuilt, pd.read_csv(table)[columns], check_dtype=False, atol=1e-9
+    )
 
 
 def test_an_untracked_result_is_no_model(table):

@@ -67,10 +67,10 @@ def _find(store: Store, model: str, kind: Kind) -> LoggedModel:
     if _MODEL_ID.fullmatch(name):
         return store.client.get_logged_model(name)
     if model != "latest" and (version := _registered(store, name)):
-        logged_id = version.model_id or str(version.source).removeprefix("models:/")
-        if not _MODEL_ID.fullmatch(logged_id):
+        # A source is a model's URI or its artifacts' address, and both hold its id.
+        if not (ids := _MODEL_ID.findall(version.model_id or str(version.source))):
             raise InputError(f"{model} was not registered from one of Eigenflow's logged models.")
-        return store.client.get_logged_model(logged_id)
+        return store.client.get_logged_model(ids[-1])
     if model == "latest" or studies.RUN_ID.fullmatch(model):
         return _of_run(store, model, kind)
     names = [known.name for known in store.client.search_registered_models(max_results=1000)]

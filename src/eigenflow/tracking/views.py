@@ -58,7 +58,7 @@ def _state(
     return {
         "searchFilter": f"tags.`{tags.KIND}` = '{kind}'",
         "selectedColumns": [*columns, *(f"metrics.`{key}`" for key in metrics)],
-        "columnWidths": {"attributes.`Run Name`": 420},
+        "columnWidths": {"tags.`mlflow.runName`": 420},
         "compareRunCharts": charts,
         "compareRunSections": [section | {"deleted": False, "isGenerated": False, "columns": 2}],
         "isAccordionReordered": True,
