@@ -4,7 +4,7 @@ import pkgutil
 from importlib import import_module
 from pathlib import Path
 
-SHARED = {"measure", "peer_flow"}
+SHARED = {"local_cluster", "measure", "peer_flow"}
 
 
 def main() -> None:

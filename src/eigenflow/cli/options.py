@@ -24,6 +24,7 @@ FORMAT: Flags = {
     "header": (bool, "", "Whether the first row holds the names."),
     "skip_rows": (int, "N", "Lines above the header."),
     "missing": (list[str], "TEXT", "Another spelling of a gap. Repeatable."),
+    "stream": (bool, "", "Read the table piece by piece. Default: when it is large."),
 }
 ROLES: Flags = {
     "data": (str, "TABLE", "Use this table in place of the config's."),
@@ -61,7 +62,6 @@ RUNNING: Flags = {
     "register": (str, "NAME", "Register the recommended pipeline under this name."),
     "log_rows": (bool, "", "Let identifiers and single rows reach the report and MLflow."),
     "workers": (int, "N", "Cores to use. Default: all."),
-    "stream": (bool, "", "Read the table piece by piece. Default: when it is large."),
     "dask": (str, "ADDRESS", "Send the work to this Dask scheduler."),
 }
 

@@ -12,7 +12,7 @@ from eigenflow.config import Config
 from eigenflow.errors import EigenflowError
 from eigenflow.evaluation.budget import MAX_ROWS, MIN_SAMPLE
 from eigenflow.findings import Finding
-from eigenflow.streaming.census import UntrackedLabels, take_census
+from eigenflow.streaming.census import take_census
 from eigenflow.streaming.levels import Levels, with_levels
 from eigenflow.streaming.pieces import Spread, cut, on_threads
 from eigenflow.streaming.ranks import Pass
@@ -20,6 +20,7 @@ from eigenflow.streaming.recipe import Recipe
 from eigenflow.streaming.records import StreamedTable
 from eigenflow.streaming.sample import Candidates, classes_of
 from eigenflow.streaming.scan import Scan, Tally, scan_piece
+from eigenflow.streaming.weights import UntrackedLabels
 from eigenflow.tables import gate, identifiers, names, sources
 from eigenflow.tables.cells import Raw
 from eigenflow.tables.chunks import release_buffers

@@ -53,9 +53,7 @@ class Candidates:
 
     def thinned(self, quota: int) -> "Candidates":
         """Only the special rows, and `quota` by each kind of key."""
-        bounds = self.bounds
-        if len(self.keys) > quota:
-            bounds = np.minimum(bounds, np.partition(self.keys, quota, axis=0)[quota])
+        bounds = np.minimum(self.bounds, _bounds(self.keys, quota))
         rows = np.flatnonzero((self.keys < bounds).any(axis=1) | self.special)
         return Candidates(take(self.raw, rows), self.keys[rows], self.special[rows], bounds)
 
@@ -103,7 +101,9 @@ class Sampler:
         special[novel_rows(raw, self._values)] = True
         if target and (classes := classes_of(target, self._config)) is not None:
             special |= self._of_rare_classes(classes, own)
-        bounds = self._held.bounds if self._held else np.ones(2)
+        bounds = np.ones(2)
+        if held := self._held:
+            bounds = np.minimum(held.bounds, _bounds(np.vstack([held.keys, keys]), self._quota))
         new = Candidates(raw, keys, special, bounds).thinned(self._quota)
         self._held = self._held + new if self._held else new
         self._chunks += 1
@@ -157,6 +157,10 @@ def novel_rows(raw: Raw, seen: dict[str, set[str]]) -> list[int]:
                     known.add(str(value))
                     rows.append(int(np.argmax(coded.indices.to_numpy() == code)))
     return list(dict.fromkeys(rows))
+
+
+def _bounds(keys: np.ndarray, quota: int) -> np.ndarray:
+    return np.partition(keys, quota, axis=0)[quota] if len(keys) > quota else np.ones(2)
 
 
 def _group_keys(raw: Raw, own: np.ndarray, config: Config) -> np.ndarray:

@@ -21,7 +21,7 @@ from eigenflow.tables.layout import Layout
 from eigenflow.tables.names import Spellings, mentioned
 from eigenflow.tables.parts import Part
 
-CHUNK_CELLS = 2_000_000
+CHUNK_CELLS = 4_000_000
 BLOCK_BYTES = 2**24
 _EXPANSION = 5
 """A guess at how much compressed text grows."""
@@ -132,9 +132,14 @@ def _parquet_chunks(span: Span, stream: IO[bytes]) -> Iterator[Raw]:
         rows = max(1000, CHUNK_CELLS // max(1, file.metadata.num_columns))
         batches = file.iter_batches(min(rows, 200_000), span.row_groups)
         ahead = decoder.submit(next, batches, None)
+        empty = frames.from_arrow(file.schema_arrow.empty_table())
+        is_plain = [cells.type for cells in empty.columns.values()] == file.schema_arrow.types
         while (batch := ahead.result()) is not None:
             ahead = decoder.submit(next, batches, None)
-            yield frames.from_arrow(pa.Table.from_batches([batch]))
+            if is_plain:
+                yield replace(empty, columns=dict(zip(empty.columns, batch.columns, strict=True)))
+            else:
+                yield frames.from_arrow(pa.Table.from_batches([batch]))
 
 
 def _text_chunks(

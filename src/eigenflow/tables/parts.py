@@ -2,6 +2,7 @@
 
 import glob
 import hashlib
+import io
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -12,7 +13,10 @@ from typing import IO, Any
 from urllib.parse import unquote, urlsplit
 
 import fsspec
+from fsspec.compression import compr
 from fsspec.implementations.local import LocalFileSystem
+from fsspec.implementations.memory import MemoryFileSystem
+from fsspec.utils import infer_compression
 
 from eigenflow.config import Config
 from eigenflow.errors import EigenflowError, InputError, TransientError
@@ -58,17 +62,19 @@ class Part:
     @contextmanager
     def open(self, unpacked: bool = False) -> Iterator[IO[bytes]]:
         """The file's bytes. Errors that arise while it is open name the part."""
-        compression = "infer" if unpacked else None
+        unpack = compr[infer_compression(self.path) if unpacked else None]
         try:
-            with (
-                _translated(self.name or PurePosixPath(self.path).name),
-                self.filesystem.open(self.path, "rb", compression=compression) as stream,
-            ):
-                yield stream
+            with _translated(self.name or PurePosixPath(self.path).name), self._bytes() as stream:
+                yield unpack(stream, mode="rb")
         except InputError as error:
             if not self.name or repr(self.name) in str(error):
                 raise
             raise InputError(f"In the part {self.name!r}: {error}") from None
+
+    def _bytes(self) -> IO[bytes]:
+        if isinstance(self.filesystem, MemoryFileSystem):  # Its readers would share a position.
+            return io.BytesIO(self.filesystem.cat_file(self.path))
+        return self.filesystem.open(self.path, "rb")
 
 
 def find_parts(config: Config) -> list[Part]:

@@ -45,10 +45,13 @@ def default_name(data: str) -> str:
 
     >>> default_name("https://example.org/red%20wine.csv.gz?sig=abc")
     'red wine'
+    >>> default_name("s3://bucket/trips/*.parquet")
+    'trips'
     """
     if is_frame(data):
         return data.removeprefix("sklearn:").partition(":")[0]
-    name = PurePosixPath(unquote(urlsplit(data).path)).name if is_url(data) else Path(data).name
+    path = PurePosixPath(unquote(urlsplit(data).path)) if "://" in data else Path(data)
+    name = next((step for step in reversed(path.parts) if "*" not in step), "")
     return Path(name.removesuffix(".gz").removesuffix(".zip")).stem or "table"
 
 

@@ -1,0 +1,154 @@
+import json
+import uuid
+
+import fsspec
+import numpy as np
+import pandas as pd
+import pytest
+from large_tables import awkward, save
+from typer.testing import CliRunner
+
+from eigenflow.cli.inspect import commands
+from eigenflow.config import Config
+from eigenflow.errors import InputError
+from eigenflow.streaming import scan
+from eigenflow.streaming.load import load_table, preflight
+from eigenflow.streaming.pieces import on_threads
+
+
+def plain(rows=3000, **columns):
+    x, z = np.random.default_rng(0).standard_normal((2, rows))
+    return pd.DataFrame({"x": x, "z": z, "y": (x + z > 0).astype(int)} | columns)
+
+
+def streamed(data, spread=on_threads, **settings):
+    return load_table(Config(**{"data": data, "target": "y", "stream": True} | settings), spread)
+
+
+def test_one_pass_is_enough_for_an_ordinary_table(tmp_path):
+    passes = []
+
+    def counting(config, doing, work, pieces):
+        passes.append(len(pieces))
+        return map(work, pieces)
+
+    frame = plain(town=np.resize(["a", "b", "c", None], 3000))
+    frame.loc[::7, "x"] = np.nan
+    streamed(save(frame, tmp_path), counting)
+    assert len(passes) == 1
+    assert passes[0] > 1
+
+
+def test_findings_count_all_rows_and_state_the_sample(tmp_path):
+    frame = plain().astype({"x": object, "y": float})
+    frame.loc[[700, 1500, 2200], "x"] = "broken"
+    frame.loc[1000:1099, "y"] = np.nan
+    table = streamed(save(frame, tmp_path, ending="csv"), sample_rows=500)
+    said = {finding.code: finding.message for finding in table.findings}
+    assert table.rows == 500
+    assert "all 2,900 rows" in said["streamed"]
+    assert "sample of 500" in said["streamed"]
+    assert said["missing-target"].startswith("100 row(s)")
+    assert said["stray-words"].startswith("3 cell(s)")
+    assert table.schema.worded == ("x",)
+
+
+def test_a_row_counter_is_no_feature_though_the_sample_has_holes(tmp_path):
+    table = streamed(save(plain(instant=np.arange(3000), day=np.arange(3000)), tmp_path))
+    assert table.dropped == {"instant": "identifier"}
+    assert "instant" in table.schema.layout
+
+
+def test_a_class_that_is_a_word_among_numbers_keeps_its_rows(tmp_path):
+    frame = plain(y=["1", "2"] * 600 + ["3+"] * 600 + ["1", "2"] * 600)
+    table = streamed(save(frame, tmp_path, ending="csv"))
+    assert table.schema.classes == ("1", "2", "3+")
+    assert table.total_rows == 3000
+
+
+def test_parts_of_unequal_density_still_fill_the_sample(tmp_path):
+    frame = plain(pad=[""] * 2500 + ["x" * 400] * 500)
+    assert streamed(save(frame, tmp_path, ending="csv"), drop=["pad"]).rows == 200
+
+
+def test_forgetting_rare_labels_leaves_the_spectrum_exact(tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    town = np.where(rng.random(3000) < 0.7, rng.integers(4, size=3000), 4 + np.arange(3000) // 2)
+    folder = save(plain(town=[f"t{n}" for n in town]), tmp_path)
+    expected = streamed(folder).census.moments
+    monkeypatch.setattr(scan, "MAX_LABELS", 20)
+    table = streamed(folder)
+    assert len(table.schema.levels["town"]) < 150
+    assert table.census.moments.scatter == pytest.approx(expected.scatter)
+
+
+def test_partition_folders_become_a_column(tmp_path):
+    plain().to_parquet(tmp_path / "t", partition_cols=["y"])
+    table = streamed(tmp_path / "t")
+    assert table.schema.classes == (0, 1)
+    assert 0.4 < table.target.mean() < 0.6
+
+
+@pytest.mark.parametrize("stream", [True, False])
+def test_a_part_with_another_type_is_named(tmp_path, stream):
+    save(plain(), tmp_path)
+    plain(50).astype({"z": str}).to_parquet(tmp_path / "part-3.parquet")
+    with pytest.raises(InputError, match=r"'part-3\.parquet', column 'z' holds text"):
+        streamed(tmp_path, stream=stream)
+
+
+@pytest.mark.parametrize(
+    ("change", "settings", "message"),
+    [
+        ({"y": np.nan}, {}, "target: column 'y' has no values"),
+        ({"y": 1}, {}, "same value in every row"),
+        ({}, {"sha256": "0" * 64}, "config expects 0000"),
+        ({}, {"target": "why"}, "there is no column 'why'"),
+    ],
+)
+def test_input_errors_are_those_of_a_small_table(tmp_path, change, settings, message):
+    with pytest.raises(InputError, match=message):
+        streamed(save(plain().assign(**change), tmp_path), **settings)
+
+
+def test_preflight_finds_a_mistyped_column_in_a_folder(tmp_path):
+    with pytest.raises(InputError, match="Did you mean 'signal'"):
+        preflight(Config(data=save(awkward(300), tmp_path), target="signl"))
+
+
+def test_inspect_reports_all_rows(tmp_path):
+    folder = save(frame := awkward(), tmp_path)
+    shown = CliRunner().invoke(commands, [str(folder), "--json", "--stream"])
+    assert json.loads(shown.stdout)["rows"] == len(frame)
+    assert json.loads(shown.stdout)["missing"]["late"] == frame["late"].isna().sum()
+
+
+def assert_url_reads_like_the_folder(folder, url):
+    filesystem, path = fsspec.url_to_fs(url)
+    filesystem.put(f"{folder}/", f"{path}/", recursive=True)
+    for stream in (True, False):
+        ours, expected = streamed(url, stream=stream), streamed(folder, stream=stream)
+        assert ours.to_dict() == expected.to_dict()
+        pd.testing.assert_frame_equal(ours.features, expected.features)
+
+
+@pytest.mark.parametrize("ending", ["parquet", "csv"])
+def test_an_fsspec_url(tmp_path, ending):
+    folder = save(plain(), tmp_path, 2, ending)
+    assert_url_reads_like_the_folder(folder, f"memory://{uuid.uuid4().hex}")
+
+
+@pytest.mark.slow
+def test_s3(tmp_path, monkeypatch):
+    pytest.importorskip("s3fs")
+    server = pytest.importorskip("moto.server").ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    try:
+        endpoint = "http://{}:{}".format(*server.get_host_and_port())
+        monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        settings = {"endpoint_url": endpoint, "key": "dummy", "secret": "dummy"}
+        monkeypatch.setitem(fsspec.config.conf, "s3", settings)
+        fsspec.filesystem("s3").mkdir("tables")
+        assert_url_reads_like_the_folder(save(plain(), tmp_path, 3), "s3://tables/plain")
+    finally:
+        server.stop()
