@@ -263,6 +263,8 @@ def test_a_study_travels_to_a_local_store_and_back(stack, members, studies):
     assert (back["new"], run["info"]["user_id"]) == (True, members[0].name)
     assert member.predictions(back["run_id"]).equals(predictions(stack, "latest", home="offline"))
     assert "components" in member.eigenflow("diff", back["run_id"], studies[1]["run_id"])
+    report = member.eigenflow("report", back["run_id"], "--no-open").strip()
+    assert Path(report).read_bytes() == Path(studies[0]["report"]).read_bytes()
 
 
 def test_the_dask_profile_computes(stack):
@@ -311,7 +313,7 @@ def test_a_backup_restores_into_empty_databases_whole(stack, members, studies):
     def everything():
         dumps = [stack.in_postgres("pg_dump", "--data-only", name) for name in DATABASES]
         # Lines that start with a backslash hold a random key.
-        return [sorted(re.findall(rb"^[^\\].*", dump, re.M)) for dump in dumps]
+        return sorted(line for line in b"".join(dumps).splitlines() if line[:1] != b"\\")
 
     stack.stop("worker", "worker-account", "prefect", "mlflow")
     before = everything()
