@@ -9,7 +9,7 @@ from prefect.states import Completed, Failed
 from eigenflow.claims import claim
 from eigenflow.config import Config
 from eigenflow.errors import EigenflowError
-from eigenflow.flows.deployments import FLOW, cover_missed
+from eigenflow.flows.deployments import FLOW, cover_missed, named
 from eigenflow.flows.study import examine
 from eigenflow.redaction import redact
 from eigenflow.servers.prefect_runs import prefect_claims
@@ -26,7 +26,7 @@ def scheduled_study(config: Config) -> State[Any]:
         if deployment.id:
             cover_missed(deployment.id)
         try:
-            return _repeat(credentials.restore(str(deployment.name), config))
+            return _repeat(named(credentials.restore(str(deployment.name), config)))
         except EigenflowError as error:
             return Failed(message=redact(str(error)))
 

@@ -8,7 +8,6 @@ from prefect.artifacts import create_markdown_artifact
 
 from eigenflow.config import Config
 from eigenflow.errors import EigenflowError, InputError
-from eigenflow.evaluation.plan import plan_study
 from eigenflow.monitoring.changes import Changes, compare_with
 from eigenflow.monitoring.contest import Decision, contest
 from eigenflow.monitoring.memory import Memory
@@ -50,7 +49,7 @@ def look_back(config: Config) -> Past:
 @step("unchanged")
 def unchanged(table: Table, past: Past) -> str | None:
     """A message that points at the latest study, if this one would only repeat it."""
-    study = past.repeated_by(history.repeat_key(table.digest, plan_study(table).config))
+    study = past.repeated_by(history.repeat_key(table.digest, table.config))
     if not study:
         return None
     with connect(sweep=False) as store:
@@ -126,7 +125,7 @@ def review(
         History(points, tuple(notes.values())),
         tags={
             history.SCHEDULE: history.schedule_id(result.config),
-            history.REPEAT_KEY: history.repeat_key(result.table.digest, result.config),
+            history.REPEAT_KEY: history.repeat_key(result.table.digest, result.table.config),
             history.DRIFT: found.drift,
         },
         files={

@@ -51,6 +51,8 @@ def schedule(
     from eigenflow.tasks.notify import notifier
 
     when, config = timetable(cron, interval, timezone), deployments.named(config)
+    if check:
+        _rehearse(config)
     with ExitStack() as stack:
         with showing_progress():
             server = stack.enter_context(session())
@@ -188,6 +190,16 @@ def rollback(
     with connect() as store:
         old, new = roll_back(store, name, to)
     say(f"{name}@champion is now version {new}, in place of version {old}.")
+
+
+def _rehearse(config: "Config") -> None:
+    """Refuse a bad table before the local servers start, unless it is a worker's to read."""
+    from prefect.settings import get_current_settings
+
+    from eigenflow.streaming.load import preflight
+
+    if not get_current_settings().api.url:
+        preflight(config)
 
 
 def _check(config: "Config", pool: str | None, online: bool) -> str:

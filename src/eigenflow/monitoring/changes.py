@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from eigenflow.evaluation.pipelines import raw_features
 from eigenflow.monitoring.memory import Earlier, listed, preprocessed
 from eigenflow.pca.drift import Drift, measure_drift
 from eigenflow.tables.records import Table
@@ -47,7 +48,7 @@ def compare_with(reference: Earlier, table: Table) -> Changes:
     columns = tuple(_column_changes(reference, table))
     if reference.lacking(table.schema):
         return Changes(reference.name, columns, None)
-    features = table.features[list(reference.schema.columns)]
+    features = raw_features(table)[list(reference.schema.columns)]
     # In a table that grows, the reference's own rows would drown out the new ones.
     added = reference.memory.rows.appended(features)
     appended = added is not None and bool(added.sum() >= MIN_APPENDED)

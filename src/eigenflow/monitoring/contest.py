@@ -12,9 +12,10 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from eigenflow.evaluation.challenge import MIN_UNITS, paired_test
+from eigenflow.evaluation.pipelines import raw_features
 from eigenflow.evaluation.quiet import quiet
 from eigenflow.evaluation.splits import Splitter, twin_codes
-from eigenflow.monitoring.memory import Earlier, listed, raw
+from eigenflow.monitoring.memory import Earlier, listed
 from eigenflow.result import Result
 from eigenflow.tables.records import Table
 
@@ -79,7 +80,7 @@ def contest(champion: Earlier, challenger: Pipeline, result: Result) -> Decision
             f"too few rows are new since it was trained (a test takes {MIN_UNITS} {kind}, and "
             f"{count} can be spared)"
         )
-    features, y = raw(table.features), table.target.to_numpy()
+    features, y = raw_features(table), table.target.to_numpy()
     # Like the shipped pipeline, the refitted one learns from a sample if the table is large.
     train = np.random.default_rng(table.config.seed).permutation(held.train)[: comparison.rows]
     try:

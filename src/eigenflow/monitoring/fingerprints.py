@@ -10,7 +10,7 @@ import pandas as pd
 
 @dataclass(frozen=True)
 class Fingerprints:
-    """Salted, so that two studies' files cannot be matched with each other or a list of guesses."""
+    """Salted, so that no file can be matched with another study's, or with prepared hashes."""
 
     salt: str
     columns: tuple[str, ...]

@@ -11,11 +11,13 @@ from sklearn import config_context
 from sklearn.pipeline import Pipeline
 
 from eigenflow.errors import InputError
+from eigenflow.evaluation.pipelines import raw_features
 from eigenflow.evaluation.quiet import quiet
 from eigenflow.monitoring.fingerprints import Fingerprints
 from eigenflow.pca.decompose import decompose
 from eigenflow.pca.drift import Reference
 from eigenflow.pca.rules import for_variance
+from eigenflow.pca.spectrum import Spectrum
 from eigenflow.tables.records import Schema, Table
 
 FORMAT = 1
@@ -30,10 +32,9 @@ class Memory:
     @classmethod
     def of(cls, table: Table, pca: Pipeline) -> Self:
         """`pca` is the study's fitted pipeline from raw columns to components."""
-        X = preprocessed(pca, table.features)
+        X = preprocessed(pca, raw_features(table))
         spectrum = decompose(X)
-        # Not the models' k, which is often all components: then nothing could turn, and Q is 0.
-        k = max(min(for_variance(spectrum, WATCHED_VARIANCE), spectrum.rank // 2), 1)
+        k = watched(spectrum)
         return cls(Reference.of(spectrum, X, k, table.config.seed), Fingerprints.of(table.features))
 
     def to_bytes(self) -> bytes:
@@ -75,15 +76,23 @@ class Earlier:
         return [c for c in self.schema.columns if (c, c in self.schema.levels) not in there]
 
 
-def raw(features: pd.DataFrame) -> pd.DataFrame:
-    """Features as shipped pipelines take them."""
-    return features.astype(dict.fromkeys(features.select_dtypes("category"), object))
+def watched(spectrum: Spectrum) -> int:
+    """How many components drift is measured on.
+
+    Not the models' k, which is often all of them: then nothing could turn, and Q would be 0. And
+    not between two eigenvalues that nearly tie, as chance alone then turns the subspace.
+    """
+    most = max(min(for_variance(spectrum, WATCHED_VARIANCE), spectrum.rank // 2), 1)
+    values = spectrum.eigenvalues[: most + 1]
+    # The log of an eigenvalue has a standard error of sqrt(2 / n).
+    clear = np.flatnonzero(-np.diff(np.log(values)) > 4 * np.sqrt(2 / spectrum.rows))
+    return int(clear[-1]) + 1 if len(clear) else most
 
 
 def preprocessed(pca: Pipeline, features: pd.DataFrame) -> np.ndarray:
     """Rows as the PCA step of a fitted `pca` pipeline receives them."""
     with quiet(), config_context(transform_output="default"):
-        return np.asarray(pca[: list(pca.named_steps).index("pca")].transform(raw(features)), float)
+        return np.asarray(pca[: list(pca.named_steps).index("pca")].transform(features), float)
 
 
 def listed(names: list[str]) -> str:

@@ -91,7 +91,7 @@ def _work() -> None:
         from prefect.workers.process import ProcessWorker
 
         create_pool()
-        _close_leftovers()
+        close_leftovers()
         asyncio.run(ProcessWorker(POOL, name="local").start())
 
 
@@ -100,7 +100,7 @@ def _leave_with_command() -> None:
     os.killpg(0, signal.SIGKILL)
 
 
-def _close_leftovers() -> None:
+def close_leftovers() -> None:
     """End the last worker's runs, which would keep their schedules' only slots."""
     from prefect import get_client
     from prefect.client.schemas.filters import FlowRunFilter, WorkPoolFilter

@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+from populations import earlier, grown, sample, studied
+
+from eigenflow.monitoring.contest import contest, hold_out
+
+
+@pytest.fixture(scope="module")
+def decide():
+    champion = earlier(sample(), predicting=True)
+
+    def against(frame, **options):
+        result, challenger = studied(frame, **options)
+        return contest(champion, challenger, result)
+
+    return against
+
+
+def test_a_challenger_that_learned_a_changed_rule_wins(decide):
+    decision = decide(sample(seed=1, relabelled=True))
+    assert decision.promote
+    assert "on 90 rows that neither was trained on" in decision.reason
+
+
+def test_more_of_the_same_is_no_win(decide):
+    decision = decide(grown(sample(), sample(seed=1)))
+    assert not decision.promote
+    assert "no clear win" in decision.reason
+
+
+def test_memorising_the_new_rows_is_no_win(decide):
+    noise = sample(seed=1).assign(y=sample(seed=2)["y"])
+    assert not decide(noise, models="tree").promote
+
+
+@pytest.mark.parametrize(
+    ("frame", "reason"),
+    [
+        (grown(sample(), sample(30, seed=1)), "too few rows are new"),
+        (grown(sample(), sample(relabelled=True)), "and 0 can be spared"),
+        (sample(seed=1).drop(columns="c"), "without its columns 'c'"),
+        (sample(seed=1).assign(y=np.arange(300) % 2), "another target"),
+    ],
+)
+def test_the_champion_stays_where_there_is_no_fair_test(decide, frame, reason):
+    decision = decide(frame)
+    assert not decision.promote
+    assert reason in decision.reason
+
+
+def test_held_out_groups_are_whole_and_unseen():
+    frame = sample().assign(patient=[f"p{row % 100}" for row in range(300)])
+    table = studied(frame, group="patient")[0].table
+    held = hold_out(table, seen=np.arange(300) < 50)
+    assert len(held.test) == 75
+    assert (held.test % 100 >= 50).all()
+    assert not set(held.test % 100) & set(held.train % 100)
+
+
+def test_twins_of_held_out_rows_are_not_trained_on():
+    held = hold_out(studied(grown(sample(), sample()))[0].table, seen=np.zeros(600, bool))
+    assert len(held.test) == 180
+    assert not set(held.test % 300) & set(held.train % 300)
+
+
+def test_with_a_time_the_latest_rows_are_held_out():
+    table = studied(sample().assign(day=np.arange(300)), time="day")[0].table
+    held = hold_out(table, seen=np.arange(300) < 200)
+    assert (held.train.max(), held.test.tolist()) == (249, list(range(250, 300)))

@@ -1,0 +1,42 @@
+"""Seeded tables for tests of schedules: fresh samples of one population, or of a changed one."""
+
+import numpy as np
+import pandas as pd
+
+import eigenflow
+from eigenflow.evaluation.pipelines import fit_pca_pipeline, fit_pipelines
+from eigenflow.evaluation.plan import plan_study
+from eigenflow.monitoring.memory import Earlier, Memory
+
+QUICK = {"target": "y", "models": "linear", "components": 2, "folds": 3, "repeats": 1, "workers": 1}
+
+
+def sample(rows=300, seed=0, drifted=False, relabelled=False):
+    """Two factors behind six columns. Drift flips correlations and keeps each column's spread."""
+    rng = np.random.default_rng(seed)
+    factors = rng.normal(size=(rows, 2))
+    X = factors.repeat(3, axis=1) + 0.3 * rng.normal(size=(rows, 6))
+    frame = pd.DataFrame(X.round(5), columns=list("abcdef"))
+    if drifted:
+        frame[["b", "e"]] *= -1
+    frame["shop"] = rng.choice(["north", "south", "east"], rows)
+    return frame.assign(y=np.where(factors[:, int(relabelled)] > 0, "yes", "no"))
+
+
+def grown(*frames):
+    return pd.concat(frames, ignore_index=True)
+
+
+def studied(frame, **options):
+    """A study's result and its recommended pipeline."""
+    result = eigenflow.compare(frame, **QUICK | options)
+    model, arm = result.comparison.recommended
+    pipelines = fit_pipelines(result.table, plan_study(result.table), result.comparison)
+    return result, pipelines[model][arm]
+
+
+def earlier(frame, predicting=False, **options):
+    result, pipeline = studied(frame, **options)
+    pca = fit_pca_pipeline(result.table, result.components)
+    memory = Memory.from_bytes(Memory.of(result.table, pca).to_bytes())
+    return Earlier("the first", pipeline if predicting else pca, result.table.schema, memory)
