@@ -8,7 +8,7 @@ from prefect import get_run_logger
 from threadpoolctl import threadpool_limits
 
 from eigenflow.config import Config
-from eigenflow.errors import EigenflowError, TransientError
+from eigenflow.errors import EigenflowError, InputError, TransientError
 from eigenflow.evaluation.plan import Plan
 from eigenflow.evaluation.records import Design
 from eigenflow.progress import counted
@@ -56,6 +56,10 @@ def as_tasks(
             yield from counted(doing, results, count)
     except TransientError as error:  # The piece has had its retries.
         raise EigenflowError(str(error)) from None
+    except InputError as error:
+        if config.dask and str(error).startswith("Cannot read"):
+            raise InputError(f"{error} Each Dask worker needs the table at this address.") from None
+        raise
 
 
 def _work_on(work: Callable[[Piece], R], pieces: Sequence[Piece], index: int) -> R:

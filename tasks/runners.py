@@ -72,8 +72,8 @@ def sees_flow_run(settings: Settings, run_id: str) -> bool:
         suppress(Exception),
         SyncPrefectClient(
             str(api.url),
-            auth_string=api.auth_string and api.auth_string.get_secret_value(),
-            api_key=api.key and api.key.get_secret_value(),
+            auth_string=api.auth_string.get_secret_value() if api.auth_string else None,
+            api_key=api.key.get_secret_value() if api.key else None,
             httpx_settings={"timeout": WAIT_SECONDS},
         ) as client,
     ):

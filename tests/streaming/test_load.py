@@ -14,6 +14,7 @@ from eigenflow.errors import InputError
 from eigenflow.streaming import scan
 from eigenflow.streaming.load import load_table, preflight
 from eigenflow.streaming.pieces import on_threads
+from eigenflow.tables import stream
 
 
 def plain(rows=3000, **columns):
@@ -89,12 +90,12 @@ def test_partition_folders_become_a_column(tmp_path):
     assert 0.4 < table.target.mean() < 0.6
 
 
-@pytest.mark.parametrize("stream", [True, False])
-def test_a_part_with_another_type_is_named(tmp_path, stream):
+@pytest.mark.parametrize("forced", [True, False])
+def test_a_part_with_another_type_is_named(tmp_path, forced):
     save(plain(), tmp_path)
     plain(50).astype({"z": str}).to_parquet(tmp_path / "part-3.parquet")
     with pytest.raises(InputError, match=r"'part-3\.parquet', column 'z' holds text"):
-        streamed(tmp_path, stream=stream)
+        streamed(tmp_path, stream=forced)
 
 
 @pytest.mark.parametrize(
@@ -126,8 +127,8 @@ def test_inspect_reports_all_rows(tmp_path):
 def assert_url_reads_like_the_folder(folder, url):
     filesystem, path = fsspec.url_to_fs(url)
     filesystem.put(f"{folder}/", f"{path}/", recursive=True)
-    for stream in (True, False):
-        ours, expected = streamed(url, stream=stream), streamed(folder, stream=stream)
+    for forced in (True, False):
+        ours, expected = streamed(url, stream=forced), streamed(folder, stream=forced)
         assert ours.to_dict() == expected.to_dict()
         pd.testing.assert_frame_equal(ours.features, expected.features)
 
@@ -152,3 +153,11 @@ def test_s3(tmp_path, monkeypatch):
         assert_url_reads_like_the_folder(save(plain(), tmp_path, 3), "s3://tables/plain")
     finally:
         server.stop()
+
+
+def test_a_large_table_streams_by_itself_unless_it_is_wide(tmp_path, monkeypatch):
+    monkeypatch.setattr(stream, "STREAM_BYTES", 10_000)
+    tall = load_table(Config(data=save(plain(), tmp_path / "tall")))
+    assert tall.rows < tall.total_rows
+    wide = pd.DataFrame(np.random.default_rng(0).random((300, 200))).add_prefix("x")
+    assert load_table(Config(data=save(wide, tmp_path / "wide", 1))).rows == 300

@@ -1,6 +1,7 @@
 """Any table: read whole if it is small, and otherwise scanned piece by piece."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import partial, reduce
 from operator import add
@@ -28,7 +29,7 @@ from eigenflow.tables.columns import Column, type_column
 from eigenflow.tables.parts import Part, find_parts, names_one_file, table_digest
 from eigenflow.tables.records import Table
 from eigenflow.tables.repairs import repairs
-from eigenflow.tables.stream import is_streamed, no_rows, read_whole
+from eigenflow.tables.stream import is_streamed, memory_needed, no_rows, read_in_turn, read_whole
 
 SAMPLE_CELLS = 3_000_000
 _MAX_PASSES = 5
@@ -37,11 +38,12 @@ _COUNTED_ON_ALL_ROWS = ("stray-words", "infinite-values", "missing-target", "mis
 
 def load_table(config: Config, spread: Spread = on_threads) -> Table:
     """The table behind a file, a folder, a glob, a URL or a frame."""
-    if sources.is_frame(sources.address(config)):
-        return gate.load_table(config)
-    parts = find_parts(config)
-    if is_streamed(parts, config):
+    data = sources.address(config)
+    parts = [] if sources.is_frame(data) else find_parts(config)
+    if parts and is_streamed(parts, config) and (config.stream or _is_tall(parts, config)):
         return stream_table(parts, config, spread)
+    if not parts or names_one_file(data):
+        return gate.load_table(config)
     return gate.build_table(*read_whole(parts, config), config)
 
 
@@ -82,6 +84,12 @@ def stream_table(parts: Sequence[Part], config: Config, spread: Spread) -> Strea
                 better = better.tracking(untracked.labels).tracking(recipe.labelled)
         recipe = better.tracking(tally.commonest(2 * config.max_categories))
     raise EigenflowError("The table changed while it was read. Run again once it is complete.")
+
+
+def _is_tall(parts: Sequence[Part], config: Config) -> bool:
+    """Whether the rows take much more memory than their moments, columns by columns, would."""
+    with closing(read_in_turn(parts, config)) as chunks:
+        return memory_needed(parts) > 10 * 8 * len(next(chunks).columns) ** 2
 
 
 def _quotas(amounts: Sequence[int], size: int) -> list[int]:

@@ -5,6 +5,7 @@ import re
 import shutil
 from collections.abc import Collection, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -45,11 +46,17 @@ class Span:
 
 def unpacked_bytes(part: Part) -> int:
     """Roughly what the part's cells take in memory."""
-    with part.open() as stream:
+    with part.open() as stream, suppress(pa.ArrowInvalid):  # Reading it will name the damage.
         if _is_parquet(stream):
             metadata = _parquet(stream).metadata
             return max(part.size, 8 * metadata.num_rows * metadata.num_columns)
     return part.size * (_EXPANSION if part.path.lower().endswith((*_COMPRESSED, ".zip")) else 1)
+
+
+def is_divisible(part: Part) -> bool:
+    """Whether it can be read in chunks."""
+    with part.open() as stream:
+        return not _is_whole(stream)
 
 
 def spans_of(part: Part, size: int) -> list[Span]:
@@ -150,7 +157,7 @@ def _text_chunks(
         start = stream.read(4)
         stream.seek(0)
         if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            stream = codecs.EncodedFile(stream, "utf-8", "utf-16")  # type: ignore[assignment]
+            stream = codecs.EncodedFile(stream, "utf-8", "utf-16")
             config = config.model_copy(update={"encoding": "utf-8"})
         for text, is_last in _blocks(stream):
             block.write_bytes(held := held + text)

@@ -67,7 +67,7 @@ class Part:
             with _translated(self.name or PurePosixPath(self.path).name), self._bytes() as stream:
                 yield unpack(stream, mode="rb")
         except InputError as error:
-            if not self.name or repr(self.name) in str(error):
+            if not self.name or self.name in str(error):
                 raise
             raise InputError(f"In the part {self.name!r}: {error}") from None
 
@@ -84,8 +84,8 @@ def find_parts(config: Config) -> list[Part]:
         file = sources.fetch(config)
         return [Part(LocalFileSystem(), str(file.path), file.path.stat().st_size, "", file.digest)]
     if names_one_file(data):
-        path = sources.local_file(data)
-        return [Part(LocalFileSystem(), str(path), path.stat().st_size)]
+        local = sources.local_file(data)
+        return [Part(LocalFileSystem(), str(local), local.stat().st_size)]
     with _translated(data):
         filesystem, path = _filesystem(data)
         if filesystem.isfile(path):
@@ -148,7 +148,7 @@ def _listing(filesystem: fsspec.AbstractFileSystem, path: str) -> tuple[str, dic
     """The folder that all files lie below, and the files."""
     if not glob.has_magic(path) or filesystem.isdir(path):
         return path, filesystem.find(path, detail=True)
-    found = {}
+    found: dict[str, Any] = {}
     for match, info in filesystem.glob(path, detail=True).items():
         is_folder = info["type"] == "directory"
         found |= filesystem.find(match, detail=True) if is_folder else {match: info}

@@ -1,6 +1,6 @@
 """Tables in parts, far away or too large for memory: whether to stream, and reading in turn."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 
 import pandas as pd
 
@@ -9,7 +9,7 @@ from eigenflow.errors import InputError
 from eigenflow.progress import announce
 from eigenflow.tables import reader, sources
 from eigenflow.tables.cells import Raw
-from eigenflow.tables.chunks import Span, read_chunks, renumbered, unpacked_bytes
+from eigenflow.tables.chunks import Span, is_divisible, read_chunks, renumbered, unpacked_bytes
 from eigenflow.tables.conform import conform, conform_cells, warn
 from eigenflow.tables.numbers import find_notation
 from eigenflow.tables.parts import Part, find_parts, names_one_file, part_digest, table_digest
@@ -23,11 +23,13 @@ STREAM_BYTES = 200_000_000
 def is_streamed(parts: Sequence[Part], config: Config) -> bool:
     if config.stream is not None:
         return config.stream
-    size = sum(part.size for part in parts)
-    if size > STREAM_BYTES:
-        return True
+    return memory_needed(parts) > STREAM_BYTES and (len(parts) > 1 or is_divisible(parts[0]))
+
+
+def memory_needed(parts: Sequence[Part]) -> float:
+    """Roughly the bytes of all cells, judged by the largest part."""
     largest = max(parts, key=lambda part: part.size)
-    return unpacked_bytes(largest) * size > STREAM_BYTES * largest.size
+    return unpacked_bytes(largest) * sum(part.size for part in parts) / max(1, largest.size)
 
 
 def read_whole(
@@ -49,7 +51,7 @@ def read_in_turn(
     config: Config,
     expected: Collection[str] = (),
     verbatim: Collection[str] = (),
-) -> Iterator[Raw]:
+) -> Generator[Raw, None, None]:
     """The chunks of all parts, which have to agree on their columns."""
     shape = None
     for part in parts:
@@ -75,10 +77,11 @@ def conform_chunks(config: Config, schema: Schema) -> Iterator[tuple[pd.DataFram
         yield conform(config, schema)
         return
     names = (*schema.columns, *schema.identifiers), (*schema.identifiers, *schema.levels)
+    chunks: Iterable[Raw]
     if streamed:
         chunks = read_in_turn(parts, config, *names)
     else:
-        chunks = iter([read_whole(parts, config, *names)[0]])
+        chunks = [read_whole(parts, config, *names)[0]]
     rows, notation, told = 0, None, set[tuple[str, tuple[str, ...]]]()
     for raw in chunks:
         notation = notation or find_notation(raw, config, schema.missing)
