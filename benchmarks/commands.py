@@ -1,4 +1,4 @@
-"""`predict`, `transform` and `runs` as whole commands, beside the script one would write instead."""
+"""`predict`, `transform` and `runs` as whole commands, beside the script that one would write."""
 
 import os
 import subprocess

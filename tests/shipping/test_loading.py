@@ -51,7 +51,7 @@ def test_names_versions_aliases_children_and_folders(store, study):
         ("plans/9", "not found"),
     ]:
         with pytest.raises(InputError, match=message):
-            load(store, text)
+            eigenflow.predict(text, "rows.csv")
 
 
 def test_pca_alone_predicts_nothing(store, pca_study):

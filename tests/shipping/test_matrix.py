@@ -74,10 +74,10 @@ def test_a_failing_study_loses_no_other(store, table, tmp_path):
         subflows = client.read_flow_runs(
             flow_run_filter=FlowRunFilter(parent_flow_run_id={"any_": [parent]})
         )
-        pages = [page.data for page in client.read_artifacts() if page.flow_run_id == parent]
+        pages = {p.key: p.data for p in client.read_artifacts() if p.flow_run_id == parent}
     assert isinstance(done.exception, InputError)
     assert "1 of 2 studies failed" in str(done.exception)
     assert "There is no file" in summary["cells"][0]["error"]
     states = {run.name: run.state_name for run in subflows}
     assert states == {"{m} / absent": "Failed", "{m} / customers": "Completed"}
-    assert summary["cells"][1]["study"]["url"] in pages[0]
+    assert summary["cells"][1]["study"]["url"] in pages["matrix"]

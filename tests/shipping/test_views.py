@@ -53,12 +53,15 @@ def test_the_report_renders_in_the_artifact_view(page, store, studies):
 def test_two_studies_overlay_their_variance_curves(page, store, studies):
     page.goto(charts_url(store, studies))
     card = page.get_by_test_id("experiment-view-compare-runs-card")
-    expect(card.filter(has_text="cumulative_variance").locator(".js-line")).to_have_count(2)
+    card = card.filter(has_text="cumulative_variance")
+    expect(card.locator(".js-line")).to_have_count(2 * 2)  # Each run's, raw and smoothed.
+    for run in studies:
+        expect(card).to_contain_text(run.info.run_name)
 
 
 def test_the_saved_view_lists_the_verdicts(page, store, studies):
     page.goto(f"{store.run_url(studies[0]).rpartition('/')[0]}?viewStateShareKey=studies")
-    expect(page.get_by_role("columnheader", name="recommended_score")).to_be_visible()
+    expect(page.get_by_role("columnheader", name="recommended_score").first).to_be_visible()
     for run in studies:
         expect(page.get_by_role("link", name=run.info.run_name)).to_be_visible()
 

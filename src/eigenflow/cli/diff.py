@@ -106,7 +106,13 @@ def _angles(changed: "Difference") -> list[str]:
 
 
 def _lines(changes: "Changes") -> list[str]:
-    return [f"{key}: {_brief(key, a)} -> {_brief(key, b)}" for key, (a, b) in changes.items()]
+    lines = []
+    for key, values in changes.items():
+        before, after = (_brief(key, value) for value in values)
+        if before == after:  # They differ in a later digit.
+            before, after = values
+        lines.append(f"{key}: {before} -> {after}")
+    return lines
 
 
 def _brief(key: str, value: Any) -> str:
