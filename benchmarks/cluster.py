@@ -23,15 +23,16 @@ def main(quick: bool = False) -> None:
         session(),
     ):
         folder = repeated(part, 2 if quick else 8)
-        study = partial(eigenflow.run, target="y", models=["linear"], folds=4, stream=True)
+        options = {"target": "y", "models": ["linear"], "folds": 4, "repeats": 1, "stream": True}
+        study = partial(eigenflow.run, folder, **options)
+        local = study()  # It also warms this process, and caches the final pipelines for both.
         costs = []
         for workers in (1, 2):
             with local_cluster(part.parent, workers, cores) as (address, _):
                 warm_up(address)
-                costs.append(measure(partial(study, folder, repeats=1, dask=address)))
-    assert costs[0].value.to_frame()["gain"].equals(costs[1].value.to_frame()["gain"])
-    gigabytes = costs[0].value.spectrum.rows * 8 * 100 / 1e9
-    show(f"a study of {gigabytes:.1f} GB: two workers beside one", costs[1], costs[0])
+                costs.append(measure(partial(study, dask=address)))
+    assert all(cost.value.overview().equals(local.overview()) for cost in costs)
+    show(f"{local.spectrum.rows:,} rows: two workers beside one", costs[1], costs[0])
 
 
 def warm_up(address: str) -> None:
@@ -43,4 +44,3 @@ def warm_up(address: str) -> None:
     with Client(address, set_as_default=False) as client:
         client.run(load_libraries)
         client.run_on_scheduler(load_libraries)
-    load_libraries()
