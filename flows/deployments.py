@@ -166,8 +166,8 @@ def cover_missed(deployment_id: UUID) -> None:
         close_abandoned(client)
         for run in _runs(client, deployment_id, ["SCHEDULED"], FlowRunSort.EXPECTED_START_TIME_ASC):
             if run.expected_start_time and run.expected_start_time <= datetime.now(UTC):
-                state = Cancelled(message="Missed; one catch-up run stands in for all.")
-                client.set_flow_run_state(run.id, state)
+                why = "Missed; one catch-up run stands in for all."
+                client.set_flow_run_state(run.id, Cancelled(message=why))
 
 
 @contextmanager
@@ -213,7 +213,7 @@ def _describe(client: SyncPrefectClient, deployment: DeploymentResponse) -> Sche
         pool=deployment.work_pool_name,
         paused=deployment.paused or not any(entry.active for entry in deployment.schedules),
         next_run=coming[0].expected_start_time if coming else None,
-        last_run=state and state.timestamp,
-        last_state=state and state.name,
-        last_message=state and state.message,
+        last_run=state.timestamp if state else None,
+        last_state=state.name if state else None,
+        last_message=state.message if state else None,
     )

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from hashlib import sha256
+from typing import Any
 
 from prefect.blocks.system import Secret
 
@@ -28,7 +29,8 @@ def restore(deployment: str, config: Config) -> Config:
         return config
     whole: dict[str, str] = {}
     with suppress(ValueError):  # Prefect's way of saying that there is no such block.
-        whole = {redact(address): address for address in Secret.load(_block(deployment)).get()}
+        secret: Any = Secret.load(_block(deployment))
+        whole = {redact(address): address for address in secret.get()}
     for address in masked.values():
         if address not in whole:
             raise InputError(

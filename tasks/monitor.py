@@ -72,7 +72,7 @@ def measure_changes(table: Table, past: Past) -> Changes | None:
             first = past.studies[0]
             name = f"study {first.info.run_id[:8]}"
             reference = history.recall(store, first, table.config, "transform", name)
-    return reference and compare_with(reference, table)
+    return compare_with(reference, table) if reference else None
 
 
 @step("challenge", "Testing against the champion")

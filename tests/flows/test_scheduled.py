@@ -14,9 +14,11 @@ from prefect import get_client
 from prefect.blocks.notifications import CustomWebhookNotificationBlock
 from prefect.client.schemas.filters import DeploymentFilter, FlowRunFilter
 from prefect.states import Pending, Scheduled
+from typer.testing import CliRunner
 
 import eigenflow
 from eigenflow.claims import claim
+from eigenflow.cli.app import app
 from eigenflow.config import Config
 from eigenflow.errors import EigenflowError, InputError
 from eigenflow.flows import deployments
@@ -29,7 +31,7 @@ from eigenflow.tasks import credentials, monitor
 from eigenflow.tasks.notify import notifier
 from eigenflow.tracking import history
 from eigenflow.tracking.loading import load
-from eigenflow.tracking.registry import champion_of, roll_back
+from eigenflow.tracking.registry import champion_of
 from eigenflow.tracking.store import connect
 from eigenflow.tracking.studies import read_file
 
@@ -100,6 +102,10 @@ def fire(config):
         return client.read_flow_run(run.id).state
 
 
+def command(*arguments):
+    return CliRunner().invoke(app, arguments, catch_exceptions=False).stdout
+
+
 def recorded(config):
     with connect() as store:
         return history.past_of(store, config).studies
@@ -127,11 +133,12 @@ def test_a_schedule_skips_flags_promotes_notifies_and_can_be_rolled_back(schedul
         assert "replaces the champion, version 1" in reason
         assert second.data.tags[history.CHAMPION] == reason
 
-        roll_back(store, "shipped")
+        assert "now version 1, in place of version 2" in command("rollback", "shipped")
         assert fire(config).name == "Unchanged"
         assert load(store, "shipped@champion").uri == load(store, first.info.run_id).uri
 
 
+@pytest.mark.slow
 def test_the_next_run_finishes_what_a_cut_short_one_recorded(schedule, monkeypatch):
     def cut_short(*_):
         raise EigenflowError("Cut short.")
@@ -147,6 +154,7 @@ def test_the_next_run_finishes_what_a_cut_short_one_recorded(schedule, monkeypat
         assert len(store.client.get_metric_history(study.info.run_id, "history_gain")) == 1
 
 
+@pytest.mark.slow
 def test_any_study_can_be_the_reference_while_its_table_is_there(schedule, table):
     study = eigenflow.run(table, drop="y").tracked.run_id
     config = schedule(target=None, drop="y", models=None, monitor={"reference": study[:8]})
@@ -217,9 +225,13 @@ def test_a_live_run_is_no_leftover(schedule, client):
 
 def test_schedules_are_listed_paused_and_replaced(schedule):
     config = schedule()
-    deployments.set_paused(config.name, True)
-    (listed,) = deployments.schedules()
-    assert (listed.name, listed.when, listed.paused) == (config.name, "0 0 1 7 * (UTC)", True)
+    command("schedules", "pause", config.name)
+    (listed,) = json.loads(command("schedules", "list", "--json"))
+    assert (listed["name"], listed["paused"]) == (config.name, True)
+    command("schedules", "resume", config.name)
+    lines = command("schedules", "list")
+    assert "0 0 1 7 * (UTC)" in lines
+    assert "paused" not in lines
     assert deployments.schedule(config, timetable(None, "6h"), worker.POOL)
     assert [(entry.when, entry.paused) for entry in deployments.schedules()] == [
         ("every 6h", False)

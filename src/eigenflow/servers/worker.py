@@ -115,8 +115,8 @@ def close_leftovers() -> None:
             work_pool_filter=WorkPoolFilter(name={"any_": [POOL]}),
         ):
             if not (prefect_claims() / str(run.id)).exists():  # It died before it laid a claim.
-                state = Crashed(message="The worker was stopped as this run started.")
-                client.set_flow_run_state(run.id, state, force=True)
+                why = "The worker was stopped as this run started."
+                client.set_flow_run_state(run.id, Crashed(message=why), force=True)
 
 
 if __name__ == "__main__":
