@@ -94,7 +94,7 @@ def apply(job: Job, model: str, config: Config) -> Iterator["pd.DataFrame"]:
     with connect(sweep=False) as store:
         loaded = load(store, model, "predict" if job == "predict" else "transform")
     answer = {"predict": predictions, "transform": components, "reconstruct": reconstruct}[job]
-    return answers(answer, loaded.pipeline, loaded.schema, config)  # type: ignore[arg-type]
+    return answers(answer, loaded.pipeline, loaded.schema, config)
 
 
 def _applied(

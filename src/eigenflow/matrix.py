@@ -106,7 +106,7 @@ def expand(config: Config) -> list[Config]:
         )
     if not (matrix.data or config.data):
         raise InputError("This matrix names no table. List some under matrix.data, or pass --data.")
-    axes = {
+    axes: dict[str, dict[str, Any]] = {
         "data": _labelled_tables(matrix.data),
         "scaler": {scaler: scaler for scaler in matrix.scaler},
         "models": {"+".join(models) or "default": models for models in matrix.models},

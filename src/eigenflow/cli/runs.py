@@ -47,11 +47,12 @@ def runs(
     from eigenflow.tracking.listing import Filters, list_studies, parse_since
     from eigenflow.tracking.store import connect
 
-    filters = Filters(**options | {"since": options["since"] and parse_since(options["since"])})
+    if options["since"] is not None:
+        options["since"] = parse_since(options["since"])
     if limit is None:
         limit = 0 if as_json else _SHOWN
     with connect() as store:
-        found = list_studies(store, filters, limit + 1 if limit else None)
+        found = list_studies(store, Filters(**options), limit + 1 if limit else None)
     shown = found[: limit or None]
     if as_json:
         show_json([study.to_dict() for study in shown])

@@ -71,7 +71,7 @@ def parsed(text: str) -> list[bool | int | float]:
 
 def _aliases(table: Table, name: str) -> Aliases:
     """Each spelling that is no category of this column, with the category that it stands for."""
-    aliases = {}
+    aliases: dict[str, str] = {}
     for text in (*_GAPS, *table.schema.missing):
         aliases |= dict.fromkeys([text.strip(), *map(str, parsed(text))], GAP)
     for level in table.features[name].value_counts().index[:_COMMONEST]:
