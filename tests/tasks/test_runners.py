@@ -6,7 +6,7 @@ from prefect import get_client
 from prefect.client.schemas.filters import FlowRunFilter
 from prefect.settings import get_current_settings
 
-import eigenflow
+import eigenflow.flows.study  # Before any test patches what it imports.
 from benchmarks.local_cluster import local_cluster
 from eigenflow import progress
 from eigenflow.errors import InputError
