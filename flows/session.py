@@ -1,5 +1,6 @@
 """Everything around a flow run: a Prefect server to talk to, quiet libraries, nothing left over."""
 
+import gc
 import logging
 import os
 import uuid
@@ -7,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
+from eigenflow.home import folder
 from eigenflow.progress import announce
 from eigenflow.servers.shared import Server, shared
 
@@ -26,12 +28,20 @@ def session(*configs: "Config") -> Iterator[Server | None]:
         server = (
             None if os.environ.get("PREFECT_API_URL") else local.enter_context(shared("prefect"))
         )
+        starting = stack.enter_context(ExitStack())
+        if gc.isenabled():  # Imports make no garbage, and looking for it slows them by a fifth.
+            gc.disable()
+            starting.callback(gc.enable)
         for config in configs:
             _rehearse(config)
 
         announce("Starting Prefect")
         from prefect import tags
-        from prefect.settings import get_current_settings
+        from prefect.settings import (
+            PREFECT_LOCAL_STORAGE_PATH,
+            get_current_settings,
+            temporary_settings,
+        )
 
         from eigenflow.servers import prefect_runs
 
@@ -41,6 +51,11 @@ def session(*configs: "Config") -> Iterator[Server | None]:
         stack.enter_context(_quiet())
         if configs:
             _prepare_flow(configs)
+        starting.close()
+        # Prefect stores a failed run's error there, by default outside our home.
+        stack.enter_context(
+            temporary_settings({PREFECT_LOCAL_STORAGE_PATH: folder("prefect", "storage")})
+        )
         if server:
             server.wait()
             stack.enter_context(prefect_runs.pointed_at(server))

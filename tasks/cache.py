@@ -30,6 +30,13 @@ def remembered(key: str, compute: Callable[[], T], keep: Callable[[T], bool] = l
     return value
 
 
+def forget(prefix: str) -> None:
+    """Drop the entries whose key starts with `prefix`."""
+    for path in folder("cache", "work").iterdir():
+        if path.name.startswith(prefix):
+            path.unlink(missing_ok=True)
+
+
 def _forget_oldest(cache: Path) -> None:
     entries = sorted(((p.stat(), p) for p in cache.iterdir()), key=lambda e: -e[0].st_mtime)
     size = 0

@@ -1,6 +1,5 @@
 """What all our tasks have in common: which failures they retry, and how they show progress."""
 
-import errno
 import functools
 import time
 from collections.abc import Callable, Iterator
@@ -11,7 +10,7 @@ from prefect import State, Task, task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas import TaskRun
 
-from eigenflow.errors import EigenflowError, TransientError
+from eigenflow.errors import TransientError
 from eigenflow.progress import announce
 
 P = ParamSpec("P")
@@ -34,7 +33,7 @@ def step(
         def attempt(*args: P.args, **kwargs: P.kwargs) -> R:
             if doing:
                 announce(doing)
-            with _explained():
+            with _heeding_retry_after():
                 return function(*args, **kwargs)
 
         return task(
@@ -51,18 +50,12 @@ def step(
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _heeding_retry_after() -> Iterator[None]:
     try:
         yield
     except TransientError as error:
         announce(f"Retrying: {error}")
         time.sleep(min(error.retry_after or 0, MAX_RETRY_AFTER))
-        raise
-    except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            raise EigenflowError(
-                "The disk is full. Earlier studies are intact: free some space and run again."
-            ) from None
         raise
 
 

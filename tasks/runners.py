@@ -15,6 +15,7 @@ from prefect.settings import Settings, get_current_settings
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
 from eigenflow.errors import EigenflowError
+from eigenflow.evaluation import workers
 from eigenflow.tasks.cluster import WAIT_SECONDS, connected
 from eigenflow.tasks.policy import step
 
@@ -83,8 +84,15 @@ def sees_flow_run(settings: Settings, run_id: str) -> bool:
 
 def _results(runner: TaskRunner[Any], task: Task[..., Any], work: Any, count: int) -> Iterator[Any]:
     futures = deque(runner.submit(task, {"work": work, "index": i}) for i in range(count))
-    while futures:  # A result that was handed on is no longer held.
-        yield futures.popleft().result()
+    try:
+        while futures:
+            yield futures[0].result()
+            futures.popleft()  # A result that was handed on is no longer held.
+    finally:
+        if futures:  # After Ctrl-C or a failure, the runner would wait for all that is left.
+            for future in futures:
+                future.wrapped_future.cancel()  # type: ignore[attr-defined]
+            workers.stop()
 
 
 def _apply(work: Work[R], index: int) -> R:

@@ -25,3 +25,13 @@ def data():
     if not os.environ.get("EIGENFLOW_TEST_DATA"):
         pytest.skip("set EIGENFLOW_TEST_DATA to the folder of real tables")
     return Path(os.environ["EIGENFLOW_TEST_DATA"]).resolve()
+
+
+@pytest.fixture
+def home(tmp_path):
+    """An empty home for real `eigenflow` commands, which must leave no process behind."""
+    from benchmarks.processes import Home
+
+    home = Home(tmp_path / "home")
+    yield home
+    assert home.lingering(15) == []

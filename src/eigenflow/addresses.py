@@ -1,4 +1,4 @@
-"""The local servers' ports. A home keeps them, so that recorded links stay good."""
+"""Where the servers are. A home keeps its local ports, so that recorded links stay good."""
 
 from typing import Literal
 
@@ -7,6 +7,8 @@ from eigenflow.home import folder, replacing
 ServerName = Literal["prefect", "mlflow"]
 
 HOST = "127.0.0.1"
+TEAM_POOL = "eigenflow"
+"""The work pool that docker-compose.yml's workers serve."""
 _DEFAULT_PORTS = {"prefect": 4200, "mlflow": 5000}
 
 

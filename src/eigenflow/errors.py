@@ -1,5 +1,6 @@
 """Failures that users meet. Their messages name the cause and the remedy."""
 
+import errno
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -21,6 +22,21 @@ class TransientError(EigenflowError):
     def __init__(self, message: str, retry_after: float | None = None) -> None:
         super().__init__(message)
         self.retry_after = retry_after
+
+
+def explain(error: OSError) -> str:
+    """What the system refused, with the remedy where the disk is at fault."""
+    where = f" at {error.filename}" if error.filename else ""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return (
+            f"The disk is full{where}. Earlier studies are intact: free some space and run again."
+        )
+    if error.errno in (errno.EROFS, errno.EACCES, errno.ENOTDIR):
+        return (
+            f"{error.strerror}{where}. If that is in Eigenflow's home, make it writable or set "
+            "EIGENFLOW_HOME to a folder that is."
+        )
+    return str(error)
 
 
 def suggest(name: str, choices: Iterable[str]) -> str:

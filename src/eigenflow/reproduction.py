@@ -7,10 +7,10 @@ from eigenflow.config import Config
 from eigenflow.config_files import load_config
 from eigenflow.difference import Difference, Recorded, difference
 from eigenflow.errors import InputError
-from eigenflow.home import folder
 from eigenflow.redaction import MASK
 from eigenflow.result import Result
 from eigenflow.tables.sources import is_url
+from eigenflow.tasks.cache import forget
 from eigenflow.tracking import tags
 from eigenflow.tracking.recall import recall
 from eigenflow.tracking.store import connect
@@ -25,7 +25,7 @@ def rerun(run: str, **options: Any) -> tuple[Result, Difference]:
         study = find_study(store, run)
         original = recall(store, study)
     config = stored_config(original, **options)
-    _forget_work(study.data.tags[tags.KEY])
+    forget(study.data.tags[tags.KEY])  # Cached folds would agree whatever the code does.
     result = api.run(config)
     assert result.tracked
     with connect() as store:
@@ -62,10 +62,3 @@ def in_words(changed: Difference) -> str:
         return f"Not reproduced: the data has changed since {original}."
     cause = f" These versions differ: {', '.join(changed.versions)}." if changed.versions else ""
     return f"Not reproduced: the data is the same as in {original}, but the result is not.{cause}"
-
-
-def _forget_work(key: str) -> None:
-    """Folds that came from the cache would agree with the original whatever the code does."""
-    for path in folder("cache", "work").iterdir():
-        if path.name.startswith(key):
-            path.unlink(missing_ok=True)

@@ -176,7 +176,9 @@ def assemble(
 ) -> Result:
     """Reach the verdicts, and gather what each step found."""
     comparison = conclude(table, plan, list(folds)) if folds else None
-    findings = table.findings + design.findings + plan.findings
+    restated = {finding.code for finding in plan.findings}  # The plan knows how rows were split.
+    findings = tuple(finding for finding in table.findings if finding.code not in restated)
+    findings += design.findings + plan.findings
     findings += comparison.findings if comparison else ()
     return Result(
         config=plan.config,

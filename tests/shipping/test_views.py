@@ -14,7 +14,7 @@ from eigenflow.servers.shared import shared
 from eigenflow.tracking import tags
 from eigenflow.tracking.store import connect
 from eigenflow.tracking.studies import children
-from eigenflow.tracking.views import charts_url, saved_views
+from eigenflow.tracking.views import charts_url
 
 pytestmark = pytest.mark.slow
 
@@ -30,8 +30,6 @@ def studies(table):
         mlflow.wait()
         with connect() as store:
             runs = [store.client.get_run(result.tracked.run_id) for result in results]
-            for key, view in saved_views().items():
-                store.client.set_experiment_tag(runs[0].info.experiment_id, key, view)
         yield runs
 
 
@@ -44,7 +42,8 @@ def page(browser):  # noqa: F811
 
 
 def test_the_report_renders_in_the_artifact_view(page, store, studies):
-    page.goto(f"{store.run_url(studies[0])}/artifacts/report.html")
+    info = studies[0].info
+    page.goto(store.page_url(info.experiment_id, f"runs/{info.run_id}/artifacts/report.html"))
     report = page.frame_locator("iframe").first
     expect(report.get_by_text(studies[0].data.tags[tags.HEADLINE])).to_be_visible()
     expect(report.locator("img").first).not_to_have_js_property("naturalWidth", 0)
@@ -60,7 +59,7 @@ def test_two_studies_overlay_their_variance_curves(page, store, studies):
 
 
 def test_the_saved_view_lists_the_verdicts(page, store, studies):
-    page.goto(f"{store.run_url(studies[0]).rpartition('/')[0]}?viewStateShareKey=studies")
+    page.goto(store.page_url(studies[0].info.experiment_id, "runs", viewStateShareKey="studies"))
     expect(page.get_by_role("columnheader", name="recommended_score").first).to_be_visible()
     for run in studies:
         expect(page.get_by_role("link", name=run.info.run_name)).to_be_visible()

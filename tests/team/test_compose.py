@@ -6,7 +6,7 @@ import re
 import pytest
 from team.stack import ROOT, compose_config, copy_compose_files
 
-from eigenflow.team.doctor import POOL
+from eigenflow.addresses import TEAM_POOL
 from eigenflow.team.settings import SECRETS, initialise, read_settings
 
 
@@ -110,7 +110,7 @@ def test_workers_scale_and_artifacts_move_to_s3_by_a_setting(folder):
     (folder / ".env.artifacts").write_text("AWS_ACCESS_KEY_ID=key\n")
     services = resolved(folder, TEAM_WORKERS="3", TEAM_ARTIFACTS="s3://bucket/team")["services"]
     assert services["worker"]["scale"] == 3
-    assert f"--pool {POOL} " in " ".join(services["worker"]["command"])
+    assert f"--pool {TEAM_POOL} " in " ".join(services["worker"]["command"])
     assert services["mlflow"]["environment"]["MLFLOW_ARTIFACTS_DESTINATION"] == "s3://bucket/team"
     holders = [name for name, s in services.items() if "AWS_ACCESS_KEY_ID" in json.dumps(s)]
     assert holders == ["mlflow"]

@@ -1,5 +1,6 @@
 """The `eigenflow` command: its subcommands, and how failures become exit codes."""
 
+import gc
 import os
 import signal
 import sys
@@ -9,7 +10,7 @@ from typing import Annotated
 import typer
 
 from eigenflow import __version__
-from eigenflow.errors import EigenflowError, InputError
+from eigenflow.errors import EigenflowError, InputError, explain
 from eigenflow.redaction import redact
 
 # Each module's `commands` is a Typer. They are listed in the order of `--help`.
@@ -63,7 +64,11 @@ def main() -> None:
         if os.environ.get("EIGENFLOW_DEBUG"):
             raise
         message = str(error)
-        if not isinstance(error, EigenflowError | OSError):
+        if isinstance(error, OSError):
+            message = explain(error)
+        elif not isinstance(error, EigenflowError):
             message = f"{type(error).__name__}: {error}\nSet EIGENFLOW_DEBUG=1 for the traceback."
         typer.echo(f"Error: {redact(message)}", err=True)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    finally:
+        gc.freeze()  # Spares the second that Python spends collecting the libraries as it exits.

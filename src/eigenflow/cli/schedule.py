@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
+from eigenflow.addresses import TEAM_POOL
 from eigenflow.cli.options import FORMAT, METHOD, ROLES, RUNNING, AsJson, Source, with_flags
 from eigenflow.errors import EigenflowError, InputError
 
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from eigenflow.config import Config
     from eigenflow.servers.shared import Server
 
-TEAM_POOL = "eigenflow"
 
 commands = typer.Typer()
 schedules = typer.Typer(no_args_is_help=True, rich_markup_mode=None)

@@ -16,7 +16,8 @@ GRID_SECONDS = 2.5
 """CPU time per outer fold up to which a fast path gets a finer grid."""
 CURVE_SECONDS = 0.5
 """The same where the grid chooses nothing, and only draws the curve."""
-DEFAULT_MODELS: tuple[ModelName, ...] = ("linear", "naive-bayes", "knn", "tree")
+DEFAULT_MODELS: tuple[ModelName, ...] = ("linear", "naive-bayes", "tree")
+"""None of them holds training rows, which would reach MLflow with the model."""
 MAX_REPEATS = 3
 MAX_ROWS, MIN_SAMPLE = 200_000, 2_000
 MAX_K = 500
@@ -110,7 +111,7 @@ def default_models(work: Workload) -> list[ModelName]:
     assert work.config.task
     chosen = [DEFAULT_MODELS[0]]
     for name in DEFAULT_MODELS[1:]:
-        suits = name in models_for(work.config.task) and (name != "knn" or work.inner >= 20)
+        suits = name in models_for(work.config.task)
         if suits and work.seconds([*chosen, name]) <= STUDY_SECONDS:
             chosen.append(name)
     return chosen

@@ -50,15 +50,28 @@ def score_findings(
         )
 
     ranks, searchable = [fold.rank for fold in folds], min(fold.inner_rank for fold in folds)
-    for name, model in models.items() if plan.searching else []:
-        grid, k = plan.grids[name], model.components
-        if k == grid[-1] < searchable or k == grid[0] > 1:
-            yield Finding(
-                "best-k-at-edge",
-                f"{name} did best with {components(k)}, at the edge of the candidates, so a better "
-                "k may lie beyond. Widen components.",
-                attention=True,
-            )
+    if at_edge := [
+        f"{name} ({components(k)})"
+        for name, model in models.items()
+        if plan.searching
+        and (
+            (k := model.components) == plan.grids[name][-1] < searchable
+            or k == plan.grids[name][0] > 1
+        )
+    ]:
+        yield Finding(
+            "best-k-at-edge",
+            f"The best k of {listed(at_edge)} is at the edge of the candidates, so a better one "
+            "may lie beyond. Widen components.",
+            attention=True,
+        )
+
+    if holders := [name for name in models if name in ("knn", "svm")]:
+        yield Finding(
+            "model-holds-rows",
+            f"A fitted {' or '.join(holders)} model contains preprocessed training rows. Whoever "
+            "can load it from MLflow can recover them.",
+        )
 
     wanted = plan.config.components
     if isinstance(wanted, list) and wanted[-1] > min(ranks):

@@ -60,9 +60,8 @@ def _prefect_app(port: int) -> Any:
     if not created.exists():
         asyncio.run(provide_database_interface().create_db())
         created.touch()
-    app = create_app(final=True)
-    app.add_middleware(TrustedHostMiddleware, allowed_hosts=[HOST, "localhost"])
-    return app
+    # Around the app, not in it: Prefect's own services call the app under another host name.
+    return TrustedHostMiddleware(create_app(final=True), allowed_hosts=[HOST, "localhost"])
 
 
 def _mlflow_app() -> Any:

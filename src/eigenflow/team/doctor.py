@@ -8,6 +8,7 @@ from importlib.metadata import version
 from typing import Literal
 from urllib.parse import urlsplit
 
+from eigenflow.addresses import TEAM_POOL
 from eigenflow.endpoints import Endpoint, RefusedError
 from eigenflow.errors import EigenflowError
 from eigenflow.home import folder
@@ -15,8 +16,6 @@ from eigenflow.redaction import redact
 from eigenflow.servers.shared import shared
 from eigenflow.team import prefect_rest
 from eigenflow.tracking import rest
-
-POOL = "eigenflow"
 
 Status = Literal["ok", "warning", "failed", "skipped"]
 Outcome = tuple[Status, str]
@@ -135,12 +134,12 @@ def _without_server(address: str, library: str) -> list[Outcome]:
 
 
 def _worker(server: Endpoint) -> Outcome:
-    pool = prefect_rest.pool(server, POOL)
+    pool = prefect_rest.pool(server, TEAM_POOL)
     start = "Start the stack's: `docker compose up -d worker`."
     if pool is None:
-        return "warning", f"There is no work pool {POOL!r}, which only schedules need. {start}"
+        return "warning", f"There is no work pool {TEAM_POOL!r}, which only schedules need. {start}"
     if pool["is_paused"]:
-        return "failed", f"The pool is paused. Resume it: `prefect work-pool resume {POOL}`."
-    if count := prefect_rest.live_workers(server, POOL):
-        return "ok", f"{count} online in the pool {POOL!r}"
-    return "failed", f"No worker of the pool {POOL!r} is online, so no schedule runs. {start}"
+        return "failed", f"The pool is paused. Resume it: `prefect work-pool resume {TEAM_POOL}`."
+    if count := prefect_rest.live_workers(server, TEAM_POOL):
+        return "ok", f"{count} online in the pool {TEAM_POOL!r}"
+    return "failed", f"No worker of the pool {TEAM_POOL!r} is online, so no schedule runs. {start}"

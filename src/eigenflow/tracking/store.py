@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote, urlencode
 
 import requests
 from mlflow import MlflowClient
@@ -21,6 +22,7 @@ from eigenflow.claims import abandoned, claims_on
 from eigenflow.errors import EigenflowError, InputError, TransientError
 from eigenflow.redaction import redact
 from eigenflow.tracking import local_store, tags
+from eigenflow.tracking.views import saved_views
 
 _SETTINGS = {
     # MLflow repeats a request whose answer was lost, which creates a second run or model, and it
@@ -57,10 +59,14 @@ class Store:
         return os.environ.get("MLFLOW_TRACKING_USERNAME") or getpass.getuser()
 
     def run_url(self, run: Run) -> str:
-        """The run's page in MLflow's UI."""
+        return self.page_url(run.info.experiment_id, f"runs/{run.info.run_id}")
+
+    def page_url(self, experiment_id: str, page: str, **query: str) -> str:
+        """A page of an experiment in MLflow's UI, which would otherwise open in its GenAI mode."""
         served = self.address.replace("***@", "") if self.is_server else url_of("mlflow")
         base = (os.environ.get("EIGENFLOW_MLFLOW_UI_URL") or served).rstrip("/")
-        return f"{base}/#/experiments/{run.info.experiment_id}/runs/{run.info.run_id}"
+        search = urlencode(query | {"workflowType": "machine_learning"}, quote_via=quote)
+        return f"{base}/#/experiments/{experiment_id}/{page}?{search}"
 
     def experiment_id(self, name: str) -> str:
         """The experiment of this name, created if need be."""
@@ -70,7 +76,7 @@ class Store:
             location = (
                 None if self.is_server else f"{local_store.artifact_root()}/{uuid.uuid4().hex[:12]}"
             )
-            kind = {"mlflow.experimentKind": "custom_model_development"}
+            kind = {"mlflow.experimentKind": "custom_model_development"} | saved_views()
             try:
                 return self.client.create_experiment(name, location, kind)
             except MlflowException as error:
@@ -108,14 +114,15 @@ class Store:
         return list(self.client.search_logged_models([run.info.experiment_id], condition))
 
     def close_abandoned(self) -> None:
-        """Mark the half-written studies of dead processes as killed, and drop their models."""
+        """Mark the half-written studies of dead processes as killed, and their models as failed."""
         for flow_run_id in abandoned(self.claims):
             runs = self.runs_of_flow(flow_run_id)
             parents = [run for run in runs if run.data.tags.get(tags.KIND) != "arm"]
             if any(run.info.status != "FINISHED" for run in parents):
                 for run in sorted(runs, key=lambda run: run in parents):
                     for model in self.models_of(run):
-                        self.client.delete_logged_model(model.model_id)
+                        # Not deleted: only an experiment's owner may do that on a team server.
+                        self.client.finalize_logged_model(model.model_id, "FAILED")
                     self.client.set_terminated(run.info.run_id, "KILLED")
 
 

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any
-from urllib.parse import quote, urlencode
+from typing import TYPE_CHECKING, Any
 
 from mlflow.entities import Run
 
 from eigenflow.tracking import tags
-from eigenflow.tracking.store import Store
+
+if TYPE_CHECKING:
+    from eigenflow.tracking.store import Store
 
 _CURVES = ("cumulative_variance", "explained_variance_ratio", "score_by_k")
 
@@ -37,18 +38,13 @@ def saved_views() -> dict[str, str]:
     }
 
 
-def charts_url(store: Store, runs: Sequence[Run]) -> str | None:
+def charts_url(store: "Store", runs: Sequence[Run]) -> str | None:
     """The page that overlays these runs' curves. MLflow has one only within an experiment."""
     if len({run.info.experiment_id for run in runs}) > 1:
         return None
     ids = ",".join(f"'{run.info.run_id}'" for run in runs)
-    query = {
-        "searchFilter": f"attributes.run_id IN ({ids})",
-        "compareRunsMode": "CHART",
-        "workflowType": "machine_learning",
-    }
-    page = store.run_url(runs[0]).rpartition("/")[0]
-    return f"{page}?{urlencode(query, quote_via=quote)}"
+    query = {"searchFilter": f"attributes.run_id IN ({ids})", "compareRunsMode": "CHART"}
+    return store.page_url(runs[0].info.experiment_id, "runs", **query)
 
 
 def _state(
