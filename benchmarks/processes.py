@@ -62,7 +62,8 @@ class Home:
 
     def studies(self) -> Counter[str]:
         """How many studies MLflow holds with each status."""
-        sql = "SELECT status FROM runs JOIN tags USING (run_uuid) WHERE key = 'eigenflow.part' AND value = 'study'"
+        sql = """SELECT status FROM runs JOIN tags USING (run_uuid)
+            WHERE key = 'eigenflow.part' AND value = 'study'"""
         return Counter(status for (status,) in self.query("mlflow.db", sql))
 
     def faults(self) -> list[str]:

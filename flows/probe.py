@@ -22,7 +22,7 @@ _REFUSED = "Refused"
 def check(config: Config) -> str:
     """Raise what a scheduled run would raise here before it fits a model; else name the table."""
     from eigenflow.evaluation.plan import plan_study
-    from eigenflow.streaming.load import load_table
+    from eigenflow.intake import load_table
     from eigenflow.tracking.history import chosen_reference
     from eigenflow.tracking.store import connect
 

@@ -67,7 +67,7 @@ def session(*configs: "Config") -> Iterator[Server | None]:
 
 def _rehearse(config: "Config") -> None:
     """Raise at once what the flow would raise later, where that is cheap to find out."""
-    from eigenflow.streaming.load import preflight
+    from eigenflow.intake import preflight
 
     announce("Checking the table")
     if table := preflight(config):

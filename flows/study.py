@@ -3,13 +3,12 @@
 from prefect import flow
 
 from eigenflow.config import Config
-from eigenflow.result import Result
+from eigenflow.result import Result, Shipment
 from eigenflow.tables.records import Table
 from eigenflow.tasks.models import conclude, evaluate, train
 from eigenflow.tasks.pca import manual_pca, sklearn_pca
 from eigenflow.tasks.prepare import ingest, preprocess
 from eigenflow.tasks.record import draw, record
-from eigenflow.tracking.writer import Shipment
 
 
 @flow(name="eigenflow-study", persist_result=False)

@@ -11,13 +11,12 @@ from eigenflow.evaluation.plan import Plan
 from eigenflow.evaluation.scoring import FoldScores, score_fold
 from eigenflow.progress import counted
 from eigenflow.provenance import study_key
-from eigenflow.result import Result, assemble
-from eigenflow.streaming.steps import fit_pca_pipeline
+from eigenflow.result import Result, Shipment, assemble
+from eigenflow.steps import fit_pca_pipeline
 from eigenflow.tables.records import Table
 from eigenflow.tasks.cache import remembered
 from eigenflow.tasks.policy import step
 from eigenflow.tasks.runners import numbered_step, on_cluster, on_threads
-from eigenflow.tracking.writer import Shipment
 
 evaluate_fold = numbered_step("evaluate", "fold")
 

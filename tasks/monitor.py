@@ -13,7 +13,7 @@ from eigenflow.monitoring.contest import Decision, contest
 from eigenflow.monitoring.memory import Memory
 from eigenflow.monitoring.review import Review
 from eigenflow.report.history import History, Point
-from eigenflow.result import Result
+from eigenflow.result import Result, Shipment
 from eigenflow.tables.records import Table
 from eigenflow.tasks.notify import notify
 from eigenflow.tasks.policy import step
@@ -22,7 +22,6 @@ from eigenflow.tracking.history import Past
 from eigenflow.tracking.loading import load
 from eigenflow.tracking.markdown import as_text
 from eigenflow.tracking.store import Store, connect
-from eigenflow.tracking.writer import Shipment
 
 
 @dataclass(frozen=True)
@@ -82,6 +81,10 @@ def challenge(result: Result, shipment: Shipment) -> tuple[Decision, str | None]
         return None
     with connect(sweep=False) as store:
         if not (holder := registry.champion_of(store, name)):
+            if not result.comparison.worth_shipping:
+                return Decision(
+                    False, "No champion yet: no model beats a constant prediction."
+                ), None
             return Decision(True, "This model becomes the champion, as there was none."), None
         number = str(holder.version)
         stays = f"The champion, version {number}, stays:"

@@ -11,10 +11,10 @@ from eigenflow.config import Config
 from eigenflow.errors import EigenflowError, InputError, TransientError
 from eigenflow.evaluation.plan import Plan
 from eigenflow.evaluation.records import Design
+from eigenflow.intake import load_table
 from eigenflow.progress import counted
-from eigenflow.streaming.load import load_table
+from eigenflow.steps import prepare
 from eigenflow.streaming.pieces import READERS, Piece
-from eigenflow.streaming.steps import prepare
 from eigenflow.tables.records import Table
 from eigenflow.tables.sources import address, is_url
 from eigenflow.tasks.policy import step

@@ -8,12 +8,12 @@ from prefect.runtime import flow_run
 
 from eigenflow.redaction import redact
 from eigenflow.report.page import Report, render
-from eigenflow.result import Result
+from eigenflow.result import Result, Shipment
 from eigenflow.tasks.policy import step
-from eigenflow.tracking.markdown import as_text
+from eigenflow.tracking.markdown import as_table, as_text
 from eigenflow.tracking.registry import register
 from eigenflow.tracking.store import connect
-from eigenflow.tracking.writer import Origin, Shipment, write_study
+from eigenflow.tracking.writer import Origin, write_study
 
 draw = step("report", "Drawing the report")(render)
 
@@ -48,8 +48,10 @@ def record(
 def _summary(result: Result, url: str) -> str:
     lines = [f"**{as_text(result.headline)}**", ""]
     if result.comparison:
-        table = result.overview().reset_index()
-        rows = [list(table), ["---"] * table.shape[1], *table.to_numpy().tolist()]
-        lines += [f"| {' | '.join(row)} |" for row in rows]
-        lines += ["", as_text(result.comparison.advice), ""]
+        lines += [
+            as_table(result.overview().reset_index()),
+            "",
+            as_text(result.comparison.advice),
+            "",
+        ]
     return "\n".join([*lines, f"[Open the study in MLflow]({url})"])

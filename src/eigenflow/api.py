@@ -27,10 +27,10 @@ def compare(source: Source, **options: Any) -> "Result":
     The options are the config's keys, such as `target`, `models` and `components`.
     """
     from eigenflow.evaluation import workers
+    from eigenflow.intake import load_table
     from eigenflow.pca.crosscheck import cross_check
     from eigenflow.result import assemble
-    from eigenflow.streaming.load import load_table
-    from eigenflow.streaming.steps import prepare, take_spectrum
+    from eigenflow.steps import prepare, take_spectrum
 
     with _configured(source, options) as config:
         if config.register_as or config.dask:

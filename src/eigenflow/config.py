@@ -166,8 +166,8 @@ class Config(_Section):
     repeats: Annotated[int, Field(ge=1, le=100)] | None = None
     inner_folds: Annotated[int, Field(ge=2, le=100)] = 3
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
-    margin: Annotated[float, Field(ge=0)] = 0.01
-    """Gains within this distance of 0 do not matter."""
+    margin: Annotated[float, Field(ge=0)] | None = None
+    """Gains within this distance of 0 do not matter. Default: 0.01, scaled for RMSE and MAE."""
     controls: bool = False
     """Also score: no scaling, rotation alone, and the k best original columns."""
 

@@ -14,7 +14,7 @@ _NUMERIC_LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn")
 # Settings that say where a study comes from, runs or goes, and change none of its numbers.
 _INCIDENTAL = {
     "name", "description", "data", "sha256", "workers", "dask", "experiment", "register_as",
-    "log_rows", "image_shape", "matrix", "monitor",
+    "log_rows", "matrix", "monitor",
 }  # fmt: skip
 
 

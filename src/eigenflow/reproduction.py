@@ -9,7 +9,6 @@ from eigenflow.difference import Difference, Recorded, difference
 from eigenflow.errors import InputError
 from eigenflow.redaction import MASK
 from eigenflow.result import Result
-from eigenflow.tables.sources import is_url
 from eigenflow.tasks.cache import forget
 from eigenflow.tracking import tags
 from eigenflow.tracking.recall import recall
@@ -43,7 +42,7 @@ def stored_config(original: Recorded, **options: Any) -> Config:
                 "This study's table was a DataFrame, which is not stored. Save it to a file and "
                 "pass that with --data."
             )
-        if is_url(data) and MASK in data:
+        if "://" in data and MASK in data:
             raise InputError(
                 f"The credentials of {data} are not stored. Pass the whole URL with --data."
             )

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from sklearn.pipeline import Pipeline
 
 from eigenflow.config import Config, ModelName
 from eigenflow.evaluation.conclude import conclude
@@ -19,6 +20,14 @@ from eigenflow.pca.anatomy import Anatomy
 from eigenflow.pca.crosscheck import CrossCheck
 from eigenflow.pca.spectrum import Spectrum
 from eigenflow.tables.records import Table
+
+
+@dataclass(frozen=True)
+class Shipment:
+    """The fitted pipelines of a study."""
+
+    pca: Pipeline
+    models: dict[ModelName, dict[ArmName, Pipeline]]
 
 
 @dataclass(frozen=True)

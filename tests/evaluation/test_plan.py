@@ -73,3 +73,7 @@ def test_pca_alone_has_no_folds_but_a_k(settings, k):
     plan, design = plan_study(table), build_design(table)
     assert not plan.splits
     assert study_components(plan, design, decompose(design.matrix), None) == k
+
+
+def test_a_margin_that_is_given_is_never_scaled():
+    assert plan_study(make_table(X, 500 * NUMBERS, metric="rmse", margin=0.01)).margin == 0.01

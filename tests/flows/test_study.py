@@ -129,9 +129,11 @@ def test_a_download_that_fails_twice_gives_one_study_and_keeps_its_secret(client
 
 def test_a_missing_page_is_not_retried():
     asked = []
-    with serving(lambda request: asked.append(request) or (404, b"")) as url:
-        with pytest.raises(InputError, match="404"):
-            eigenflow.run(f"{url}/t.csv", **QUICK)
+    with (
+        serving(lambda request: asked.append(request) or (404, b"")) as url,
+        pytest.raises(InputError, match="404"),
+    ):
+        eigenflow.run(f"{url}/t.csv", **QUICK)
     assert len(asked) == 1
 
 

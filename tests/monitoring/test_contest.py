@@ -67,3 +67,9 @@ def test_with_a_time_the_latest_rows_are_held_out():
     table = studied(sample().assign(day=np.arange(300)), time="day")[0].table
     held = hold_out(table, seen=np.arange(300) < 200)
     assert (held.train.max(), held.test.tolist()) == (249, list(range(250, 300)))
+
+
+def test_the_same_rows_in_another_spelling_are_not_new(decide):
+    frame = sample()
+    decision = decide(frame.assign(shop=frame["shop"].str.upper(), y=frame["y"].str.title()))
+    assert "and 0 can be spared" in decision.reason

@@ -17,6 +17,8 @@ UNIQUE = RNG.choice(10**6, N, replace=False)
         ("PassengerId", UNIQUE, "identifier"),
         ("Sample code number", UNIQUE, "identifier"),
         ("patient_id", np.arange(N) // 6, "identifier"),
+        ("email", [f"p{i}@example.org" if i % 3 == 0 else None for i in range(N)], "identifier"),
+        ("Invoice number", UNIQUE, "identifier"),
         ("who", [f"p{i}" for i in range(N)], "identifier"),
         ("review", [f"it was {i} times as good as the last" for i in range(N)], "free text"),
         ("same", ["a"] * N, "constant"),
@@ -45,3 +47,7 @@ def test_a_picture_keeps_its_constant_pixels(load):
 def test_a_table_without_features_says_why(load):
     with pytest.raises(InputError, match=r"No column is left.*'id' \(identifier\).*--keep"):
         load({"id": UNIQUE, "y": BASE["y"]}, target="y")
+
+
+def test_a_measurement_named_number_stays(load):
+    assert load(BASE | {"Reynolds number": UNIQUE}, target="y").dropped == {}

@@ -28,7 +28,8 @@ def test_an_older_store_is_backed_up_and_upgraded_and_a_newer_one_refused(tmp_pa
     command.upgrade(config, older)
     execute(
         database,
-        "INSERT INTO experiments (experiment_id, name, lifecycle_stage) VALUES (7, 'kept', 'active')",
+        "INSERT INTO experiments (experiment_id, name, lifecycle_stage) "
+        "VALUES (7, 'kept', 'active')",
     )
     with connect() as store:
         assert store.experiment_id("kept") == "7"

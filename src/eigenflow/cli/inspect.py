@@ -43,7 +43,7 @@ def _load(config: "Config") -> "Table":
     at_hand = sources.is_frame(data) or ("://" not in data and Path(data).is_file())
     if at_hand and not config.stream and (table := gate.preflight(config)):
         return table
-    from eigenflow.streaming.load import load_table
+    from eigenflow.intake import load_table
 
     return load_table(config)
 

@@ -196,7 +196,7 @@ def _rehearse(config: "Config") -> None:
     """Refuse a bad table before the local servers start, unless it is a worker's to read."""
     from prefect.settings import get_current_settings
 
-    from eigenflow.streaming.load import preflight
+    from eigenflow.intake import preflight
 
     if not get_current_settings().api.url:
         preflight(config)

@@ -39,6 +39,7 @@ def conclude(table: Table, plan: Plan, folds: Sequence[FoldScores]) -> Compariso
     baseline = float(np.nanmean([fold.baseline for fold in folds]))
     return Comparison(
         metric=plan.metric,
+        margin=plan.margin,
         rows=len(plan.rows),
         splitting=wording.splitting(plan),
         baseline=baseline,
@@ -48,6 +49,9 @@ def conclude(table: Table, plan: Plan, folds: Sequence[FoldScores]) -> Compariso
         headline=wording.headline(plan, models, verdicts, recommended[0]),
         advice=wording.advice(plan, models, verdicts, recommended, baseline),
         recommended=recommended,
+        worth_shipping=wording.beats_constant(
+            plan, models[recommended[0]], recommended[1], baseline
+        ),
         findings=tuple(score_findings(plan, folds, models, recommended, baseline, failed)),
     )
 
@@ -80,7 +84,7 @@ def _compare(
         arms=arms,
         gains={arm: _gain(plan, done, plain) for arm, done in arms.items() if done is not plain},
         components=k,
-        fewest_components=int((signed >= signed.max() - plan.config.margin).idxmax()),
+        fewest_components=int((signed >= signed.max() - plan.margin).idxmax()),
         curve=curve,
         curve_from="inner" if plan.searching and not from_outer else "outer",
     )
@@ -112,7 +116,7 @@ def _gain(plan: Plan, arm: Arm, plain: Arm, alpha: float = ALPHA) -> Gain:
     test_share = np.mean([len(s.test) for s in plan.splits]) / np.mean(
         [len(s.train) for s in plan.splits]
     )
-    return corrected_gain(differences.to_numpy(), float(test_share), plan.config.margin, alpha)
+    return corrected_gain(differences.to_numpy(), float(test_share), plan.margin, alpha)
 
 
 def _among(count: int, plan: Plan, model: ModelComparison) -> Verdict:

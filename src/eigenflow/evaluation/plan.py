@@ -18,6 +18,7 @@ from eigenflow.pca.rules import choose, for_variance
 from eigenflow.pca.spectrum import Spectrum
 from eigenflow.tables.records import Table
 
+MARGIN = 0.01
 IMBALANCE = 0.8
 DEFAULT_VARIANCE = 0.95
 
@@ -42,6 +43,11 @@ class Plan:
     cells: int = 0
     """Rows times encoded columns."""
     findings: tuple[Finding, ...] = ()
+
+    @property
+    def margin(self) -> float:
+        assert self.config.margin is not None
+        return self.config.margin
 
     @property
     def metric(self) -> Metric:
@@ -168,9 +174,9 @@ def _metric(config: Config, names: list[ModelName], y: np.ndarray) -> Metric:
 
 def _margin(config: Config, metric: Metric, y: np.ndarray) -> float:
     """The default margin suits scores near 1, so errors in the target's units scale it."""
-    if metric in ("rmse", "mae") and config.margin == Config.model_fields["margin"].default:
-        return float(f"{config.margin * y.std():.3g}")
-    return config.margin
+    if config.margin is not None:
+        return config.margin
+    return float(f"{MARGIN * y.std():.3g}") if metric in ("rmse", "mae") else MARGIN
 
 
 def _check_splits(plan: Plan, splitter: Splitter, y: np.ndarray) -> None:
@@ -240,10 +246,10 @@ def _decision_findings(given: Config, decided: Config) -> Iterator[Finding]:
             f"One class holds over {IMBALANCE:.0%} of the rows, so balanced accuracy decides: "
             "plain accuracy would reward always naming that class.",
         )
-    if given.margin != decided.margin:
+    if given.margin is None and decided.margin != MARGIN:
         yield Finding(
             "scaled-margin",
-            f"The margin is {decided.margin:g}: {given.margin:.0%} of the target's standard "
+            f"The margin is {decided.margin:g}: {MARGIN:.0%} of the target's standard "
             f"deviation, as {decided.metric} is in the target's units. Set margin to change it.",
         )
     if given.repeats and given.repeats != decided.repeats:

@@ -88,6 +88,7 @@ class Comparison:
     """The answer to "does PCA help?"."""
 
     metric: Metric
+    margin: float
     rows: int
     """How many rows the models were compared on."""
     splitting: str
@@ -104,4 +105,6 @@ class Comparison:
     advice: str
     """What to ship, and why, in a sentence or two."""
     recommended: tuple[ModelName, ArmName]
+    worth_shipping: bool
+    """Whether the recommended pipeline clearly beats a constant predictor."""
     findings: tuple[Finding, ...] = ()

@@ -79,12 +79,12 @@ def advice(
     if verdict in ("helps", "equivalent") and model.fewest_components < model.components:
         text += (
             f" If you want compression, {components(model.fewest_components)} scored within "
-            f"{plan.config.margin:g} of the best."
+            f"{plan.margin:g} of the best."
         )
     sign = METRICS[plan.metric].sign
     rival = max(models, key=lambda other: sign * _score(plan, models[other], "with_pca"))
     score = _score(plan, models[rival], "with_pca")
-    if rival != name and sign * (score - _score(plan, model, arm)) > plan.config.margin:
+    if rival != name and sign * (score - _score(plan, model, arm)) > plan.margin:
         text += f" With PCA, {rival} did better ({number(score)}), but that gain may be luck."
     return text
 
@@ -93,7 +93,7 @@ def beats_constant(plan: Plan, model: ModelComparison, arm: ArmName, baseline: f
     """Whether the arm leads a constant predictor by more than the margin and its standard error."""
     scores = model.arms[arm].folds[plan.metric]
     lead = METRICS[plan.metric].sign * (scores.mean() - baseline)
-    return bool(lead > max(plan.config.margin, scores.std() / plan.config.folds**0.5))
+    return bool(lead > max(plan.margin, scores.std() / plan.config.folds**0.5))
 
 
 def number(value: float, sign: str = "") -> str:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from eigenflow.evaluation.pipelines import raw_features
-from eigenflow.monitoring.memory import Earlier, listed, preprocessed
+from eigenflow.monitoring.memory import Earlier, preprocessed
 from eigenflow.pca.drift import Drift, measure_drift
+from eigenflow.tables.names import listing
 from eigenflow.tables.records import Table
 
 MIN_APPENDED = 30
@@ -48,7 +48,7 @@ def compare_with(reference: Earlier, table: Table) -> Changes:
     columns = tuple(_column_changes(reference, table))
     if reference.lacking(table.schema):
         return Changes(reference.name, columns, None)
-    features = raw_features(table)[list(reference.schema.columns)]
+    features = reference.respelled(table)[list(reference.schema.columns)]
     # In a table that grows, the reference's own rows would drown out the new ones.
     added = reference.memory.rows.appended(features)
     appended = added is not None and bool(added.sum() >= MIN_APPENDED)
@@ -65,4 +65,4 @@ def _column_changes(reference: Earlier, table: Table) -> Iterator[str]:
         "Columns that are gone, or no features any more": [c for c in lacking if c not in now],
         "Columns that changed between numbers and categories": [c for c in lacking if c in now],
     }
-    return (f"{kind}: {listed(names)}." for kind, names in kinds.items() if names)
+    return (f"{kind}: {listing(names)}." for kind, names in kinds.items() if names)

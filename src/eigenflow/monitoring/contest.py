@@ -12,11 +12,11 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from eigenflow.evaluation.challenge import MIN_UNITS, paired_test
-from eigenflow.evaluation.pipelines import raw_features
 from eigenflow.evaluation.quiet import quiet
 from eigenflow.evaluation.splits import Splitter, twin_codes
-from eigenflow.monitoring.memory import Earlier, listed
+from eigenflow.monitoring.memory import Earlier, spellings
 from eigenflow.result import Result
+from eigenflow.tables.names import listing
 from eigenflow.tables.records import Table
 
 MAX_HELD_OUT = 0.3
@@ -68,19 +68,23 @@ def contest(champion: Earlier, challenger: Pipeline, result: Result) -> Decision
         return Decision(False, f"The champion, {champion.name}, stays: {why}.")
 
     if lacking := champion.lacking(table.schema):
-        return stays(f"it cannot be tested on a table without its columns {listed(lacking)}")
+        return stays(f"it cannot be tested on a table without its columns {listing(lacking)}")
     old, new = champion.schema, table.schema
-    unrelated = old.classes and not set(old.classes) & set(new.classes)
+    labels = spellings(new.classes, old.classes)
+    features, y = (
+        champion.respelled(table),
+        table.target.astype(object).replace(labels).infer_objects().to_numpy(),
+    )
+    unrelated = old.classes and not set(old.classes) & set(y)
     if (old.target, old.task) != (new.target, new.task) or unrelated:
         return stays("it predicts another target, so the two cannot be compared")
-    held = hold_out(table, champion.memory.rows.seen(table.features))
+    held = hold_out(table, champion.memory.rows.seen(features))
     if (count := len(np.unique(held.units))) < MIN_UNITS:
         kind = "distinct rows" if table.groups is None else "groups"
         return stays(
             f"too few rows are new since it was trained (a test takes {MIN_UNITS} {kind}, and "
             f"{count} can be spared)"
         )
-    features, y = raw_features(table), table.target.to_numpy()
     # Like the shipped pipeline, the refitted one learns from a sample if the table is large.
     train = np.random.default_rng(table.config.seed).permutation(held.train)[: comparison.rows]
     try:
@@ -96,7 +100,7 @@ def contest(champion: Earlier, challenger: Pipeline, result: Result) -> Decision
         refitted,
         groups=held.units,
         seed=table.config.seed,
-        margin=result.config.margin,
+        margin=comparison.margin,
     )
     evidence = (
         f"on {len(held.test):,} rows that neither was trained on, the challenger's gain in "

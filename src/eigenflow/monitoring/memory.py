@@ -2,8 +2,9 @@
 
 import io
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ from eigenflow.pca.decompose import decompose
 from eigenflow.pca.drift import Reference
 from eigenflow.pca.rules import for_variance
 from eigenflow.pca.spectrum import Spectrum
+from eigenflow.tables.categories import match_levels
 from eigenflow.tables.records import Schema, Table
 
 FORMAT = 1
@@ -75,6 +77,20 @@ class Earlier:
         there = {(name, name in schema.levels) for name in schema.columns}
         return [c for c in self.schema.columns if (c, c in self.schema.levels) not in there]
 
+    def respelled(self, table: Table) -> pd.DataFrame:
+        """The table's features, with categories spelled as this study knew them."""
+        features = raw_features(table)
+        for name, known in self.schema.levels.items():
+            features[name] = features[name].replace(spellings(table.schema.levels[name], known))
+        return features
+
+
+def spellings(labels: Sequence[Any], known: Sequence[Any]) -> dict[str, str]:
+    """The `known` spelling of each label that has another one now, such as `MALE` for `Male`."""
+    labels, known = ([v for v in values if isinstance(v, str)] for values in (labels, known))
+    matches = zip(labels, match_levels(labels, known), strict=True)
+    return {label: level for label, level in matches if level and level not in labels}
+
 
 def watched(spectrum: Spectrum) -> int:
     """How many components drift is measured on.
@@ -93,7 +109,3 @@ def preprocessed(pca: Pipeline, features: pd.DataFrame) -> np.ndarray:
     """Rows as the PCA step of a fitted `pca` pipeline receives them."""
     with quiet(), config_context(transform_output="default"):
         return np.asarray(pca[: list(pca.named_steps).index("pca")].transform(features), float)
-
-
-def listed(names: list[str]) -> str:
-    return ", ".join(map(repr, names[:5])) + (f" and {len(names) - 5} more" if names[5:] else "")

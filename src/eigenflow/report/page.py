@@ -52,7 +52,7 @@ def render(result: Result, history: History | None = None) -> Report:
         meaning=describe_meaning(result, sample),
         outliers=find_outliers(result, sample),
         gallery=rebuild_images(result, sample),
-        **(_answer(result.comparison, result.config.margin) if result.comparison else {}),
+        **(_answer(result.comparison, result.comparison.margin) if result.comparison else {}),
     )
     return Report(html, {f"{name}.png": picture.png for name, picture in charts.items()})
 

@@ -1,7 +1,6 @@
-"""Any table: read whole if it is small, and otherwise scanned piece by piece."""
+"""A table too large for memory, scanned piece by piece."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from dataclasses import replace
 from functools import partial, reduce
 from operator import add
@@ -15,7 +14,7 @@ from eigenflow.evaluation.budget import MAX_ROWS, MIN_SAMPLE
 from eigenflow.findings import Finding
 from eigenflow.streaming.census import take_census
 from eigenflow.streaming.levels import Levels, with_levels
-from eigenflow.streaming.pieces import Spread, cut, on_threads
+from eigenflow.streaming.pieces import Spread, cut
 from eigenflow.streaming.ranks import Pass
 from eigenflow.streaming.recipe import Recipe
 from eigenflow.streaming.records import StreamedTable
@@ -26,36 +25,14 @@ from eigenflow.tables import gate, identifiers, names, sources
 from eigenflow.tables.cells import Raw
 from eigenflow.tables.chunks import release_buffers
 from eigenflow.tables.columns import Column, type_column
-from eigenflow.tables.parts import Part, find_parts, names_one_file, table_digest
+from eigenflow.tables.parts import Part, table_digest
 from eigenflow.tables.records import Table
 from eigenflow.tables.repairs import repairs
-from eigenflow.tables.stream import is_streamed, memory_needed, no_rows, read_in_turn, read_whole
+from eigenflow.tables.stream import no_rows
 
 SAMPLE_CELLS = 3_000_000
 _MAX_PASSES = 5
 _COUNTED_ON_ALL_ROWS = ("stray-words", "infinite-values", "missing-target", "missing-time")
-
-
-def load_table(config: Config, spread: Spread = on_threads) -> Table:
-    """The table behind a file, a folder, a glob, a URL or a frame."""
-    data = sources.address(config)
-    parts = [] if sources.is_frame(data) else find_parts(config)
-    if parts and is_streamed(parts, config) and (config.stream or _is_tall(parts, config)):
-        return stream_table(parts, config, spread)
-    if not parts or names_one_file(data):
-        return gate.load_table(config)
-    return gate.build_table(*read_whole(parts, config), config)
-
-
-def preflight(config: Config) -> Table | None:
-    """`gate.preflight` for any local table. One that is far away is left to the flow's retries."""
-    data = sources.address(config)
-    if "://" in data:
-        return None
-    if sources.is_frame(data) or (names_one_file(data) and not config.stream):
-        return gate.preflight(config)
-    Recipe.guess(cut(find_parts(config)[:1]), config)
-    return None
 
 
 def stream_table(parts: Sequence[Part], config: Config, spread: Spread) -> StreamedTable:
@@ -84,12 +61,6 @@ def stream_table(parts: Sequence[Part], config: Config, spread: Spread) -> Strea
                 better = better.tracking(untracked.labels).tracking(recipe.labelled)
         recipe = better.tracking(tally.commonest(2 * config.max_categories))
     raise EigenflowError("The table changed while it was read. Run again once it is complete.")
-
-
-def _is_tall(parts: Sequence[Part], config: Config) -> bool:
-    """Whether the rows take much more memory than their moments, columns by columns, would."""
-    with closing(read_in_turn(parts, config)) as chunks:
-        return memory_needed(parts) > 10 * 8 * len(next(chunks).columns) ** 2
 
 
 def _quotas(amounts: Sequence[int], size: int) -> list[int]:

@@ -95,7 +95,7 @@ def spell(value: Any) -> str | None:
 
 def content_digest(raw: Raw) -> str:
     """SHA-256 of every name and cell."""
-    digest = hashlib.sha256()
+    digest = hashlib.sha256(json.dumps([raw.header, raw.row_names]).encode())
     for name, cells in raw.columns.items():
         digest.update(json.dumps([name, str(cells.type), len(cells)]).encode())
         if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):

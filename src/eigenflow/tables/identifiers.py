@@ -11,6 +11,10 @@ from eigenflow.tables.names import UNNAMED, words
 
 _ID_WORDS = {"id", "uuid", "guid", "identifier"}
 _SERIAL_WORDS = {"no", "nr", "num", "number", "code", "key", "#"}
+_NUMBERED_THINGS = {
+    "id", "row", "serial", "sample", "case", "record", "order", "invoice", "ticket", "policy",
+    "claim", "loan", "card", "phone", "member", "reference", "transaction", "tracking", "security",
+}  # fmt: skip
 _ROW_NAMES = re.compile(r"index|idx|level 0|row( ?(names?|num(ber)?))?|serial|obs|#")
 _SUBJECT_WORDS = {
     "subject", "subj", "patient", "participant", "person", "user", "customer", "client", "speaker",
@@ -42,12 +46,11 @@ def is_identifier(column: Column, first_without_header: bool) -> bool:
         return column.distinct > 30 or 10 * column.distinct >= 9 * rows
     if column.kind == "text":
         filled = np.sum(~column.gaps)
-        nearly_all = filled >= max(5, rows / 2) and 10 * column.distinct >= 9 * filled
+        nearly_all = filled >= max(5, min(rows / 2, 30)) and 10 * column.distinct >= 9 * filled
         return bool(nearly_all) or column.distinct > max(50, rows / 2)
     if _MEASURE_WORDS.intersection(parts):
         return False
-    serial = bool(_SERIAL_WORDS.intersection(parts[-1:])) or " ".join(parts) in _SUBJECT_WORDS
-    if serial or (first_without_header and np.nanmedian(column.values) >= 1e5):
+    if _is_serial_name(parts) or (first_without_header and np.nanmedian(column.values) >= 1e5):
         return _counts_rows(column) or (rows >= 20 and 10 * column.distinct >= 9 * rows)
     return _counts_rows(column)
 
@@ -81,6 +84,13 @@ def _is_id_name(name: str, parts: tuple[str, ...]) -> bool:
         return True
     glued = joined.endswith("id") and joined[:-2] in _SUBJECT_WORDS | {"p", "u", "row", "sample"}
     return glued or bool(_ID_WORDS.intersection(parts[:1] + parts[-1:]))
+
+
+def _is_serial_name(parts: tuple[str, ...]) -> bool:
+    """`invoice number` is one, but `Reynolds number` is not."""
+    if len(parts) > 1 and parts[-1] in ("number", "num"):
+        return bool((_SUBJECT_WORDS | _SERIAL_WORDS | _NUMBERED_THINGS).intersection(parts[:-1]))
+    return bool(_SERIAL_WORDS.intersection(parts[-1:])) or " ".join(parts) in _SUBJECT_WORDS
 
 
 def _counts_rows(column: Column) -> bool:

@@ -10,7 +10,9 @@ from eigenflow.findings import Finding
 from eigenflow.tables.cells import Raw, as_text, flags, is_blank, is_text
 from eigenflow.tables.numbers import Notation, read_numbers
 
-_TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|average|mean)\s*:?", re.IGNORECASE)
+_TOTAL = re.compile(
+    r"((grand |sub)?totals?|sum|summe|gesamt|(?P<mean>average|mean))\s*:?", re.IGNORECASE
+)
 
 
 def tidy(raw: Raw) -> Raw:
@@ -62,21 +64,25 @@ def _ends_in_total(raw: Raw) -> bool:
         [(as_text(cells[row : row + 1])[0].as_py() or "").strip() for cells in columns]
         for row in (raw.rows - 2, raw.rows - 1)
     )
-    labelled = any(
-        _TOTAL.fullmatch(cell) and pc.sum(pc.match_substring(cells, cell)).as_py() == 1
+    labelled = [
+        label
         for cell, cells in zip(last, columns, strict=True)
         if is_text(cells)
-    )
-    if labelled and last.count("") > before.count(""):
+        and (label := _TOTAL.fullmatch(cell))
+        and pc.sum(pc.match_substring(cells, cell)).as_py() == 1
+    ]
+    # "Average" is also a common category, so there the numbers must bear it out.
+    if any(not label["mean"] for label in labelled) and last.count("") > before.count(""):
         return True
     if not labelled and (last[0] or not before[0] or raw.rows < 10):
         return False
     sums = means = summable = 0
+    stacked = any(map(_TOTAL.fullmatch, before))  # An average below the totals.
     for cells in columns:
         values = read_numbers(cells, Notation(assumed=".")).values
         others = values[:-1][np.isfinite(values[:-1])]
         if np.count_nonzero(others) > 1:
             summable += bool(np.isfinite(values[-1]))
             sums += bool(np.isclose(values[-1], others.sum(), rtol=1e-3))
-            means += bool(np.isclose(values[-1], others.mean(), rtol=1e-3))
-    return sums + means > 0 if labelled else sums >= max(2, summable / 2)
+            means += bool(abs(values[-1] - others.mean()) < 0.005 * others.std())
+    return stacked or sums + means > 0 if labelled else sums >= max(2, summable / 2)

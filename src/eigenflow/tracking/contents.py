@@ -66,7 +66,8 @@ def of_study(result: Result, report: Report) -> RunContents:
     if comparison:
         name, arm = comparison.recommended
         best = comparison.models[name]
-        outcome = f"{comparison.verdict}, ship {name} {ARM_TITLES[arm]}"
+        choice = f"{name} {ARM_TITLES[arm]}" if comparison.worth_shipping else "nothing yet"
+        outcome = f"{comparison.verdict}, ship {choice}"
         labels |= {tags.VERDICT: comparison.verdict, tags.RECOMMENDED: f"{name}/{arm}"}
         metrics = [
             ("recommended_score", best.arms[arm].scores[comparison.metric], 0),
@@ -102,7 +103,7 @@ def of_arm(result: Result, comparison: Comparison, name: ModelName, arm: ArmName
     if gain := model.gains.get(arm):
         low, high = gain.interval
         story += f" Gain {gain.mean:+.3f} ({low:+.3f} to {high:+.3f}): {gain.verdict}."
-    if (name, arm) == comparison.recommended:
+    if (name, arm) == comparison.recommended and comparison.worth_shipping:
         story += " This is the pipeline to ship."
     tables = {"folds": done.folds, "confusion": done.confusion, "per_class": done.per_class}
     return RunContents(

@@ -14,11 +14,11 @@ from mlflow.entities import Metric, Run
 from eigenflow.config import Config
 from eigenflow.errors import EigenflowError, InputError
 from eigenflow.evaluation.records import Verdict
+from eigenflow.intake import load_table
 from eigenflow.monitoring.memory import Earlier, Memory
 from eigenflow.provenance import study_key
 from eigenflow.redaction import redact
 from eigenflow.report.history import Point
-from eigenflow.streaming.load import load_table
 from eigenflow.tracking import studies, tags
 from eigenflow.tracking.loading import Kind, load
 from eigenflow.tracking.store import Store
@@ -69,7 +69,7 @@ def schedule_id(config: Config) -> str:
 
 def repeat_key(digest: str, config: Config) -> str:
     """The study's key, with the settings that change only what a scheduled run adds or records."""
-    extras = (config.register_as, config.monitor.reference, config.log_rows, config.image_shape)
+    extras = (config.register_as, config.monitor.reference, config.log_rows)
     return _digest([study_key(digest, config), *extras])
 
 

@@ -16,6 +16,7 @@ from eigenflow.errors import InputError, suggest
 from eigenflow.evaluation.projection import projection
 from eigenflow.tables.records import Schema
 from eigenflow.tracking import studies, tags, unpacking
+from eigenflow.tracking.registry import CHAMPION
 from eigenflow.tracking.store import Store
 
 Kind = Literal["predict", "transform"]
@@ -117,6 +118,8 @@ def _registered(store: Store, text: str) -> ModelVersion | None:
             hint = suggest(alias, known.aliases) if known.aliases else "Set one in MLflow's UI."
             raise InputError(f"The model {name!r} has no alias {alias!r}. {hint}")
         number = known.aliases[alias]
+    elif not alias and not number and CHAMPION in known.aliases:
+        number = known.aliases[CHAMPION]  # The newest version may be a challenger that lost.
     elif number in (None, "latest"):
         if not known.latest_versions:
             raise InputError(f"The model {name!r} has no version left.")

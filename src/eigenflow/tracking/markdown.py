@@ -2,6 +2,8 @@
 
 import re
 
+import pandas as pd
+
 
 def as_text(text: str) -> str:
     r"""Escape whatever would start a link, an image, a tag, a table cell or emphasis.
@@ -13,3 +15,9 @@ def as_text(text: str) -> str:
     for character, entity in (("&", "amp"), ("<", "lt"), (">", "gt"), ("|", "#124"), ("~", "#126")):
         text = text.replace(character, f"&{entity};")
     return text
+
+
+def as_table(cells: pd.DataFrame) -> str:
+    """A table of cells that are Markdown already."""
+    rows = [list(cells), ["---"] * cells.shape[1], *cells.to_numpy().tolist()]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)

@@ -12,7 +12,7 @@ from eigenflow.config import Config
 from eigenflow.matrix import Summary
 from eigenflow.spreadsheet import defuse
 from eigenflow.tracking import tags
-from eigenflow.tracking.markdown import as_text
+from eigenflow.tracking.markdown import as_table, as_text
 from eigenflow.tracking.store import Store
 
 MATRIX = "eigenflow.matrix"
@@ -69,8 +69,7 @@ def as_markdown(summary: Summary) -> str:
         urls = {cell.study["run_id"][:8]: cell.study["url"] for cell in summary.cells if cell.study}
         table["run"] = [run and f"[{run}]({urls[run]})" for run in table["run"]]
     table = table.add_suffix("&emsp;") + "&emsp;"  # MLflow's tables have no padding.
-    rows = [list(table), ["---"] * table.shape[1], *table.to_numpy().tolist()]
-    lines = [f"**{summary.headline}**", "", *(f"| {' | '.join(row)} |" for row in rows), ""]
+    lines = [f"**{summary.headline}**", "", as_table(table), ""]
     lines += [f"- {as_text(f'{cell.name}: {cell.error}')}" for cell in summary.failed]
     return "\n".join(lines)
 

@@ -29,21 +29,13 @@ from eigenflow.evaluation.records import ArmName
 from eigenflow.home import folder, replacing
 from eigenflow.redaction import redact
 from eigenflow.report.page import Report
-from eigenflow.result import Result, Tracked
+from eigenflow.result import Result, Shipment, Tracked
 from eigenflow.tables.records import Table
 from eigenflow.tracking import contents, packaging, tags
 from eigenflow.tracking.contents import RunContents
 from eigenflow.tracking.store import Store
 
 _MAX_TEXT = 5000  # MLflow cuts params at 6,000 characters and refuses tags past 8,000.
-
-
-@dataclass(frozen=True)
-class Shipment:
-    """The fitted pipelines of a study."""
-
-    pca: Pipeline
-    models: dict[ModelName, dict[ArmName, Pipeline]]
 
 
 @dataclass(frozen=True)
