@@ -1,14 +1,15 @@
 """Everything around a flow run: a Prefect server to talk to, quiet libraries, nothing left over."""
 
-import gc
 import logging
 import os
+import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from eigenflow.home import folder
+from eigenflow.imports import importing
 from eigenflow.progress import announce
 from eigenflow.servers.shared import Server, shared
 
@@ -29,9 +30,8 @@ def session(*configs: "Config") -> Iterator[Server | None]:
             None if os.environ.get("PREFECT_API_URL") else local.enter_context(shared("prefect"))
         )
         starting = stack.enter_context(ExitStack())
-        if gc.isenabled():  # Imports make no garbage, and looking for it slows them by a fifth.
-            gc.disable()
-            starting.callback(gc.enable)
+        if "prefect" not in sys.modules:
+            starting.enter_context(importing())
         for config in configs:
             _rehearse(config)
 

@@ -4,8 +4,10 @@ import re
 
 MASK = "***"
 _URL = re.compile(r"\b[a-z][a-z0-9+.-]{1,30}://\S+", re.IGNORECASE)
-_USER = re.compile(r"(?<=://)[^/]*@|(?<=://)[^/:@]*:(?!\d*(?:[/?#]|$)).*@")
-_QUERY_VALUE = re.compile(r"(?<=[?&#])([^=&#]*=)?[^&#]+")
+_NAME = r"[^/:@]*:(?!\d*(?:[/?#]|$))"  # Before a password, not before a port.
+# People paste passwords that hold /, @ or ? without escaping them.
+_USER = re.compile(rf"(?<=://)(?:{_NAME}[^?]*@|{_NAME}.*?@(?:[^?]*@)?|[^/?]*@)")
+_QUERY_VALUE = re.compile(r"(?<=[?&#])([\w.-]*=)?[^&#]+")
 
 
 def redact(text: str) -> str:

@@ -1,7 +1,6 @@
 """The server process: `python -m eigenflow.servers.host NAME SOCKET`, started by `shared`."""
 
 import asyncio
-import gc
 import os
 import socket
 import sys
@@ -12,17 +11,16 @@ from typing import Any
 from eigenflow.addresses import HOST, ServerName
 from eigenflow.claims import any_live
 from eigenflow.home import folder
+from eigenflow.imports import importing
 from eigenflow.servers.shared import guard, users
 
 
 def serve(name: ServerName, listener: socket.socket) -> None:
     threading.Thread(target=_leave_when_unused, args=[name], daemon=True).start()
-    gc.disable()  # Imports make no garbage, and looking for it takes a fifth of the start-up.
-    import uvicorn
+    with importing():
+        import uvicorn
 
-    app = _prefect_app(listener.getsockname()[1]) if name == "prefect" else _mlflow_app()
-    gc.freeze()
-    gc.enable()
+        app = _prefect_app(listener.getsockname()[1]) if name == "prefect" else _mlflow_app()
     config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1)
     uvicorn.Server(config).run([listener])
 

@@ -76,8 +76,6 @@ def _create(database: Path) -> None:
     for journal in home().glob("mlflow.db-*"):  # Of a store that was deleted.
         journal.unlink()
     with replacing(database) as draft:
-        with closing(sqlite3.connect(draft)) as connection:
-            connection.execute("PRAGMA journal_mode = WAL")  # The UI reads while studies write.
         SqlAlchemyStore(_uri(draft), artifact_root()).engine.dispose()
 
 
