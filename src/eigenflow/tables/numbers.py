@@ -111,7 +111,9 @@ def read_numbers(cells: Cells, notation: Notation) -> Numbers:
 
 
 def _floats(cells: Cells) -> np.ndarray:
-    return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    if cells.type != pa.float64():  # Even a cast that changes nothing gives up the GIL.
+        cells = cells.cast(pa.float64(), safe=False)
+    return cells.to_numpy(zero_copy_only=False)
 
 
 def _plain(text: Cells, notation: Notation) -> np.ndarray | None:
