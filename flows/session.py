@@ -100,8 +100,8 @@ def _quiet() -> Iterator[None]:
     def ours_only(record: logging.LogRecord) -> bool:
         return bool(os.environ.get("EIGENFLOW_DEBUG")) or not record.name.startswith("prefect")
 
-    handlers = [h for h in logging.root.handlers if isinstance(h, PrefectConsoleHandler)]
-    handlers += logging.getLogger("prefect._internal").handlers
+    consoles = [h for h in logging.root.handlers if isinstance(h, PrefectConsoleHandler)]
+    handlers = [*consoles, *logging.getLogger("prefect._internal").handlers]
     for handler in handlers:
         handler.addFilter(ours_only)
     try:

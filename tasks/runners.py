@@ -91,7 +91,7 @@ def _results(runner: TaskRunner[Any], task: Task[..., Any], work: Any, count: in
     finally:
         if futures:  # After Ctrl-C or a failure, the runner would wait for all that is left.
             for future in futures:
-                future.wrapped_future.cancel()  # type: ignore[attr-defined]
+                future.wrapped_future.cancel()
             workers.stop()
 
 

@@ -267,7 +267,8 @@ def _explain(error: Any) -> str:
     path = [str(step) for step in error["loc"] if step != "[key]" and not isinstance(step, int)]
     where = ".".join(path)
     if error["type"] == "extra_forbidden":
-        section = {"matrix": Matrix, "monitor": Monitor}.get(path[0], Config)
+        sections: dict[str, type[_Section]] = {"matrix": Matrix, "monitor": Monitor}
+        section = sections.get(path[0], Config)
         keys = [field.alias or key for key, field in section.model_fields.items()]
         return f"Unknown setting {where!r}. {suggest(path[-1], keys)}"
     if where == "version":

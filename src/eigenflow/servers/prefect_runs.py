@@ -7,7 +7,7 @@ from pathlib import Path
 from uuid import UUID
 
 import httpx
-from prefect import get_client
+from prefect import State, get_client
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter
 from prefect.events.worker import EventsWorker
@@ -63,7 +63,7 @@ def pointed_at(server: Server) -> AbstractContextManager[object]:
 
 def close_abandoned(client: SyncPrefectClient) -> None:
     for name in abandoned(prefect_claims()):
-        state = Crashed(message="The process that ran this was stopped.")
+        state: State[None] = Crashed(message="The process that ran this was stopped.")
         runs = _selection(name)
         for task_run in _open_task_runs(client, runs):
             client.set_task_run_state(task_run, state, force=True)

@@ -126,7 +126,8 @@ class _Writer:
             with tempfile.TemporaryDirectory() as scratch:
                 packaging.save(pipeline, self.table, model, Path(scratch, "model"))
                 client.log_model_artifacts(logged.model_id, f"{scratch}/model")
-            if not (found and client.get_run(run_id).outputs.model_outputs):
+            outputs = client.get_run(run_id).outputs if found else None
+            if not (outputs and outputs.model_outputs):
                 client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, 0)])
             client.finalize_logged_model(logged.model_id, "READY")
         return f"models:/{logged.model_id}"
