@@ -30,7 +30,7 @@ lint: install
 	mkdir -p $(STAGE) && rm -rf $(STAGE)/eigenflow
 	cp -Rp src/eigenflow $(STAGE)/ && cp -Rp flows tasks configs $(STAGE)/eigenflow/
 	cd $(STAGE) && ../../$(BIN)/mypy --config-file ../../pyproject.toml --package eigenflow
-	cd $(STAGE) && ../../$(BIN)/lint-imports --config ../../pyproject.toml
+	cd $(STAGE) && ../../$(BIN)/lint-imports ../../pyproject.toml
 
 constraints:
 	$(BIN)/uv pip freeze --python $(BIN)/python --exclude-editable | grep -Ev '^(pip|uv|setuptools)==' > constraints.txt

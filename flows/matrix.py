@@ -25,8 +25,7 @@ def matrix(config: Config) -> Summary:
 def _cell(config: Config) -> Cell:
     name, data = str(config.name), redact(str(config.data))
     try:
-        # A callable, because Prefect would take braces in a plain name for a template.
-        result = study.with_options(flow_run_name=lambda: name)(config)
+        result = study(config)
     except Exception as error:
         message = str(error) if isinstance(error, EigenflowError) else repr(error)
         return Cell(name, data, config.scaler, None, redact(message), isinstance(error, InputError))

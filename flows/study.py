@@ -1,8 +1,10 @@
 """The main flow: does PCA help?"""
 
 from prefect import flow
+from prefect.runtime import flow_run
 
 from eigenflow.config import Config
+from eigenflow.redaction import redact
 from eigenflow.result import Result, Shipment
 from eigenflow.tables.records import Table
 from eigenflow.tasks.models import conclude, evaluate, train
@@ -11,7 +13,12 @@ from eigenflow.tasks.prepare import ingest, preprocess
 from eigenflow.tasks.record import draw, record
 
 
-@flow(name="eigenflow-study", persist_result=False)
+def _run_name() -> str:
+    config = flow_run.parameters["config"]
+    return str(config.name or redact(str(config.data)).rpartition("/")[2])
+
+
+@flow(name="eigenflow-study", flow_run_name=_run_name, persist_result=False)
 def study(config: Config) -> Result:
     """Compare each model with and without PCA on one table, and record the answer in MLflow."""
     result, shipment = examine(ingest(config))

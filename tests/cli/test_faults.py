@@ -56,7 +56,10 @@ def test_signals_at_every_stage_leave_the_store_whole(home):
                     until(scoring, "Scoring")
                     time.sleep(1)
                     scoring.send_signal(stop)
-                    assert "Traceback" not in scoring.communicate(timeout=30)[1]
+                    try:
+                        assert "Traceback" not in scoring.communicate(timeout=30)[1]
+                    finally:
+                        scoring.kill()
                 assert scoring.returncode == 130
             with home.start(*STUDY) as recording:
                 eventually(home.studies)

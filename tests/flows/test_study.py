@@ -96,6 +96,7 @@ def test_red_wine_reads_back_from_mlflow_as_published(wine, data):
 
 
 def test_every_step_is_a_task_and_the_runs_link_to_each_other(wine, client):
+    assert client.read_flow_run(wine.tracked.flow_run_id).name == "wine"
     tasks = task_runs(client, wine)
     names = Counter(task.name.rsplit("-", 1)[0] for task in tasks)
     once = "ingest preprocess manual-pca sklearn-pca conclude train report record"

@@ -57,7 +57,8 @@ def _root(
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up as for Ctrl-C.
+    for stop in (signal.SIGINT, signal.SIGTERM):  # A script's background job would ignore SIGINT.
+        signal.signal(stop, signal.default_int_handler)
     try:
         app()
     except Exception as error:
