@@ -10,6 +10,7 @@ BODY = "1.5,10,x\n2.5,30,y\n0.5,20,x\n4.5,25,y\n"
     [
         "a,b,c\n" + BODY,
         "a,b,c,\n" + BODY,
+        "'a','b','c'\n" + BODY,
         "a,b,c\n" + BODY.replace("\n", ",\n"),
         "a,b,c\n" + BODY.replace("x\n", "x,\n"),
         "My title\n\na,b,c\n" + BODY,
@@ -126,3 +127,10 @@ def test_every_decision_can_be_overridden(load):
 def test_broken_files_are_refused_with_the_cause(load, text, message):
     with pytest.raises(InputError, match=message):
         load(text)
+
+
+def test_columns_may_be_aligned_with_both_tabs_and_spaces(load):
+    rows = ["a\tb  c\td\te  f", "1 2\t3\t4\t5\t6", "7\t8\t9\t1\t2 3", "4\t5\t6\t7\t8   9"]
+    table = load("\n".join([*rows, "2\t1\t5\t3\t9 4"]))
+    assert table.schema.numeric == tuple("abcdef")
+    assert table.features["f"].tolist() == [6, 3, 9, 4]

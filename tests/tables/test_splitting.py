@@ -67,6 +67,12 @@ def test_unused_subjects_and_times_are_flagged(load, codes):
     assert codes(load(columns, target="y", group="subject", time="year")) == {}
 
 
+def test_the_years_of_a_panel_are_flagged_but_durations_are_not(load, codes):
+    rows = np.arange(60)
+    columns = {"year": 2000 + rows % 10, "time": np.sin(rows) + 2, "y": np.cos(rows)}
+    assert codes(load(columns, target="y"))["possible-time"] == ("year",)
+
+
 def test_repeated_rows_are_counted_as_pandas_counts_them(load):
     frame = pd.DataFrame(np.random.default_rng(0).choice([0, 1, np.nan], (3000, 9)))
     (finding,) = load(frame).findings

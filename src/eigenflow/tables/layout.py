@@ -127,7 +127,7 @@ def lay_out(
             )
             findings.append(Finding("no-header", message))
     else:
-        header = _header(rows, top)
+        header = _unquoted(_header(rows, top))
         if len(header) == width - 1 and used == width and _names_rows(usual, header):
             header, row_names = [ROW_NAMES, *header], (ROW_NAMES,)
         elif len(rows[top]) < used:
@@ -172,6 +172,12 @@ def _header(rows: Sequence[Row], top: int) -> list[str]:
     if sum(map(bool, upper)) < 2:
         return list(rows[top])
     return [name or above for name, above in zip(rows[top], upper, strict=True)]
+
+
+def _unquoted(header: list[str]) -> list[str]:
+    """Single quotes are no part of the names if they enclose every one."""
+    quoted = all(re.fullmatch("'.*'", name) for name in header if name)
+    return [name[1:-1] for name in header] if quoted else header
 
 
 def _names_rows(rows: Sequence[Row], header: Row) -> bool:

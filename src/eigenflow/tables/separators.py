@@ -74,7 +74,7 @@ def find_separator(lines: Sequence[str]) -> str:
         return best.separator if best else ","
     if best is None:
         return SPACES if spaced.regular > 0.6 else ","
-    aligned = best.separator == "\t" and spaced.width == best.width
+    aligned = best.separator == "\t" and (spaced.width == best.width or spaced.clean > best.clean)
     if aligned and spaced.regular > best.regular:
         return SPACES
     tidier = spaced.regular >= best.regular and spaced.clean > best.clean + 0.25

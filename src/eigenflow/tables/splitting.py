@@ -110,4 +110,5 @@ def _is_time(column: Column) -> bool:
         return True
     if column.kind != "number" or not _TIME_WORDS.intersection(words(column.name)):
         return False
-    return bool((np.diff(column.values) >= 0).all()) and column.distinct > 2
+    steps = np.diff(column.values)  # In a panel, time starts again with each subject.
+    return bool(4 * np.sum(steps < 0) < np.sum(steps > 0)) and column.distinct > 2
