@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 from unittest.mock import patch
 
-from benchmarks.measure import Cost, measure, show, table
+from benchmarks.measure import Cost, measure, save_csv, show, table
 
 APPLY = """
 import sys, mlflow.sklearn, pandas as pd
@@ -40,7 +40,7 @@ def main(quick: bool = False) -> None:
             }
             source, out = f"{scratch}/rows.csv", f"{scratch}/out.csv"
             for rows in (20_000,) if quick else (1, 100_000, 1_000_000):
-                table(rows, 50).to_csv(source, index=False, float_format="%.6g")
+                save_csv(table(rows, 50), source)
                 for job, uri in uris.items():
                     ours = _python("-m", "eigenflow", job, uri, source, "-o", out)
                     peer = _python("-c", APPLY, job, uri, source, out)

@@ -5,11 +5,14 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import psutil
+import pyarrow as pa
+from pyarrow import csv
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,11 @@ def table(rows: int, columns: int, classes: int | None = 2, seed: int = 0) -> pd
     signal += 2 * rng.standard_normal(signal.shape)
     frame = pd.DataFrame(X, columns=[f"x{i}" for i in range(columns)], copy=False)
     return frame.assign(y=signal.argmax(axis=1) if classes else signal[:, 0])
+
+
+def save_csv(frame: pd.DataFrame, path: str | Path) -> None:
+    """With four decimals, and far sooner than pandas would."""
+    csv.write_csv(pa.table(frame.round(4)), path)
 
 
 def _once(work: Callable[[], Any]) -> Cost:

@@ -93,8 +93,8 @@ class Result:
                 "without PCA": frame["without_pca"].map("{:.3f}".format),
                 "with PCA": frame["with_pca"].map("{:.3f}".format),
                 "k": frame["components"].map(str),
-                "gain": frame["gain"].map("{:+.3f}".format),
-                "95 % interval": frame["interval"].map("{0[0]:+.3f} to {0[1]:+.3f}".format),
+                "gain": frame["gain"].map("{:+z.3f}".format),
+                "95 % interval": frame["interval"].map("{0[0]:+z.3f} to {0[1]:+z.3f}".format),
                 "verdict": frame["verdict"],
             }
         )

@@ -26,3 +26,7 @@ def test_a_k_above_the_rank():
 
 def test_folds_on_which_the_metric_is_undefined():
     assert "undefined-folds" in findings(X, np.arange(120) < 3, metric="roc_auc")
+
+
+def test_r2_on_a_few_rows():
+    assert "few-test-rows" in findings(X[:20], X.iloc[:20].prod(axis=1).to_numpy())

@@ -37,10 +37,11 @@ def test_names_versions_aliases_children_and_folders(store, study):
         client.create_model_version(
             "plans", logged.artifact_location, logged.source_run_id, model_id=logged.model_id
         )
+    assert load(store, "plans").uri == uris[1]
     client.set_registered_model_alias("plans", "champion", "1")
-    for text in ("plans/1", "plans@champion", "models:/plans@champion"):
+    for text in ("plans", "plans/1", "plans@champion", "models:/plans@champion"):
         assert load(store, text).uri == uris[0]
-    for text in ("plans", "models:/plans/latest", logged.source_run_id):
+    for text in ("models:/plans/latest", logged.source_run_id):
         assert load(store, text).uri == uris[1]
     assert (
         "pca" in load(store, logged.artifact_location.removeprefix("file://")).pipeline.named_steps

@@ -21,7 +21,8 @@ MAX_STEPS = 400
 def logistic(
     model: Any, X: np.ndarray, y: np.ndarray, T: np.ndarray, widths: Sequence[int]
 ) -> Iterator[np.ndarray]:
-    for W in coefficients(X, y, widths, model.C):
+    C = 1 / model.alpha if model.C == "deprecated" else model.C  # As of scikit-learn 1.10.
+    for W in coefficients(X, y, widths, C):
         logits = W[1:].T @ T.T[: len(W) - 1] + W[0][:, None]
         yield np.vstack([np.zeros_like(logits), logits]) if len(logits) == 1 else logits
 

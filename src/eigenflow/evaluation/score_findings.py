@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from eigenflow.config import ModelName
+from eigenflow.config import Metric, ModelName
 from eigenflow.evaluation.metrics import METRICS
 from eigenflow.evaluation.plan import Plan
 from eigenflow.evaluation.records import ArmName
@@ -11,6 +11,7 @@ from eigenflow.evaluation.wording import Models, beats_constant, components, lis
 from eigenflow.findings import Finding
 
 NEAR_PERFECT = 0.99
+FEW_TEST_ROWS = 10
 
 
 def score_findings(
@@ -26,12 +27,21 @@ def score_findings(
         yield Finding("model-failed", message, attention=True)
 
     scores = models[recommended[0]].arms[recommended[1]].scores
-    gauge = "r2" if plan.config.task == "regression" else "balanced_accuracy"
+    gauge: Metric = "r2" if plan.config.task == "regression" else "balanced_accuracy"
     if scores.get(gauge, 0) >= NEAR_PERFECT:
         yield Finding(
             "near-perfect-score",
-            f"{recommended[0]} predicts almost perfectly ({gauge} {scores[gauge]:.3f}). Check that "
-            "no feature gives the target away or is known only afterwards; drop any that does.",
+            f"{recommended[0]} predicts almost perfectly ({METRICS[gauge].title} "
+            f"{scores[gauge]:.3f}). Check that no feature gives the target away or is known only "
+            "afterwards; drop any that does.",
+            attention=True,
+        )
+
+    if plan.metric == "r2" and (held_out := len(plan.rows) // plan.config.folds) < FEW_TEST_ROWS:
+        yield Finding(
+            "few-test-rows",
+            f"Each fold tests on about {held_out} rows, and R2 on so few swings wildly. "
+            "Compare by mae or rmse, or lower folds.",
             attention=True,
         )
 
