@@ -83,13 +83,13 @@ def _rehearse(config: "Config") -> None:
 
 
 def _prepare_flow(configs: tuple["Config", ...]) -> None:
-    import eigenflow.flows.study  # noqa: F401
     from eigenflow.tracking.store import connect
 
     announce("Opening MLflow")
     with connect() as store:
         for name in {config.experiment for config in configs}:
             store.experiment_id(name)
+    import eigenflow.flows.study  # noqa: F401
 
 
 @contextmanager
