@@ -4,7 +4,6 @@ import json
 import shutil
 import textwrap
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import typer
@@ -12,7 +11,6 @@ import typer
 from eigenflow.cli.options import FORMAT, ROLES, AsJson, Source, with_flags
 
 if TYPE_CHECKING:
-    from eigenflow.config import Config
     from eigenflow.tables.records import Table
 
 commands = typer.Typer()
@@ -26,26 +24,14 @@ _NAME_WIDTH = 36
 def inspect(source: Source, as_json: AsJson = False, **options: Any) -> None:
     """Show how a table is read, and why."""
     from eigenflow.config_files import load_config
+    from eigenflow.intake import load_table
 
-    table = _load(load_config(source, **options))
+    table = load_table(load_config(source, **options))
     if as_json:
         findings = [finding.to_dict() for finding in table.findings]
         typer.echo(json.dumps(table.to_dict() | {"findings": findings}, indent=2))
     else:
         typer.echo("\n".join(map(_printable, describe(table))))
-
-
-def _load(config: "Config") -> "Table":
-    """A small file is read without the streaming reader, whose imports take far longer."""
-    from eigenflow.tables import gate, sources
-
-    data = sources.address(config)
-    at_hand = sources.is_frame(data) or ("://" not in data and Path(data).is_file())
-    if at_hand and not config.stream and (table := gate.preflight(config)):
-        return table
-    from eigenflow.intake import load_table
-
-    return load_table(config)
 
 
 def describe(table: "Table") -> Iterator[str]:
