@@ -12,7 +12,7 @@ import eigenflow
 from benchmarks.local_cluster import local_cluster
 from benchmarks.measure import measure, show
 from benchmarks.streaming import PART_ROWS, repeated, scratch
-from eigenflow.flows.session import session
+from eigenflow.servers.session import session
 
 
 def main(quick: bool = False) -> None:

@@ -19,7 +19,7 @@ from sklearn.preprocessing import StandardScaler
 
 import eigenflow
 from benchmarks.measure import measure, show, table
-from eigenflow.evaluation import models
+from eigenflow.arms import models
 from eigenflow.evaluation.plan import Plan, plan_study
 
 CORES = 2

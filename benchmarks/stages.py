@@ -9,8 +9,8 @@ import pandas as pd
 import eigenflow
 from benchmarks.measure import measure, save_csv, show, table
 from eigenflow.config import Config
-from eigenflow.intake import load_table
 from eigenflow.report.page import render
+from eigenflow.streaming.intake import load_table
 
 SHAPES = ((100_000, 50), (1_000_000, 50), (500, 7_000))
 

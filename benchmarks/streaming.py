@@ -19,9 +19,9 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks.measure import measure, show, table
 from eigenflow.config import Config
 from eigenflow.pca.decompose import from_moments
+from eigenflow.sources.parts import find_parts
 from eigenflow.streaming.load import stream_table
 from eigenflow.streaming.pieces import on_threads
-from eigenflow.tables.parts import find_parts
 
 COLUMNS = 100
 PART_ROWS = 286_000

@@ -14,7 +14,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import scale
 
 import eigenflow
-from eigenflow.evaluation.quiet import quiet
+from eigenflow.arms.quiet import quiet
 
 PUBLISHED_GAIN = 0.7458 - 0.7125
 

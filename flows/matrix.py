@@ -6,9 +6,9 @@ from prefect.utilities.annotations import opaque
 from eigenflow.config import Config
 from eigenflow.errors import EigenflowError, InputError
 from eigenflow.flows.study import study
-from eigenflow.matrix import Cell, Summary
-from eigenflow.progress import announce
-from eigenflow.redaction import redact
+from eigenflow.runtime.progress import announce
+from eigenflow.runtime.redaction import redact
+from eigenflow.study.matrix import Cell, Summary
 from eigenflow.tasks.matrix import plan_cells, summarise
 
 

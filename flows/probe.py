@@ -11,9 +11,9 @@ from prefect.states import Completed, Failed
 
 from eigenflow.config import Config
 from eigenflow.errors import EigenflowError, InputError
-from eigenflow.flows.deployments import deploy
-from eigenflow.redaction import redact
-from eigenflow.tasks import credentials
+from eigenflow.runtime.redaction import redact
+from eigenflow.schedules import credentials
+from eigenflow.schedules.deployments import deploy
 
 _PATIENCE_SECONDS = 300
 _REFUSED = "Refused"
@@ -22,7 +22,7 @@ _REFUSED = "Refused"
 def check(config: Config) -> str:
     """Raise what a scheduled run would raise here before it fits a model; else name the table."""
     from eigenflow.evaluation.plan import plan_study
-    from eigenflow.intake import load_table
+    from eigenflow.streaming.intake import load_table
     from eigenflow.tracking.history import chosen_reference
     from eigenflow.tracking.store import connect
 

@@ -6,14 +6,14 @@ from prefect import State, flow
 from prefect.runtime import deployment, flow_run
 from prefect.states import Completed, Failed
 
-from eigenflow.claims import claim
 from eigenflow.config import Config
 from eigenflow.errors import EigenflowError
-from eigenflow.flows.deployments import FLOW, cover_missed, named
 from eigenflow.flows.study import examine
-from eigenflow.redaction import redact
+from eigenflow.runtime.claims import claim
+from eigenflow.runtime.redaction import redact
+from eigenflow.schedules import credentials
+from eigenflow.schedules.deployments import FLOW, cover_missed, named
 from eigenflow.servers.prefect_runs import prefect_claims
-from eigenflow.tasks import credentials
 from eigenflow.tasks.monitor import challenge, look_back, measure_changes, review, settle, unchanged
 from eigenflow.tasks.prepare import ingest
 from eigenflow.tasks.record import draw, record

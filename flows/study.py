@@ -4,8 +4,8 @@ from prefect import flow
 from prefect.runtime import flow_run
 
 from eigenflow.config import Config
-from eigenflow.redaction import redact
-from eigenflow.result import Result, Shipment
+from eigenflow.runtime.redaction import redact
+from eigenflow.study.result import Result, Shipment
 from eigenflow.tables.records import Table
 from eigenflow.tasks.models import conclude, evaluate, train
 from eigenflow.tasks.pca import manual_pca, sklearn_pca

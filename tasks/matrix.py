@@ -4,8 +4,8 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.runtime import flow_run
 
 from eigenflow.config import Config
-from eigenflow.matrix import Cell, Summary, expand, matrix_name
-from eigenflow.redaction import redact
+from eigenflow.runtime.redaction import redact
+from eigenflow.study.matrix import Cell, Summary, expand, matrix_name
 from eigenflow.tasks.policy import step
 from eigenflow.tracking.store import connect
 from eigenflow.tracking.summaries import as_markdown, write_summary

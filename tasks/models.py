@@ -6,15 +6,15 @@ from functools import partial
 from prefect import get_run_logger
 
 from eigenflow.evaluation import workers
-from eigenflow.evaluation.pipelines import fit_pipelines
 from eigenflow.evaluation.plan import Plan
 from eigenflow.evaluation.scoring import FoldScores, score_fold
-from eigenflow.progress import counted
-from eigenflow.provenance import study_key
-from eigenflow.result import Result, Shipment, assemble
-from eigenflow.steps import fit_pca_pipeline
+from eigenflow.runtime.cache import remembered
+from eigenflow.runtime.progress import counted
+from eigenflow.shipping.fitting import fit_pipelines
+from eigenflow.study.provenance import study_key
+from eigenflow.study.result import Result, Shipment, assemble
+from eigenflow.study.sequence import fit_pca_pipeline
 from eigenflow.tables.records import Table
-from eigenflow.tasks.cache import remembered
 from eigenflow.tasks.policy import step
 from eigenflow.tasks.runners import numbered_step, on_cluster, on_threads
 

@@ -10,10 +10,10 @@ from eigenflow.config import Config
 from eigenflow.errors import EigenflowError, InputError
 from eigenflow.monitoring.changes import Changes, compare_with
 from eigenflow.monitoring.contest import Decision, contest
-from eigenflow.monitoring.memory import Memory
+from eigenflow.monitoring.reference import DriftReference
 from eigenflow.monitoring.review import Review
 from eigenflow.report.history import History, Point
-from eigenflow.result import Result, Shipment
+from eigenflow.study.result import Result, Shipment
 from eigenflow.tables.records import Table
 from eigenflow.tasks.notify import notify
 from eigenflow.tasks.policy import step
@@ -133,7 +133,7 @@ def review(
         },
         files={
             history.REVIEW: found.to_bytes(),
-            history.MEMORY: Memory.of(result.table, shipment.pca).to_bytes(),
+            history.MEMORY: DriftReference.of(result.table, shipment.pca).to_bytes(),
         },
     )
 
@@ -159,7 +159,7 @@ def _apply(run_id: str) -> Settled:
         study = store.client.get_run(run_id)
         found = Review.from_bytes(studies.read_file(store, study, history.REVIEW))
         history.log_history(store, study, found.metrics)
-        notes = found.notes | _crown(store, run_id, found)
+        notes = found.notes | _promote(store, run_id, found)
         url = store.run_url(study)
     page = "\n\n".join([*map(as_text, notes.values()), f"[Open the study in MLflow]({url})"])
     create_markdown_artifact(page, "review", as_text(notes["drift"]))
@@ -172,7 +172,7 @@ def _close(run_id: str) -> None:
         store.client.set_tag(run_id, history.SETTLED, "true")
 
 
-def _crown(store: Store, run_id: str, found: Review) -> dict[str, str]:
+def _promote(store: Store, run_id: str, found: Review) -> dict[str, str]:
     if not found.register:
         return {}
     version = registry.register(store, found.register, load(store, run_id).uri)

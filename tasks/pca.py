@@ -5,7 +5,7 @@ from prefect import get_run_logger
 from eigenflow.evaluation.records import Design
 from eigenflow.pca.crosscheck import CrossCheck, cross_check
 from eigenflow.pca.spectrum import Spectrum
-from eigenflow.steps import take_spectrum
+from eigenflow.study.sequence import take_spectrum
 from eigenflow.tasks.policy import step
 
 

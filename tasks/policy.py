@@ -11,7 +11,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas import TaskRun
 
 from eigenflow.errors import TransientError
-from eigenflow.progress import announce
+from eigenflow.runtime.progress import announce
 
 P = ParamSpec("P")
 R = TypeVar("R")

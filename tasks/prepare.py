@@ -11,12 +11,12 @@ from eigenflow.config import Config
 from eigenflow.errors import EigenflowError, InputError, TransientError
 from eigenflow.evaluation.plan import Plan
 from eigenflow.evaluation.records import Design
-from eigenflow.intake import load_table
-from eigenflow.progress import counted
-from eigenflow.steps import prepare
+from eigenflow.runtime.progress import counted
+from eigenflow.sources.addresses import address, is_url
+from eigenflow.streaming.intake import load_table
 from eigenflow.streaming.pieces import READERS, Piece
+from eigenflow.study.sequence import prepare
 from eigenflow.tables.records import Table
-from eigenflow.tables.sources import address, is_url
 from eigenflow.tasks.policy import step
 from eigenflow.tasks.runners import numbered_step, on_cluster, on_threads
 

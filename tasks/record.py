@@ -6,9 +6,9 @@ from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact
 from prefect.runtime import flow_run
 
-from eigenflow.redaction import redact
 from eigenflow.report.page import Report, render
-from eigenflow.result import Result, Shipment
+from eigenflow.runtime.redaction import redact
+from eigenflow.study.result import Result, Shipment
 from eigenflow.tasks.policy import step
 from eigenflow.tracking.markdown import as_table, as_text
 from eigenflow.tracking.registry import register

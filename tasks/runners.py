@@ -16,7 +16,7 @@ from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
 from eigenflow.errors import EigenflowError
 from eigenflow.evaluation import workers
-from eigenflow.tasks.cluster import WAIT_SECONDS, connected
+from eigenflow.servers.cluster import WAIT_SECONDS, connected
 from eigenflow.tasks.policy import step
 
 R = TypeVar("R")

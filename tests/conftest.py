@@ -1,3 +1,4 @@
+import itertools
 import os
 import tempfile
 from pathlib import Path
@@ -35,3 +36,78 @@ def home(tmp_path):
     home = Home(tmp_path / "home")
     yield home
     assert home.lingering(15) == []
+
+
+@pytest.fixture(scope="session")
+def save(tmp_path_factory):
+    """Write text or bytes to a new file, and give its path."""
+    folder, numbers = tmp_path_factory.mktemp("tables"), itertools.count()
+
+    def write(content):
+        path = folder / f"table{next(numbers)}.csv"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def load(save):
+    """Pass text, bytes, a DataFrame or a dict of columns through the gate."""
+    import pandas as pd
+
+    from eigenflow.config import Config
+    from eigenflow.sources import addresses as sources
+    from eigenflow.tables.gate import load_table
+
+    def read(content, **settings):
+        if isinstance(content, str | bytes):
+            return load_table(Config(data=save(content), **settings))
+        frame = pd.DataFrame(content) if isinstance(content, dict) else content
+        with sources.lend(frame) as data:
+            return load_table(Config(data=data, **settings))
+
+    return read
+
+
+@pytest.fixture(scope="session")
+def codes():
+    """The columns of each of a table's findings, by code."""
+    return lambda table: {finding.code: finding.columns for finding in table.findings}
+
+
+@pytest.fixture(scope="session")
+def table(tmp_path_factory):
+    from shipped import customers
+
+    path = tmp_path_factory.mktemp("shipping") / "customers.csv"
+    customers().to_csv(path, index=False)
+    return path
+
+
+@pytest.fixture
+def store():
+    from eigenflow.tracking.store import connect
+
+    with connect() as store:
+        yield store
+
+
+@pytest.fixture(scope="session")
+def study(table):
+    return _recorded(table, target="plan", models="linear")
+
+
+@pytest.fixture(scope="session")
+def pca_study(table):
+    """PCA alone, with as many components as there are."""
+    return _recorded(table, drop=["plan", "tier"], components=7)
+
+
+def _recorded(table, **options):
+    from shipped import record
+
+    from eigenflow.tracking.store import connect
+
+    with connect() as store:
+        return record(store, table, experiment="shipping", **options)

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 import eigenflow
-from eigenflow.evaluation.pipelines import fit_pca_pipeline, fit_pipelines
 from eigenflow.evaluation.plan import plan_study
-from eigenflow.monitoring.memory import Earlier, Memory
+from eigenflow.monitoring.reference import DriftReference, ReferenceStudy
+from eigenflow.shipping.fitting import fit_pca_pipeline, fit_pipelines
 
 QUICK = {"target": "y", "models": "linear", "components": 2, "folds": 3, "repeats": 1, "workers": 1}
 
@@ -38,5 +38,5 @@ def studied(frame, **options):
 def earlier(frame, predicting=False, **options):
     result, pipeline = studied(frame, **options)
     pca = fit_pca_pipeline(result.table, result.components)
-    memory = Memory.from_bytes(Memory.of(result.table, pca).to_bytes())
-    return Earlier("the first", pipeline if predicting else pca, result.table.schema, memory)
+    memory = DriftReference.from_bytes(DriftReference.of(result.table, pca).to_bytes())
+    return ReferenceStudy("the first", pipeline if predicting else pca, result.table.schema, memory)

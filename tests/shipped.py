@@ -10,10 +10,10 @@ from typer.testing import CliRunner
 
 import eigenflow
 from eigenflow.cli.app import app
-from eigenflow.evaluation.pipelines import fit_pca_pipeline, fit_pipelines
 from eigenflow.evaluation.plan import plan_study
 from eigenflow.report.page import Report
-from eigenflow.result import Shipment
+from eigenflow.shipping.fitting import fit_pca_pipeline, fit_pipelines
+from eigenflow.study.result import Shipment
 from eigenflow.tracking.writer import Origin, write_study
 
 QUICK = {"components": 2, "folds": 2, "repeats": 1, "workers": 1}

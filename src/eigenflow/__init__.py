@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from eigenflow.config import Config
     from eigenflow.errors import InputError
     from eigenflow.pca.estimator import PCA
-    from eigenflow.result import Result
+    from eigenflow.study.result import Result
 
 __version__ = "0.1.0"
 __all__ = [
@@ -33,7 +33,7 @@ _MODULES = {
     "PCA": "pca.estimator",
     "Config": "config",
     "InputError": "errors",
-    "Result": "result",
+    "Result": "study.result",
     "compare": "api",
     "predict": "api",
     "run": "api",

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from eigenflow.config import Config
-from eigenflow.config_files import load_config
+from eigenflow.config.files import load_config
 from eigenflow.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from eigenflow.matrix import Summary
-    from eigenflow.result import Result
+    from eigenflow.study.matrix import Summary
+    from eigenflow.study.result import Result
 
 Source: TypeAlias = "pd.DataFrame | str | Path | Config"
 Rows: TypeAlias = "pd.DataFrame | str | Path"
@@ -27,10 +27,10 @@ def compare(source: Source, **options: Any) -> "Result":
     The options are the config's keys, such as `target`, `models` and `components`.
     """
     from eigenflow.evaluation import workers
-    from eigenflow.intake import load_table
     from eigenflow.pca.crosscheck import cross_check
-    from eigenflow.result import assemble
-    from eigenflow.steps import prepare, take_spectrum
+    from eigenflow.streaming.intake import load_table
+    from eigenflow.study.result import assemble
+    from eigenflow.study.sequence import prepare, take_spectrum
 
     with _configured(source, options) as config:
         if config.register_as or config.dask:
@@ -44,7 +44,7 @@ def compare(source: Source, **options: Any) -> "Result":
 
 def run(source: Source, **options: Any) -> "Result":
     """Run a study as a Prefect flow and record it in MLflow. The arguments are `compare`'s."""
-    from eigenflow.flows.session import session
+    from eigenflow.servers.session import session
 
     with _configured(source, options) as config, session(config):
         from eigenflow.flows.study import study
@@ -57,8 +57,8 @@ def run_matrix(source: Source, **options: Any) -> "Summary":
 
     A study that fails is listed in the summary's `failed`, and stops no other.
     """
-    from eigenflow.flows.session import session
-    from eigenflow.matrix import expand
+    from eigenflow.servers.session import session
+    from eigenflow.study.matrix import expand
 
     with _configured(source, options, matrix=True) as config:
         expand(config)  # Its mistakes need no server.
@@ -86,8 +86,8 @@ def transform(
 
 def apply(job: Job, model: str, config: Config) -> Iterator["pd.DataFrame"]:
     """What `predict` and `transform` give for `config.data`, in pieces that fit in memory."""
-    from eigenflow.applying import answers, components, predictions
-    from eigenflow.evaluation.pipelines import reconstruct
+    from eigenflow.shipping.applying import answers, components, predictions
+    from eigenflow.shipping.fitting import reconstruct
     from eigenflow.tracking.loading import load
     from eigenflow.tracking.store import connect
 
@@ -126,7 +126,7 @@ def _configured(source: Source, options: dict[str, Any], matrix: bool = False) -
 
     import pandas as pd
 
-    from eigenflow.tables.sources import lend
+    from eigenflow.sources.addresses import lend
 
     if not isinstance(frame := options["data"], pd.DataFrame):
         raise InputError(f"Give a pandas DataFrame or a path, not a {type(frame).__name__}.")

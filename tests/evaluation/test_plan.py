@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from evaluation.studies import codes, make_table, signal
 
+from eigenflow.arms.preprocessing import build_design
 from eigenflow.config import Config
 from eigenflow.errors import InputError
 from eigenflow.evaluation.plan import plan_study, study_components
-from eigenflow.evaluation.preprocess import build_design
 from eigenflow.pca.decompose import decompose
 
 X, Y = signal()

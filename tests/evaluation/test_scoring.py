@@ -10,7 +10,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from eigenflow.evaluation import models, scoring
+from eigenflow.arms import models
+from eigenflow.evaluation import scoring
 from eigenflow.evaluation.plan import plan_study
 from eigenflow.evaluation.scoring import best_position, score_fold
 

@@ -17,17 +17,17 @@ from prefect.states import Pending, Scheduled
 from typer.testing import CliRunner
 
 import eigenflow
-from eigenflow.claims import claim
 from eigenflow.cli.app import app
 from eigenflow.config import Config
 from eigenflow.errors import EigenflowError, InputError
-from eigenflow.flows import deployments
 from eigenflow.flows.probe import check, probe
-from eigenflow.flows.session import session
-from eigenflow.flows.timetable import timetable
+from eigenflow.runtime.claims import claim
+from eigenflow.schedules import credentials, deployments
+from eigenflow.schedules.timetable import timetable
 from eigenflow.servers import worker
 from eigenflow.servers.prefect_runs import prefect_claims
-from eigenflow.tasks import credentials, monitor
+from eigenflow.servers.session import session
+from eigenflow.tasks import monitor
 from eigenflow.tasks.notify import notifier
 from eigenflow.tracking import history
 from eigenflow.tracking.loading import load
@@ -145,7 +145,7 @@ def test_the_next_run_finishes_what_a_cut_short_one_recorded(schedule, monkeypat
 
     config = schedule(register="resumed")
     with monkeypatch.context() as patch:
-        patch.setattr(monitor, "_crown", cut_short)
+        patch.setattr(monitor, "_promote", cut_short)
         assert fire(config).is_failed()
     assert fire(config).name == "Unchanged"
     (study,) = recorded(config)

@@ -15,8 +15,8 @@ from web import serving
 
 import eigenflow
 from eigenflow.errors import InputError, TransientError
-from eigenflow.flows.session import session
-from eigenflow.home import home
+from eigenflow.runtime.home import home
+from eigenflow.servers.session import session
 from eigenflow.servers.shared import shared
 from eigenflow.tasks import models
 from eigenflow.tasks.prepare import ingest

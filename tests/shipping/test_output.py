@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eigenflow.errors import InputError
-from eigenflow.output import check_destination, write
+from eigenflow.shipping.output import check_destination, write
 
 PIECES = [
     pd.DataFrame({"id": [None], "=x": [0.1 + 0.2], "flag": [True]}),

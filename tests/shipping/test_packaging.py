@@ -17,8 +17,8 @@ import requests
 from mlflow.models import Model
 from shipped import customers, fitted
 
-from eigenflow.evaluation.models import models_for
-from eigenflow.tracking import packaging, unpacking
+from eigenflow.arms.models import models_for
+from eigenflow.shipping import packaging, unpacking
 
 SMALL = {"forest": {"n_estimators": 3}, "boosting": {"max_iter": 3}}
 ODD_ROWS = [

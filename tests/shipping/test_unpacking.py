@@ -8,8 +8,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from eigenflow.errors import InputError
-from eigenflow.evaluation.pipelines import fit_pca_pipeline
-from eigenflow.tracking import packaging, unpacking
+from eigenflow.shipping import packaging, unpacking
+from eigenflow.shipping.fitting import fit_pca_pipeline
 
 
 @pytest.fixture

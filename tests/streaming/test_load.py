@@ -11,8 +11,8 @@ from typer.testing import CliRunner
 from eigenflow.cli.inspect import commands
 from eigenflow.config import Config
 from eigenflow.errors import InputError
-from eigenflow.intake import load_table, preflight
 from eigenflow.streaming import scan
+from eigenflow.streaming.intake import load_table, preflight
 from eigenflow.streaming.pieces import on_threads
 from eigenflow.tables import stream
 

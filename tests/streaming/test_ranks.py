@@ -3,10 +3,10 @@ import pandas as pd
 from large_tables import save
 
 from eigenflow.config import Config
+from eigenflow.sources.parts import find_parts
 from eigenflow.streaming.pieces import cut
 from eigenflow.streaming.ranks import order_statistics
 from eigenflow.streaming.recipe import Recipe
-from eigenflow.tables.parts import find_parts
 
 
 def test_every_rank_is_exact_whatever_the_sample(tmp_path):

@@ -3,7 +3,7 @@ import pandas as pd
 from large_tables import save
 
 from eigenflow.config import Config
-from eigenflow.intake import load_table
+from eigenflow.streaming.intake import load_table
 
 ROWS = 6000
 

@@ -5,9 +5,9 @@ from large_tables import awkward, save
 
 import eigenflow
 from eigenflow.config import Config
-from eigenflow.evaluation.pipelines import raw_features, reconstruct
-from eigenflow.intake import load_table
-from eigenflow.steps import fit_pca_pipeline, prepare, take_spectrum
+from eigenflow.shipping.fitting import raw_features, reconstruct
+from eigenflow.streaming.intake import load_table
+from eigenflow.study.sequence import fit_pca_pipeline, prepare, take_spectrum
 
 SIZES = {"size": ["S", "M", "L", "XL"]}
 SETTINGS = [

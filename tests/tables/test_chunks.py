@@ -4,8 +4,8 @@ import pytest
 
 from eigenflow.config import Config
 from eigenflow.errors import InputError
+from eigenflow.sources.parts import find_parts
 from eigenflow.tables import chunks, gate
-from eigenflow.tables.parts import find_parts
 from eigenflow.tables.shapes import join
 
 rng = np.random.default_rng(0)

@@ -4,8 +4,8 @@ import pytest
 
 from eigenflow.config import Config
 from eigenflow.errors import InputError
+from eigenflow.sources.addresses import lend
 from eigenflow.tables.conform import conform
-from eigenflow.tables.sources import lend
 
 STUDY = "id,Body Mass,city,tier,y\n" + "".join(
     f"{i:03},{i * 1.5},{['Oslo', 'New York'][i % 2]},{i % 3 + 1},{i % 5 % 2}\n" for i in range(30)

@@ -5,8 +5,8 @@ from large_tables import awkward, save, shrink
 
 from eigenflow.config import Config
 from eigenflow.errors import InputError
+from eigenflow.sources.parts import find_parts
 from eigenflow.tables import gate, stream
-from eigenflow.tables.parts import find_parts
 
 
 @pytest.fixture

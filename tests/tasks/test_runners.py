@@ -8,9 +8,9 @@ from prefect.settings import get_current_settings
 
 import eigenflow.flows.study  # Before any test patches what it imports.
 from benchmarks.local_cluster import local_cluster
-from eigenflow import progress
 from eigenflow.errors import InputError
-from eigenflow.flows.session import session
+from eigenflow.runtime import progress
+from eigenflow.servers.session import session
 from eigenflow.tasks import runners
 
 pytestmark = pytest.mark.slow

@@ -6,7 +6,7 @@ import re
 import pytest
 from team.stack import ROOT, compose_config, copy_compose_files
 
-from eigenflow.addresses import TEAM_POOL
+from eigenflow.runtime.addresses import TEAM_POOL
 from eigenflow.team.settings import SECRETS, initialise, read_settings
 
 

@@ -7,7 +7,7 @@ from importlib.metadata import version
 import pytest
 from prefect.settings import PREFECT_API_URL, temporary_settings
 
-from eigenflow import endpoints
+from eigenflow.runtime import endpoints
 from eigenflow.team.doctor import compare_versions, examine
 
 

@@ -11,7 +11,7 @@ import typer
 
 from eigenflow import __version__
 from eigenflow.errors import EigenflowError, InputError, explain
-from eigenflow.redaction import redact
+from eigenflow.runtime.redaction import redact
 
 # Each module's `commands` is a Typer. They are listed in the order of `--help`.
 _MODULES = (

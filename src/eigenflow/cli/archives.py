@@ -26,7 +26,7 @@ def export(
         raise InputError("Give either a RUN (`eigenflow runs` lists them) or --experiment NAME.")
 
     from eigenflow.cli.terminal import say, show_json, showing_progress
-    from eigenflow.tracking.exporting import export_experiment, export_study
+    from eigenflow.tracking.archive.exporting import export_experiment, export_study
     from eigenflow.tracking.store import connect
     from eigenflow.tracking.studies import find_study
 
@@ -54,8 +54,8 @@ def import_(
 ) -> None:
     """Load an exported file into the current store. Doing it twice changes nothing."""
     from eigenflow.cli.terminal import say, show_json, showing_progress
-    from eigenflow.tracking.archive import open_archive
-    from eigenflow.tracking.importing import import_archive
+    from eigenflow.tracking.archive.file import open_archive
+    from eigenflow.tracking.archive.importing import import_archive
     from eigenflow.tracking.store import connect
 
     with showing_progress(), open_archive(file.expanduser()) as archive, connect() as store:

@@ -8,7 +8,7 @@ from eigenflow.cli.options import ROLES, RUNNING, AsJson, with_flags
 from eigenflow.cli.runs import RunId
 
 if TYPE_CHECKING:
-    from eigenflow.difference import Changes, Difference
+    from eigenflow.study.difference import Changes, Difference
 
 commands = typer.Typer()
 
@@ -20,7 +20,7 @@ _PLACES = {key: RUNNING[key] for key in ("name", "experiment", "register", "work
 def diff(first: RunId, second: RunId, as_json: AsJson = False) -> None:
     """Say what changed between two studies: data, config, versions, components and verdicts."""
     from eigenflow.cli.terminal import say, show_json
-    from eigenflow.difference import difference
+    from eigenflow.study.difference import difference
     from eigenflow.tracking.recall import recall
     from eigenflow.tracking.store import connect
     from eigenflow.tracking.studies import find_study
@@ -44,9 +44,9 @@ def diff(first: RunId, second: RunId, as_json: AsJson = False) -> None:
 @with_flags({"data": ROLES["data"]}, _PLACES)
 def rerun(run: RunId, as_json: AsJson = False, **options: Any) -> None:
     """Compute a study afresh from its stored config, and say whether the result is the same."""
-    from eigenflow import reproduction
     from eigenflow.cli.run import show_result
     from eigenflow.cli.terminal import say, show_json, showing_progress
+    from eigenflow.study import reproduction
 
     with showing_progress():
         result, changed = reproduction.rerun(run, **options)

@@ -23,8 +23,8 @@ _NAME_WIDTH = 36
 @with_flags(ROLES, FORMAT)
 def inspect(source: Source, as_json: AsJson = False, **options: Any) -> None:
     """Show how a table is read, and why."""
-    from eigenflow.config_files import load_config
-    from eigenflow.intake import load_table
+    from eigenflow.config.files import load_config
+    from eigenflow.streaming.intake import load_table
 
     table = load_table(load_config(source, **options))
     if as_json:

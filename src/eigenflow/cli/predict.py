@@ -55,8 +55,8 @@ def _apply(
     from eigenflow.api import apply
     from eigenflow.cli.terminal import say
     from eigenflow.config import Config
-    from eigenflow.config_files import load_config
-    from eigenflow.output import check_destination, write
+    from eigenflow.config.files import load_config
+    from eigenflow.shipping.output import check_destination, write
 
     config = load_config(Config(), data=table, **options)
     output = None if output is None or str(output) == "-" else output.expanduser()

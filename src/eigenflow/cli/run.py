@@ -7,7 +7,7 @@ import typer
 from eigenflow.cli.options import FORMAT, METHOD, ROLES, RUNNING, AsJson, Source, with_flags
 
 if TYPE_CHECKING:
-    from eigenflow.result import Result
+    from eigenflow.study.result import Result
 
 commands = typer.Typer()
 
@@ -18,7 +18,7 @@ def run(source: Source, as_json: AsJson = False, **options: Any) -> None:
     """Compare models with and without PCA, and record the study in MLflow."""
     from eigenflow import api
     from eigenflow.cli.terminal import showing_progress
-    from eigenflow.config_files import load_config
+    from eigenflow.config.files import load_config
 
     config = load_config(source, **options)
     if config.matrix:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from eigenflow.addresses import TEAM_POOL
 from eigenflow.cli.options import FORMAT, METHOD, ROLES, RUNNING, AsJson, Source, with_flags
 from eigenflow.errors import EigenflowError, InputError
+from eigenflow.runtime.addresses import TEAM_POOL
 
 if TYPE_CHECKING:
     from eigenflow.config import Config
@@ -40,19 +40,19 @@ def schedule(
 ) -> None:
     """Run a study again and again, watching for drift and for a better model."""
     from eigenflow.cli.terminal import say, showing_progress
-    from eigenflow.config_files import load_config
+    from eigenflow.config.files import load_config
 
     config = load_config(source, **options)
 
-    from eigenflow.flows import deployments
-    from eigenflow.flows.session import session
-    from eigenflow.flows.timetable import in_words, timetable
+    from eigenflow.schedules import deployments
+    from eigenflow.schedules.timetable import in_words, timetable
     from eigenflow.servers import worker
+    from eigenflow.servers.session import session
     from eigenflow.tasks.notify import notifier
 
     when, config = timetable(cron, interval, timezone), deployments.named(config)
     if check:
-        _rehearse(config)
+        _preflight(config)
     with ExitStack() as stack:
         with showing_progress():
             server = stack.enter_context(session())
@@ -79,10 +79,10 @@ def schedule(
 def list_schedules(as_json: AsJson = False) -> None:
     """Show each schedule with its next and its last run."""
     from eigenflow.cli.terminal import say, show_json, show_table
-    from eigenflow.flows.session import session
+    from eigenflow.servers.session import session
 
     with session() as server:
-        from eigenflow.flows import deployments
+        from eigenflow.schedules import deployments
         from eigenflow.servers.worker import is_working
 
         found = deployments.schedules()
@@ -125,12 +125,12 @@ def trigger(
 ) -> None:
     """Run a schedule once, now."""
     from eigenflow.cli.terminal import say, showing_progress
-    from eigenflow.flows.session import session
-    from eigenflow.progress import announce
+    from eigenflow.runtime.progress import announce
+    from eigenflow.servers.session import session
 
     with showing_progress(), session() as server:
-        from eigenflow.flows import deployments
         from eigenflow.flows.probe import outcome
+        from eigenflow.schedules import deployments
         from eigenflow.servers.worker import is_working
 
         run, state = deployments.trigger(name), None
@@ -152,10 +152,10 @@ def trigger(
 def remove(name: Name) -> None:
     """Delete a schedule. Its studies stay in MLflow."""
     from eigenflow.cli.terminal import say
-    from eigenflow.flows.session import session
+    from eigenflow.servers.session import session
 
     with session():
-        from eigenflow.flows import deployments
+        from eigenflow.schedules import deployments
 
         deployments.remove(name)
     say(f"Removed {name}. Its studies stay in MLflow.")
@@ -164,7 +164,7 @@ def remove(name: Name) -> None:
 @schedules.command()
 def serve() -> None:
     """Run the saved local schedules, until Ctrl-C."""
-    from eigenflow.flows.session import session
+    from eigenflow.servers.session import session
 
     with session() as server:
         if not server:
@@ -192,11 +192,11 @@ def rollback(
     say(f"{name}@champion is now version {new}, in place of version {old}.")
 
 
-def _rehearse(config: "Config") -> None:
+def _preflight(config: "Config") -> None:
     """Refuse a bad table before the local servers start, unless it is a worker's to read."""
     from prefect.settings import get_current_settings
 
-    from eigenflow.intake import preflight
+    from eigenflow.streaming.intake import preflight
 
     if not get_current_settings().api.url:
         preflight(config)
@@ -204,7 +204,7 @@ def _rehearse(config: "Config") -> None:
 
 def _check(config: "Config", pool: str | None, online: bool) -> str:
     from eigenflow.flows.probe import check, check_on_worker
-    from eigenflow.progress import announce
+    from eigenflow.runtime.progress import announce
 
     if pool is None:
         announce("Checking the table")
@@ -220,10 +220,10 @@ def _check(config: "Config", pool: str | None, online: bool) -> str:
 
 def _set_paused(name: str, paused: bool) -> None:
     from eigenflow.cli.terminal import say
-    from eigenflow.flows.session import session
+    from eigenflow.servers.session import session
 
     with session():
-        from eigenflow.flows import deployments
+        from eigenflow.schedules import deployments
 
         deployments.set_paused(name, paused)
     say(f"{'Paused' if paused else 'Resumed'} {name}.")
@@ -232,7 +232,7 @@ def _set_paused(name: str, paused: bool) -> None:
 def _serve(engine: "Server") -> None:
     """Keep both servers and the worker up, and print each run's outcome."""
     from eigenflow.cli.terminal import say
-    from eigenflow.flows import deployments
+    from eigenflow.schedules import deployments
     from eigenflow.servers import worker
     from eigenflow.servers.shared import shared
 

@@ -13,8 +13,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from eigenflow import progress
-from eigenflow.redaction import redact
+from eigenflow.runtime import progress
+from eigenflow.runtime.redaction import redact
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from eigenflow.config import Config, ModelName
-from eigenflow.evaluation.fast_paths import FastPath
-from eigenflow.evaluation.models import MODELS, fast_path, models_for
+from eigenflow.arms.models import MODELS, fast_path, models_for
+from eigenflow.config import Config
+from eigenflow.evaluation.fast.paths import FastPath
 
 STUDY_SECONDS = 36.0
 """CPU time that the default models may take, at one repeat."""
@@ -16,7 +16,7 @@ GRID_SECONDS = 2.5
 """CPU time per outer fold up to which a fast path gets a finer grid."""
 CURVE_SECONDS = 0.5
 """The same where the grid chooses nothing, and only draws the curve."""
-DEFAULT_MODELS: tuple[ModelName, ...] = ("linear", "naive-bayes", "tree")
+DEFAULT_MODELS: tuple[str, ...] = ("linear", "naive-bayes", "tree")
 """None of them holds training rows, which would reach MLflow with the model."""
 MAX_REPEATS = 3
 MAX_ROWS, MIN_SAMPLE = 200_000, 2_000
@@ -54,7 +54,7 @@ class Workload:
             return len(wanted) > 1
         return wanted == "auto" and self.config.variance is None
 
-    def grid(self, name: ModelName) -> tuple[int, ...]:
+    def grid(self, name: str) -> tuple[int, ...]:
         """The candidates for k; where k is not searched for, the points of the curve."""
         wanted = self.config.components
         if self.searching and isinstance(wanted, list):
@@ -67,7 +67,7 @@ class Workload:
                 return grid
         return _spread(top, GENERAL_GRID_SIZE) if self.searching else ()
 
-    def seconds(self, models: list[ModelName]) -> float:
+    def seconds(self, models: list[str]) -> float:
         """CPU time for one repeat."""
         total = self._preparing_seconds(self.train) * (2 if self.config.controls else 1)
         if self.searching:
@@ -82,10 +82,10 @@ class Workload:
         side = min(n, self.width)
         return 0.001 + n * self.width * (2e-8 + 1e-10 * side) + 3e-10 * side**3
 
-    def _fast_path(self, name: ModelName, grid: tuple[int, ...]) -> FastPath | None:
+    def _fast_path(self, name: str, grid: tuple[int, ...]) -> FastPath | None:
         return fast_path(name, self.config, self.bypass, grid, self.classes)
 
-    def _curve_seconds(self, name: ModelName, grid: tuple[int, ...]) -> float:
+    def _curve_seconds(self, name: str, grid: tuple[int, ...]) -> float:
         widths = [self.bypass + k for k in grid]
         inner = self.config.inner_folds * self.searching
         if path := self._fast_path(name, grid):
@@ -106,7 +106,7 @@ def default_rows(work: Workload) -> int:
     return rows
 
 
-def default_models(work: Workload) -> list[ModelName]:
+def default_models(work: Workload) -> list[str]:
     """The first default model, and each further one that the time allows."""
     assert work.config.task
     chosen = [DEFAULT_MODELS[0]]
@@ -117,7 +117,7 @@ def default_models(work: Workload) -> list[ModelName]:
     return chosen
 
 
-def default_repeats(work: Workload, models: list[ModelName]) -> int:
+def default_repeats(work: Workload, models: list[str]) -> int:
     # Whoever names slow models for a small table expects a wait, and needs the repeats most.
     allowed = REPEAT_SECONDS * (4 if work.config.models and work.rows <= 5_000 else 1)
     return int(np.clip(allowed // work.seconds(models), 1, MAX_REPEATS))

@@ -5,12 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from eigenflow.config import Metric
+from eigenflow.arms.quiet import quiet
 from eigenflow.errors import InputError
 from eigenflow.evaluation.gains import ALPHA, judged
 from eigenflow.evaluation.metrics import METRICS, Prediction
 from eigenflow.evaluation.predictions import predict
-from eigenflow.evaluation.quiet import quiet
 from eigenflow.evaluation.records import Gain
 from eigenflow.evaluation.splits import twin_codes
 
@@ -20,7 +19,7 @@ MIN_UNITS = 20
 
 
 def paired_test(
-    metric: Metric,
+    metric: str,
     features: pd.DataFrame,
     y: pd.Series | np.ndarray,
     first: Any,

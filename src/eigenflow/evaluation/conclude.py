@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from eigenflow.config import ModelName
 from eigenflow.errors import InputError
 from eigenflow.evaluation import wording
-from eigenflow.evaluation.encoding import Coded, pca_columns
+from eigenflow.evaluation.fast.encoding import EncodedColumns, pca_columns
 from eigenflow.evaluation.gains import ALPHA, corrected_gain
 from eigenflow.evaluation.metrics import METRICS, per_class
 from eigenflow.evaluation.plan import Plan, fixed_components
@@ -57,13 +56,13 @@ def conclude(table: Table, plan: Plan, folds: Sequence[FoldScores]) -> Compariso
 
 
 def _components_on_all_rows(table: Table, plan: Plan) -> int:
-    coded = Coded.of(table, pca_columns(table), plan.rows)
+    coded = EncodedColumns.of(table, pca_columns(table), plan.rows)
     X, _ = coded.matrices(np.arange(len(plan.rows)), np.arange(0))
     return fixed_components(plan.config, decompose(X), X)
 
 
 def _compare(
-    table: Table, plan: Plan, name: ModelName, folds: list[ModelScores], rank: int, k: int | None
+    table: Table, plan: Plan, name: str, folds: list[ModelScores], rank: int, k: int | None
 ) -> ModelComparison:
     arms = {arm: _arm(table, plan, [fold.arms[arm] for fold in folds]) for arm in folds[0].arms}
     from_outer = all(fold.outer_curve is not None for fold in folds)
@@ -127,10 +126,10 @@ def _among(count: int, plan: Plan, model: ModelComparison) -> Verdict:
 
 
 def _recommend(
-    plan: Plan, models: dict[ModelName, ModelComparison], verdicts: dict[ModelName, Verdict]
-) -> tuple[ModelName, ArmName]:
+    plan: Plan, models: dict[str, ModelComparison], verdicts: dict[str, Verdict]
+) -> tuple[str, ArmName]:
     """The best pipeline. One with PCA competes only if PCA helps its model."""
-    candidates: list[tuple[ModelName, ArmName]] = [(name, "without_pca") for name in models]
+    candidates: list[tuple[str, ArmName]] = [(name, "without_pca") for name in models]
     candidates += [(name, "with_pca") for name in models if verdicts[name] == "helps"]
     sign = METRICS[plan.metric].sign
     return max(candidates, key=lambda c: sign * models[c[0]].arms[c[1]].scores[plan.metric])

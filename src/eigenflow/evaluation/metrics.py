@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import softmax
 
-from eigenflow.config import Metric, Task
+from eigenflow.config import Task
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class Measure:
     """-1 where lower is better."""
 
 
-METRICS: dict[Metric, Measure] = {
+METRICS: dict[str, Measure] = {
     "accuracy": Measure(
         "accuracy", "classification", lambda y, p: np.count_nonzero(y == p.values) / len(y)
     ),
@@ -113,5 +113,5 @@ METRICS: dict[Metric, Measure] = {
 }
 
 
-def metrics_for(task: Task) -> list[Metric]:
+def metrics_for(task: Task) -> list[str]:
     return [name for name, measure in METRICS.items() if measure.task == task]

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from eigenflow.config import Config, Metric, ModelName
+from eigenflow.arms import models
+from eigenflow.config import Config
 from eigenflow.errors import InputError
-from eigenflow.evaluation import budget, models
-from eigenflow.evaluation.encoding import Coded, bypass_columns, pca_columns
+from eigenflow.evaluation import budget
+from eigenflow.evaluation.fast.encoding import EncodedColumns, bypass_columns, pca_columns
 from eigenflow.evaluation.metrics import METRICS, metrics_for
 from eigenflow.evaluation.records import Comparison, Design
 from eigenflow.evaluation.sampling import sample_rows
@@ -34,7 +35,7 @@ class Plan:
     splits: tuple[Split, ...] = ()
     """The outer folds, repeat after repeat."""
     splitter: Splitter | None = None
-    grids: dict[ModelName, tuple[int, ...]] = field(default_factory=dict)
+    grids: dict[str, tuple[int, ...]] = field(default_factory=dict)
     """Each model's candidates for k; where k is not searched for, the points of its curve."""
     searching: bool = False
     """Whether inner folds choose k."""
@@ -50,7 +51,7 @@ class Plan:
         return self.config.margin
 
     @property
-    def metric(self) -> Metric:
+    def metric(self) -> str:
         assert self.config.metric, "PCA alone has no metric"
         return self.config.metric
 
@@ -64,7 +65,7 @@ class Plan:
 def plan_study(table: Table) -> Plan:
     """Decide what `table.config` leaves open, and lay out the folds."""
     config, findings = table.config, []
-    width = Coded.of(table, pca_columns(table)).width()
+    width = EncodedColumns.of(table, pca_columns(table)).width()
     if isinstance(config.components, list):
         counts = _possible(config.components, width, table.rows)
         if counts != config.components:
@@ -77,7 +78,7 @@ def plan_study(table: Table) -> Plan:
     classes = table.schema.classes
     for name in dict.fromkeys([*config.models, *config.hyperparameters]):
         models.check(name, config, classes)
-    bypass = Coded.of(table, columns).width() if (columns := bypass_columns(table)) else 0
+    bypass = EncodedColumns.of(table, columns).width() if (columns := bypass_columns(table)) else 0
     work = budget.Workload(config, table.rows, width, bypass, len(classes) or 1)
     size = config.sample_rows or budget.default_rows(work)
     rows = sample_rows(table, size, config.seed)
@@ -152,7 +153,7 @@ def _possible(counts: list[int], width: int, rows: int) -> list[int]:
     return [k for k in counts if k <= limit]
 
 
-def _metric(config: Config, names: list[ModelName], y: np.ndarray) -> Metric:
+def _metric(config: Config, names: list[str], y: np.ndarray) -> str:
     assert config.task
     if config.metric is None:
         if config.task == "regression":
@@ -172,7 +173,7 @@ def _metric(config: Config, names: list[ModelName], y: np.ndarray) -> Metric:
     return config.metric
 
 
-def _margin(config: Config, metric: Metric, y: np.ndarray) -> float:
+def _margin(config: Config, metric: str, y: np.ndarray) -> float:
     """The default margin suits scores near 1, so errors in the target's units scale it."""
     if config.margin is not None:
         return config.margin

@@ -9,12 +9,12 @@ import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.dummy import DummyClassifier
 
-from eigenflow.evaluation.fast_paths import FastPath
+from eigenflow.evaluation.fast.paths import FastPath
 from eigenflow.evaluation.metrics import Prediction
 
 
 @dataclass(frozen=True)
-class Sides:
+class FoldData:
     """Both sides of a split as a model sees them, without the test rows' target."""
 
     train: np.ndarray
@@ -23,15 +23,15 @@ class Sides:
     classes: int
     """How many the table has, of which `y` may lack some; 0 for regression."""
 
-    def take(self, columns: slice | np.ndarray) -> "Sides":
-        return Sides(self.train[:, columns], self.test[:, columns], self.y, self.classes)
+    def take(self, columns: slice | np.ndarray) -> "FoldData":
+        return FoldData(self.train[:, columns], self.test[:, columns], self.y, self.classes)
 
     @property
     def one_class(self) -> bool:
         return bool(self.classes and self.y.min() == self.y.max())
 
 
-def fit_predict(estimator: Any, sides: Sides) -> tuple[Prediction, float]:
+def fit_predict(estimator: Any, sides: FoldData) -> tuple[Prediction, float]:
     """The prediction of a fresh copy of `estimator`, and the seconds that it took to fit."""
     model = DummyClassifier() if sides.one_class else clone(estimator)
     start = time.perf_counter()
@@ -57,7 +57,7 @@ def predict(model: Any, X: Any, codes: np.ndarray | None, classes: int) -> Predi
 
 
 def sweep(
-    estimator: Any, path: FastPath | None, sides: Sides, widths: Sequence[int]
+    estimator: Any, path: FastPath | None, sides: FoldData, widths: Sequence[int]
 ) -> Iterator[Prediction]:
     """For each of the rising `widths`, the prediction from that many leading columns."""
     done = 0

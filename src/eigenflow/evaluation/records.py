@@ -6,7 +6,6 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from eigenflow.config import Metric, ModelName
 from eigenflow.findings import Finding
 
 ArmName = Literal["without_pca", "with_pca", "no_scaling", "rotation", "elimination"]
@@ -87,7 +86,7 @@ class ModelComparison:
 class Comparison:
     """The answer to "does PCA help?"."""
 
-    metric: Metric
+    metric: str
     margin: float
     rows: int
     """How many rows the models were compared on."""
@@ -95,8 +94,8 @@ class Comparison:
     """The folds in words, such as "5 folds x 3 repeats, identical rows together"."""
     baseline: float
     """A constant predictor's score."""
-    models: dict[ModelName, ModelComparison]
-    failed: dict[ModelName, str]
+    models: dict[str, ModelComparison]
+    failed: dict[str, str]
     """Models that raised an error, with its message. A study with any is incomplete."""
     verdict: Verdict
     """For the study as a whole, allowing for the number of models tried."""
@@ -104,7 +103,7 @@ class Comparison:
     """The verdict as a plain sentence."""
     advice: str
     """What to ship, and why, in a sentence or two."""
-    recommended: tuple[ModelName, ArmName]
+    recommended: tuple[str, ArmName]
     worth_shipping: bool
     """Whether the recommended pipeline clearly beats a constant predictor."""
     findings: tuple[Finding, ...] = ()

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from eigenflow.config import Metric, ModelName
 from eigenflow.evaluation.metrics import METRICS
 from eigenflow.evaluation.plan import Plan
 from eigenflow.evaluation.records import ArmName
@@ -18,16 +17,16 @@ def score_findings(
     plan: Plan,
     folds: Sequence[FoldScores],
     models: Models,
-    recommended: tuple[ModelName, ArmName],
+    recommended: tuple[str, ArmName],
     baseline: float,
-    failed: dict[ModelName, str],
+    failed: dict[str, str],
 ) -> Iterator[Finding]:
     for name, why in failed.items():
         message = f"The study is incomplete: {name} failed, and is left out. {why}"
         yield Finding("model-failed", message, attention=True)
 
     scores = models[recommended[0]].arms[recommended[1]].scores
-    gauge: Metric = "r2" if plan.config.task == "regression" else "balanced_accuracy"
+    gauge: str = "r2" if plan.config.task == "regression" else "balanced_accuracy"
     if scores.get(gauge, 0) >= NEAR_PERFECT:
         yield Finding(
             "near-perfect-score",

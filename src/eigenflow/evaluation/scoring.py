@@ -11,15 +11,15 @@ from sklearn import config_context
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.feature_selection import f_classif, f_regression
 
-from eigenflow.config import Metric, ModelName, Scaler
+from eigenflow.arms import models
+from eigenflow.arms.quiet import quiet
+from eigenflow.config import Scaler
 from eigenflow.errors import InputError
-from eigenflow.evaluation import models
-from eigenflow.evaluation.encoding import Coded, bypass_columns, pca_columns
-from eigenflow.evaluation.fast_paths import FastPath
+from eigenflow.evaluation.fast.encoding import EncodedColumns, bypass_columns, pca_columns
+from eigenflow.evaluation.fast.paths import FastPath
 from eigenflow.evaluation.metrics import METRICS, confusion, metrics_for
 from eigenflow.evaluation.plan import Plan, fixed_components
-from eigenflow.evaluation.predictions import Sides, fit_predict, sweep
-from eigenflow.evaluation.quiet import quiet
+from eigenflow.evaluation.predictions import FoldData, fit_predict, sweep
 from eigenflow.evaluation.records import ArmName
 from eigenflow.evaluation.splits import Split, target_values
 from eigenflow.pca.decompose import decompose
@@ -52,18 +52,18 @@ class FoldScores:
     inner_rank: int
     """The most components that every inner fold has; 0 without inner folds."""
     baseline: float
-    models: dict[ModelName, ModelScores]
-    failed: dict[ModelName, str]
+    models: dict[str, ModelScores]
+    failed: dict[str, str]
 
 
 def score_fold(table: Table, plan: Plan, index: int) -> FoldScores:
     """Score the outer fold `index`. A model that raises is recorded in `failed`."""
-    failed: dict[ModelName, str] = {}
+    failed: dict[str, str] = {}
     ranks = []
     # The gate has checked the numbers, and the plan the hyperparameters.
     with quiet(), config_context(assume_finite=True, skip_parameter_validation=True):
         study = _Study(table, plan)
-        curves: dict[ModelName, list[np.ndarray]] = {name: [] for name in plan.config.models}
+        curves: dict[str, list[np.ndarray]] = {name: [] for name in plan.config.models}
         for split in plan.inner_splits(index) if plan.searching else []:
             inner = _Fold(study, split)
             ranks.append(inner.rank)
@@ -77,7 +77,7 @@ def score_fold(table: Table, plan: Plan, index: int) -> FoldScores:
         return FoldScores(index, fold.rank, min(ranks or [0]), fold.baseline(), scored, failed)
 
 
-def best_position(curve: np.ndarray, metric: Metric) -> int:
+def best_position(curve: np.ndarray, metric: str) -> int:
     """Where the curve is best: the first place, and so the smallest k, on a tie."""
     if np.isnan(curve).all():
         return len(curve) - 1  # With nothing to go by, discard the least.
@@ -86,7 +86,7 @@ def best_position(curve: np.ndarray, metric: Metric) -> int:
 
 
 @contextmanager
-def _recording(failed: dict[ModelName, str], name: ModelName) -> Iterator[None]:
+def _recording(failed: dict[str, str], name: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
@@ -99,8 +99,8 @@ class _Study:
     def __init__(self, table: Table, plan: Plan) -> None:
         rows = plan.rows if len(plan.rows) < table.rows else slice(None)
         self.plan, self.y = plan, target_values(table)[rows]
-        self.coded = Coded.of(table, pca_columns(table), rows)
-        self.bypass = Coded.of(table, bypass_columns(table), rows)
+        self.coded = EncodedColumns.of(table, pca_columns(table), rows)
+        self.bypass = EncodedColumns.of(table, bypass_columns(table), rows)
         self.codes = {label: code for code, label in enumerate(table.schema.classes)}
 
 
@@ -128,11 +128,11 @@ class _Fold:
         return fixed_components(self.config, self.spectrum, self.train) if self.spectrum else 1
 
     @cached_property
-    def plain(self) -> Sides:
+    def plain(self) -> FoldData:
         return self._sides(self.train, self.test) if self.spectrum else self.rotated
 
     @cached_property
-    def rotated(self) -> Sides:
+    def rotated(self) -> FoldData:
         """The scores on as many components as any model will ask for."""
         if not self.spectrum:
             return self._sides(np.zeros((len(self.train), 1)), np.zeros((len(self.test), 1)))
@@ -156,10 +156,10 @@ class _Fold:
         order = np.argsort(-statistic, kind="stable")
         return np.concatenate([np.arange(self.offset), self.offset + order])
 
-    def leading(self, k: int) -> Sides:
+    def leading(self, k: int) -> FoldData:
         return self.rotated.take(slice(self.offset + min(k, self.rank)))
 
-    def curve(self, name: ModelName) -> np.ndarray:
+    def curve(self, name: str) -> np.ndarray:
         """The deciding metric at each point of the model's grid. A k above the rank is the rank."""
         plan = self.study.plan
         counts, back = np.unique(np.minimum(plan.grids[name], self.rank), return_inverse=True)
@@ -168,12 +168,12 @@ class _Fold:
         score = METRICS[plan.metric].score
         return np.array([score(self.actual, prediction) for prediction in predictions])[back]
 
-    def score_model(self, name: ModelName, inner_curves: list[np.ndarray]) -> ModelScores:
+    def score_model(self, name: str, inner_curves: list[np.ndarray]) -> ModelScores:
         plan, estimator = self.study.plan, self._estimator(name)
         inner = np.nanmean(inner_curves, axis=0) if inner_curves else None
         k = self.k if inner is None else plan.grids[name][best_position(inner, plan.metric)]
         k = min(k, self.rank)
-        arms: dict[ArmName, Callable[[], Sides]] = {
+        arms: dict[ArmName, Callable[[], FoldData]] = {
             "without_pca": lambda: self.plain,
             "with_pca": lambda: self.leading(k),
         }
@@ -194,7 +194,7 @@ class _Fold:
         constant = DummyClassifier() if self.study.codes else DummyRegressor(strategy=average)
         return float(METRICS[metric].score(self.actual, fit_predict(constant, self.plain)[0]))
 
-    def _score_arm(self, estimator: Any, sides: Sides, counted: bool) -> ArmScores:
+    def _score_arm(self, estimator: Any, sides: FoldData, counted: bool) -> ArmScores:
         assert self.config.task
         prediction, seconds = fit_predict(estimator, sides)
         scores: dict[str, float] = {
@@ -208,14 +208,14 @@ class _Fold:
             return ArmScores(scores, confusion(self.actual, prediction.values, sides.classes), None)
         return ArmScores(scores, None, prediction.values if self.split.repeat == 0 else None)
 
-    def _sides(self, train: np.ndarray, test: np.ndarray) -> Sides:
+    def _sides(self, train: np.ndarray, test: np.ndarray) -> FoldData:
         if self.offset:
             train, test = np.hstack([self.bypass[0], train]), np.hstack([self.bypass[1], test])
-        return Sides(train, test, self.y, len(self.study.codes))
+        return FoldData(train, test, self.y, len(self.study.codes))
 
-    def _estimator(self, name: ModelName) -> Any:
+    def _estimator(self, name: str) -> Any:
         return models.build(name, self.config, self.study.codes)
 
-    def _fast_path(self, name: ModelName) -> FastPath | None:
+    def _fast_path(self, name: str) -> FastPath | None:
         grid, classes = self.study.plan.grids[name], len(self.study.codes) or 1
         return models.fast_path(name, self.config, self.offset, grid, classes)

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable
 
-from eigenflow.config import ModelName
 from eigenflow.evaluation.metrics import METRICS
 from eigenflow.evaluation.plan import Plan
 from eigenflow.evaluation.records import ARM_TITLES, ArmName, ModelComparison, Verdict
 
-Models = dict[ModelName, ModelComparison]
-Verdicts = dict[ModelName, Verdict]
+Models = dict[str, ModelComparison]
+Verdicts = dict[str, Verdict]
 
 
 def splitting(plan: Plan) -> str:
@@ -27,7 +26,7 @@ def splitting(plan: Plan) -> str:
     return ", ".join(parts)
 
 
-def headline(plan: Plan, models: Models, verdicts: Verdicts, best: ModelName) -> str:
+def headline(plan: Plan, models: Models, verdicts: Verdicts, best: str) -> str:
     """The verdict on the recommended model, and a word on weaker ones that PCA helps."""
     subject = f"the {best} model" if len(models) == 1 else f"the best model, {best}"
     opening = {
@@ -51,7 +50,7 @@ def advice(
     plan: Plan,
     models: Models,
     verdicts: Verdicts,
-    recommended: tuple[ModelName, ArmName],
+    recommended: tuple[str, ArmName],
     baseline: float,
 ) -> str:
     """What to ship, and why."""

@@ -14,10 +14,10 @@ from joblib import cpu_count
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 from threadpoolctl import ThreadpoolController
 
+from eigenflow.arms.quiet import Shared
 from eigenflow.config import Config
 from eigenflow.errors import TransientError
 from eigenflow.evaluation.plan import Plan
-from eigenflow.evaluation.quiet import Shared
 from eigenflow.evaluation.scoring import FoldScores, score_fold
 from eigenflow.tables.records import Table
 

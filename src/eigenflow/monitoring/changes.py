@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from eigenflow.monitoring.memory import Earlier, preprocessed
+from eigenflow.monitoring.reference import ReferenceStudy, preprocessed
 from eigenflow.pca.drift import Drift, measure_drift
 from eigenflow.tables.names import listing
 from eigenflow.tables.records import Table
@@ -43,7 +43,7 @@ class Changes:
         )
 
 
-def compare_with(reference: Earlier, table: Table) -> Changes:
+def compare_with(reference: ReferenceStudy, table: Table) -> Changes:
     """`reference.pipeline` is that study's `pca` pipeline."""
     columns = tuple(_column_changes(reference, table))
     if reference.lacking(table.schema):
@@ -57,7 +57,7 @@ def compare_with(reference: Earlier, table: Table) -> Changes:
     return Changes(reference.name, columns, drift, appended)
 
 
-def _column_changes(reference: Earlier, table: Table) -> Iterator[str]:
+def _column_changes(reference: ReferenceStudy, table: Table) -> Iterator[str]:
     before, now = set(reference.schema.columns), set(table.schema.columns)
     lacking = reference.lacking(table.schema)
     kinds = {

@@ -11,11 +11,11 @@ from sklearn import config_context
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+from eigenflow.arms.quiet import quiet
 from eigenflow.evaluation.challenge import MIN_UNITS, paired_test
-from eigenflow.evaluation.quiet import quiet
 from eigenflow.evaluation.splits import Splitter, twin_codes
-from eigenflow.monitoring.memory import Earlier, spellings
-from eigenflow.result import Result
+from eigenflow.monitoring.reference import ReferenceStudy, spellings
+from eigenflow.study.result import Result
 from eigenflow.tables.names import listing
 from eigenflow.tables.records import Table
 
@@ -59,7 +59,7 @@ def hold_out(table: Table, seen: np.ndarray) -> HoldOut:
     return HoldOut(np.flatnonzero(train), np.flatnonzero(test), units[test])
 
 
-def contest(champion: Earlier, challenger: Pipeline, result: Result) -> Decision:
+def contest(champion: ReferenceStudy, challenger: Pipeline, result: Result) -> Decision:
     table, comparison = result.table, result.comparison
     assert comparison
     assert table.target is not None

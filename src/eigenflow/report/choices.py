@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from eigenflow.evaluation.metrics import METRICS
 from eigenflow.pca.rules import choose, for_variance
-from eigenflow.result import Result
+from eigenflow.study.result import Result
 
 _SHARES = (0.8, 0.9, 0.95)
 _RULE_TITLES = {"kaiser": "Kaiser", "elbow": "elbow", "parallel": "parallel analysis"}

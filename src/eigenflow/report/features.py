@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from eigenflow.evaluation.encoding import GAP
+from eigenflow.evaluation.fast.encoding import GAP
 from eigenflow.report.formats import count
 from eigenflow.report.heat import Heat, shade
 from eigenflow.report.sample import FEWEST_ROWS, Sample
-from eigenflow.result import Result
+from eigenflow.study.result import Result
 
 MOST_FEATURES = 64
 MOST_CORRELATED = 32

@@ -7,7 +7,7 @@ from PIL import Image
 
 from eigenflow.report.canvas import Picture, encode
 from eigenflow.report.sample import FEWEST_ROWS, Sample
-from eigenflow.result import Result
+from eigenflow.study.result import Result
 
 _MOST_IMAGES = 10
 _LONGEST_SIDE = 64

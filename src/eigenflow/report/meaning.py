@@ -14,7 +14,7 @@ from eigenflow.report.clouds import MOST_DOTS, draw_cloud, snap
 from eigenflow.report.formats import percent, shorten
 from eigenflow.report.heat import Heat, shade
 from eigenflow.report.sample import Sample, thin
-from eigenflow.result import Result
+from eigenflow.study.result import Result
 
 MOST_COMPONENTS = 6
 MOST_COLUMNS = 24

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from eigenflow.config import ModelName
 from eigenflow.evaluation.records import ARM_TITLES, ArmName, Comparison
 from eigenflow.report.canvas import COLOURS, INK, Picture, add_legend, finish, new_axes
 from eigenflow.report.clouds import MOST_DOTS, snap
@@ -25,7 +24,7 @@ class Mistakes:
     residuals: Picture | None = None
 
 
-def describe_mistakes(comparison: Comparison) -> dict[ModelName, Mistakes]:
+def describe_mistakes(comparison: Comparison) -> dict[str, Mistakes]:
     described = {}
     for name, model in comparison.models.items():
         arms = [model.arms[arm] for arm in PAIR]
@@ -62,7 +61,7 @@ def _confusion(counts: pd.DataFrame) -> Heat:
     return shade(shown, "z,.0f", shown.div(sizes.iloc[kept], axis=0))
 
 
-def _residuals(name: ModelName, predictions: list[pd.DataFrame]) -> Picture:
+def _residuals(name: str, predictions: list[pd.DataFrame]) -> Picture:
     axes = new_axes("predicted", "actual minus predicted")
     # Rings and crosses stay apart where both arms predict the same.
     for arm, frame, colour, marker in zip(PAIR, predictions, COLOURS, "o+", strict=False):

@@ -10,7 +10,7 @@ from eigenflow.report.canvas import INK, Picture, add_legend, finish, new_axes
 from eigenflow.report.clouds import MOST_DOTS, draw_cloud, snap
 from eigenflow.report.formats import number
 from eigenflow.report.sample import Sample, thin
-from eigenflow.result import Result
+from eigenflow.study.result import Result
 
 ALPHA = 0.05
 _MOST_NAMED = 10

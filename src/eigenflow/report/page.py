@@ -11,7 +11,6 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from eigenflow import __version__
 from eigenflow.evaluation.metrics import METRICS
 from eigenflow.evaluation.records import ARM_TITLES, Comparison, Gain
-from eigenflow.redaction import redact
 from eigenflow.report import choices, curves, formats, heat
 from eigenflow.report.canvas import Picture
 from eigenflow.report.clouds import MOST_DOTS
@@ -23,7 +22,8 @@ from eigenflow.report.models import PAIR, describe_mistakes
 from eigenflow.report.outliers import find_outliers
 from eigenflow.report.sample import MOST_CLASSES, draw_sample
 from eigenflow.report.trend import draw_trends
-from eigenflow.result import Result
+from eigenflow.runtime.redaction import redact
+from eigenflow.study.result import Result
 
 
 @dataclass(frozen=True, repr=False)

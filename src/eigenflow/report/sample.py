@@ -7,7 +7,7 @@ import pandas as pd
 
 from eigenflow.report.canvas import COLOURS, GREY, MARKERS, MORE_COLOURS
 from eigenflow.report.formats import count, number
-from eigenflow.result import Result
+from eigenflow.study.result import Result
 
 _CLASS_COLOURS = COLOURS + MORE_COLOURS
 MOST_CLASSES = len(_CLASS_COLOURS)

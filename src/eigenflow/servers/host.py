@@ -8,10 +8,10 @@ import threading
 import time
 from typing import Any
 
-from eigenflow.addresses import HOST, ServerName
-from eigenflow.claims import any_live
-from eigenflow.home import folder
-from eigenflow.imports import importing
+from eigenflow.runtime.addresses import HOST, ServerName
+from eigenflow.runtime.claims import any_live
+from eigenflow.runtime.home import folder
+from eigenflow.runtime.imports import importing
 from eigenflow.servers.shared import guard, users
 
 

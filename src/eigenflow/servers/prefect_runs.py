@@ -20,10 +20,10 @@ from prefect.settings import (
 )
 from prefect.states import Crashed
 
-from eigenflow.addresses import url_of
-from eigenflow.claims import abandoned, claim, claims_on
 from eigenflow.errors import EigenflowError
-from eigenflow.redaction import redact
+from eigenflow.runtime.addresses import url_of
+from eigenflow.runtime.claims import abandoned, claim, claims_on
+from eigenflow.runtime.redaction import redact
 from eigenflow.servers.shared import Server
 
 _OPEN = {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}

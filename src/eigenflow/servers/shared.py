@@ -20,10 +20,10 @@ from pathlib import Path
 import psutil
 from filelock import FileLock
 
-from eigenflow.addresses import HOST, ServerName, port_of, remember_port
-from eigenflow.claims import any_live, claim
 from eigenflow.errors import EigenflowError, InputError
-from eigenflow.home import folder, replacing
+from eigenflow.runtime.addresses import HOST, ServerName, port_of, remember_port
+from eigenflow.runtime.claims import any_live, claim
+from eigenflow.runtime.home import folder, replacing
 
 _START_SECONDS = 180
 _STOP_SECONDS = 10

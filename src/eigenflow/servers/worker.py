@@ -17,7 +17,7 @@ from contextlib import contextmanager, suppress
 from filelock import FileLock, Timeout
 
 from eigenflow.errors import EigenflowError
-from eigenflow.home import folder
+from eigenflow.runtime.home import folder
 from eigenflow.servers.shared import Server
 
 POOL = "eigenflow-local"

@@ -5,12 +5,12 @@ from sklearn import config_context
 from sklearn.compose import ColumnTransformer
 from sklearn.preprocessing import StandardScaler
 
+from eigenflow.arms.preprocessing import build_design, preprocessor
 from eigenflow.errors import InputError
-from eigenflow.evaluation.encoding import pca_columns
-from eigenflow.evaluation.pipelines import raw_features
-from eigenflow.evaluation.preprocess import build_design, preprocessor
+from eigenflow.evaluation.fast.encoding import pca_columns
 from eigenflow.pca.eigen import EPS
 from eigenflow.pca.moments import Moments
+from eigenflow.shipping.fitting import raw_features
 from eigenflow.streaming.levels import Levels, miniature
 from eigenflow.streaming.quantiles import counted, imputed, needed_ranks, quantile
 from eigenflow.streaming.ranks import Pass, order_statistics

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from eigenflow.config import Config
-from eigenflow.evaluation.encoding import GAP
+from eigenflow.evaluation.fast.encoding import GAP
 from eigenflow.streaming.scan import Labels
 from eigenflow.tables.categories import usual_spellings
 from eigenflow.tables.records import Table

@@ -12,6 +12,8 @@ from eigenflow.config import Config
 from eigenflow.errors import EigenflowError
 from eigenflow.evaluation.budget import MAX_ROWS, MIN_SAMPLE
 from eigenflow.findings import Finding
+from eigenflow.sources import addresses as sources
+from eigenflow.sources.parts import Part, table_digest
 from eigenflow.streaming.census import take_census
 from eigenflow.streaming.levels import Levels, with_levels
 from eigenflow.streaming.pieces import Spread, cut
@@ -21,11 +23,10 @@ from eigenflow.streaming.records import StreamedTable
 from eigenflow.streaming.sample import Candidates, classes_of
 from eigenflow.streaming.scan import Scan, Tally, scan_piece
 from eigenflow.streaming.weights import UntrackedLabels
-from eigenflow.tables import gate, identifiers, names, sources
+from eigenflow.tables import gate, identifiers, names
 from eigenflow.tables.cells import Raw
 from eigenflow.tables.chunks import release_buffers
 from eigenflow.tables.columns import Column, type_column
-from eigenflow.tables.parts import Part, table_digest
 from eigenflow.tables.records import Table
 from eigenflow.tables.repairs import repairs
 from eigenflow.tables.stream import no_rows

@@ -8,9 +8,9 @@ from typing import Protocol, TypeVar
 from threadpoolctl import threadpool_limits
 
 from eigenflow.config import Config
-from eigenflow.progress import counted
+from eigenflow.runtime.progress import counted
+from eigenflow.sources.parts import Part
 from eigenflow.tables.chunks import Span, spans_of
-from eigenflow.tables.parts import Part
 
 R = TypeVar("R")
 

@@ -9,12 +9,12 @@ from typing import TypeAlias
 import numpy as np
 
 from eigenflow.errors import InputError
-from eigenflow.progress import announce
+from eigenflow.runtime.progress import announce
+from eigenflow.sources.parts import part_digest
 from eigenflow.streaming.pieces import Piece
 from eigenflow.streaming.recipe import Chunk, Recipe
 from eigenflow.streaming.sample import Candidates, Sampler
 from eigenflow.streaming.terms import TermMoments
-from eigenflow.tables.parts import part_digest
 from eigenflow.tables.shapes import Shape, take
 
 MAX_LABELS = 20_000

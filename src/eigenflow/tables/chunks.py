@@ -16,11 +16,11 @@ from pyarrow import parquet
 
 from eigenflow.config import Config
 from eigenflow.errors import InputError
+from eigenflow.sources.parts import Part
 from eigenflow.tables import delimited, files, frames, limits, reader
 from eigenflow.tables.cells import Raw
 from eigenflow.tables.layout import Layout
 from eigenflow.tables.names import Spellings, mentioned
-from eigenflow.tables.parts import Part
 
 CHUNK_CELLS = 4_000_000
 BLOCK_BYTES = 2**24

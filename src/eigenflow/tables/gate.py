@@ -8,7 +8,8 @@ import numpy as np
 from eigenflow.config import Config
 from eigenflow.errors import InputError
 from eigenflow.findings import Finding
-from eigenflow.tables import leaks, names, reader, roles, sources, splitting
+from eigenflow.sources import addresses as sources
+from eigenflow.tables import leaks, names, reader, roles, splitting
 from eigenflow.tables.categories import read_categories
 from eigenflow.tables.cells import Raw, is_blank
 from eigenflow.tables.columns import Column, type_columns

@@ -8,7 +8,8 @@ from tempfile import TemporaryDirectory
 from eigenflow.config import Config
 from eigenflow.errors import InputError
 from eigenflow.findings import Finding
-from eigenflow.tables import delimited, files, frames, limits, sources
+from eigenflow.sources import addresses as sources
+from eigenflow.tables import delimited, files, frames, limits
 from eigenflow.tables.cells import Cells, Raw
 from eigenflow.tables.layout import Layout, head_lines, sniff
 from eigenflow.tables.names import Spellings, mentioned

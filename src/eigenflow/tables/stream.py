@@ -6,13 +6,14 @@ import pandas as pd
 
 from eigenflow.config import Config
 from eigenflow.errors import InputError
-from eigenflow.progress import announce
-from eigenflow.tables import reader, sources
+from eigenflow.runtime.progress import announce
+from eigenflow.sources import addresses as sources
+from eigenflow.sources.parts import Part, find_parts, names_one_file, part_digest, table_digest
+from eigenflow.tables import reader
 from eigenflow.tables.cells import Raw
 from eigenflow.tables.chunks import Span, is_divisible, read_chunks, renumbered, unpacked_bytes
 from eigenflow.tables.conform import conform, conform_cells, warn
 from eigenflow.tables.numbers import find_notation
-from eigenflow.tables.parts import Part, find_parts, names_one_file, part_digest, table_digest
 from eigenflow.tables.records import Schema
 from eigenflow.tables.shapes import Shape, join
 

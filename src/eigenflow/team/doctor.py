@@ -8,11 +8,11 @@ from importlib.metadata import version
 from typing import Literal
 from urllib.parse import urlsplit
 
-from eigenflow.addresses import TEAM_POOL
-from eigenflow.endpoints import Endpoint, RefusedError
 from eigenflow.errors import EigenflowError
-from eigenflow.home import folder
-from eigenflow.redaction import redact
+from eigenflow.runtime.addresses import TEAM_POOL
+from eigenflow.runtime.endpoints import Endpoint, RefusedError
+from eigenflow.runtime.home import folder
+from eigenflow.runtime.redaction import redact
 from eigenflow.servers.shared import shared
 from eigenflow.team import prefect_rest
 from eigenflow.tracking import rest

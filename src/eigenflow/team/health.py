@@ -6,8 +6,8 @@ It asks as a client would, with a client's variables, so no secret is on its com
 import os
 import sys
 
-from eigenflow.endpoints import Endpoint
 from eigenflow.errors import EigenflowError
+from eigenflow.runtime.endpoints import Endpoint
 from eigenflow.team import prefect_rest
 from eigenflow.tracking import rest
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from eigenflow.endpoints import Endpoint
+from eigenflow.runtime.endpoints import Endpoint
 
 
 def endpoint(url: str, auth_string: str | None, **options: Any) -> Endpoint:

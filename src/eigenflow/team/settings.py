@@ -11,7 +11,7 @@ from pathlib import Path
 from dotenv import dotenv_values, set_key
 
 from eigenflow.errors import InputError
-from eigenflow.home import replacing
+from eigenflow.runtime.home import replacing
 
 SECRETS = (
     "TEAM_POSTGRES_PASSWORD",

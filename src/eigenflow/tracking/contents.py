@@ -8,12 +8,11 @@ from typing import Any
 import pandas as pd
 import yaml
 
-from eigenflow.config import ModelName
 from eigenflow.evaluation.records import ARM_TITLES, ArmName, Comparison
-from eigenflow.provenance import code_version, study_key, versions
 from eigenflow.report.page import Report
-from eigenflow.result import Result
-from eigenflow.spreadsheet import defuse
+from eigenflow.shipping.spreadsheet import escape_formulas
+from eigenflow.study.provenance import code_version, study_key, versions
+from eigenflow.study.result import Result
 from eigenflow.tracking import tags
 from eigenflow.tracking.markdown import as_text
 
@@ -94,7 +93,7 @@ def of_study(result: Result, report: Report) -> RunContents:
     )
 
 
-def of_arm(result: Result, comparison: Comparison, name: ModelName, arm: ArmName) -> RunContents:
+def of_arm(result: Result, comparison: Comparison, name: str, arm: ArmName) -> RunContents:
     model = comparison.models[name]
     done, title = model.arms[arm], f"{name} {ARM_TITLES[arm]}"
     scores = {key: value for key, value in done.scores.items() if key != "components"}
@@ -150,7 +149,7 @@ def _by_k(curve: pd.Series) -> list[Point]:
     return [("score_by_k", score, int(k)) for k, score in curve.dropna().head(MAX_STEPS).items()]
 
 
-def _gain(comparison: Comparison, name: ModelName, arm: ArmName) -> list[Point]:
+def _gain(comparison: Comparison, name: str, arm: ArmName) -> list[Point]:
     gain = comparison.models[name].gains.get(arm)
     values = (gain.mean, *gain.interval) if gain else (0.0, 0.0, 0.0)
     return [(key, v, 0) for key, v in zip(("gain", "gain_low", "gain_high"), values, strict=True)]
@@ -172,4 +171,4 @@ def _kept(result: Result) -> int:
 
 
 def _csv(table: pd.DataFrame) -> str:
-    return defuse(table).to_csv()
+    return escape_formulas(table).to_csv()

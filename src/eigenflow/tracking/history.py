@@ -14,11 +14,11 @@ from mlflow.entities import Metric, Run
 from eigenflow.config import Config
 from eigenflow.errors import EigenflowError, InputError
 from eigenflow.evaluation.records import Verdict
-from eigenflow.intake import load_table
-from eigenflow.monitoring.memory import Earlier, Memory
-from eigenflow.provenance import study_key
-from eigenflow.redaction import redact
+from eigenflow.monitoring.reference import DriftReference, ReferenceStudy
 from eigenflow.report.history import Point
+from eigenflow.runtime.redaction import redact
+from eigenflow.streaming.intake import load_table
+from eigenflow.study.provenance import study_key
 from eigenflow.tracking import studies, tags
 from eigenflow.tracking.loading import Kind, load
 from eigenflow.tracking.store import Store
@@ -77,7 +77,7 @@ def past_of(store: Store, config: Config) -> Past:
     return _past(store, schedule_id(config), store.experiment_id(config.experiment))
 
 
-def chosen_reference(store: Store, config: Config) -> Earlier | None:
+def chosen_reference(store: Store, config: Config) -> ReferenceStudy | None:
     """The study that `monitor.reference` names, if it names one."""
     if config.monitor.reference is None:
         return None
@@ -87,10 +87,10 @@ def chosen_reference(store: Store, config: Config) -> Earlier | None:
 
 def recall(
     store: Store, study: Run, config: Config, kind: Kind, name: str, model: str = ""
-) -> Earlier:
+) -> ReferenceStudy:
     """A study's memory, with `model` or else the study's own pipeline of this kind."""
     loaded = load(store, model or study.info.run_id, kind)
-    return Earlier(name, loaded.pipeline, loaded.schema, _memory(store, study, config))
+    return ReferenceStudy(name, loaded.pipeline, loaded.schema, _memory(store, study, config))
 
 
 def point(study: Run) -> Point:
@@ -128,11 +128,11 @@ def _past(store: Store, schedule: str, experiment_id: str) -> Past:
     return Past(tuple(sorted(store.runs(mine, [experiment_id]), key=lambda r: r.info.end_time)))
 
 
-def _memory(store: Store, study: Run, config: Config) -> Memory:
+def _memory(store: Store, study: Run, config: Config) -> DriftReference:
     """A study that no schedule ran has none, and gets one now if its table is still the same."""
     run_id, (inside, _, name) = study.info.run_id, MEMORY.partition("/")
     if MEMORY in (entry.path for entry in store.client.list_artifacts(run_id, inside)):
-        return Memory.from_bytes(studies.read_file(store, study, MEMORY))
+        return DriftReference.from_bytes(studies.read_file(store, study, MEMORY))
     settings = yaml.safe_load(studies.read_file(store, study, "config.yaml"))
     for data in dict.fromkeys([config.data, settings["data"]]):
         try:
@@ -140,7 +140,7 @@ def _memory(store: Store, study: Run, config: Config) -> Memory:
         except EigenflowError:
             continue
         if table.digest == study.data.tags[tags.DIGEST]:
-            memory = Memory.of(table, load(store, run_id, "transform").pipeline)
+            memory = DriftReference.of(table, load(store, run_id, "transform").pipeline)
             with tempfile.TemporaryDirectory() as scratch:
                 Path(scratch, name).write_bytes(memory.to_bytes())
                 store.client.log_artifacts(run_id, scratch, inside)

@@ -9,7 +9,6 @@ from typing import Any, get_args
 
 from mlflow.entities import Run
 
-from eigenflow.config import ModelName
 from eigenflow.errors import InputError, suggest
 from eigenflow.evaluation.records import Verdict
 from eigenflow.tracking import tags
@@ -84,9 +83,8 @@ def parse_since(text: str) -> datetime:
 
 def _condition(filters: Filters) -> str:
     """Lets the store do most of the filtering; `_matches` has the last word."""
-    for key, choices in (("verdict", get_args(Verdict)), ("model", get_args(ModelName))):
-        if (value := getattr(filters, key)) and value not in choices:
-            raise InputError(f"{key}: {value!r} is unknown. {suggest(value, choices)}")
+    if (verdict := filters.verdict) and verdict not in get_args(Verdict):
+        raise InputError(f"verdict: {verdict!r} is unknown. {suggest(verdict, get_args(Verdict))}")
     parts = {
         f"tags.`{tags.NAME}`": filters.name,
         f"tags.`{tags.VERDICT}`": filters.verdict,
@@ -106,6 +104,8 @@ def _condition(filters: Filters) -> str:
 
 def _matches(study: Listed, filters: Filters) -> bool:
     if filters.author and filters.author.lower() != (study.author or "").lower():
+        return False
+    if filters.model and filters.model not in study.models:
         return False
     return (filters.name or "").lower() in study.name.lower()
 

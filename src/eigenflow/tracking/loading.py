@@ -13,9 +13,10 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 from sklearn.pipeline import Pipeline
 
 from eigenflow.errors import InputError, suggest
-from eigenflow.evaluation.projection import projection
+from eigenflow.shipping import unpacking
+from eigenflow.shipping.projection import projection
 from eigenflow.tables.records import Schema
-from eigenflow.tracking import studies, tags, unpacking
+from eigenflow.tracking import studies, tags
 from eigenflow.tracking.registry import CHAMPION
 from eigenflow.tracking.store import Store
 

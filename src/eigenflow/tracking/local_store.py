@@ -13,7 +13,7 @@ import mlflow
 from filelock import FileLock
 
 from eigenflow.errors import EigenflowError
-from eigenflow.home import folder, home, replacing
+from eigenflow.runtime.home import folder, home, replacing
 
 # MLflow stores absolute addresses of artifacts in these columns.
 _ADDRESSES = (

@@ -2,8 +2,8 @@
 
 import re
 
-from eigenflow.endpoints import Endpoint
 from eigenflow.errors import InputError
+from eigenflow.runtime.endpoints import Endpoint
 from eigenflow.tracking.rest import API
 
 

@@ -8,8 +8,8 @@ import pandas as pd
 import yaml
 from mlflow.entities import Run
 
-from eigenflow.difference import Recorded
-from eigenflow.home import folder, replacing
+from eigenflow.runtime.home import folder, replacing
+from eigenflow.study.difference import Recorded
 from eigenflow.tracking.store import Store
 from eigenflow.tracking.studies import read_file, require_finished
 

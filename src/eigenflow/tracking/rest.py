@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from eigenflow.endpoints import Endpoint
+from eigenflow.runtime.endpoints import Endpoint
 
 API = "/api/2.0/mlflow"
 

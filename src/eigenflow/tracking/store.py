@@ -17,10 +17,10 @@ from mlflow import MlflowClient
 from mlflow.entities import LoggedModel, Run
 from mlflow.exceptions import MlflowException
 
-from eigenflow.addresses import url_of
-from eigenflow.claims import abandoned, claims_on
 from eigenflow.errors import EigenflowError, InputError, TransientError
-from eigenflow.redaction import redact
+from eigenflow.runtime.addresses import url_of
+from eigenflow.runtime.claims import abandoned, claims_on
+from eigenflow.runtime.redaction import redact
 from eigenflow.tracking import local_store, tags
 from eigenflow.tracking.views import saved_views
 
@@ -68,8 +68,9 @@ class Store:
         search = urlencode(query | {"workflowType": "machine_learning"}, quote_via=quote)
         return f"{base}/#/experiments/{experiment_id}/{page}?{search}"
 
-    def experiment_id(self, name: str) -> str:
+    def experiment_id(self, name: str | None) -> str:
         """The experiment of this name, created if need be."""
+        name = name or "eigenflow"
         experiment = self.client.get_experiment_by_name(name)
         if experiment is None:
             # A server decides where artifacts go. A database would put them in ./mlruns.

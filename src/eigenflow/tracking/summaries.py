@@ -7,10 +7,10 @@ from pathlib import Path
 
 import yaml
 
-from eigenflow.claims import claim
 from eigenflow.config import Config
-from eigenflow.matrix import Summary
-from eigenflow.spreadsheet import defuse
+from eigenflow.runtime.claims import claim
+from eigenflow.shipping.spreadsheet import escape_formulas
+from eigenflow.study.matrix import Summary
 from eigenflow.tracking import tags
 from eigenflow.tracking.markdown import as_table, as_text
 from eigenflow.tracking.store import Store
@@ -48,7 +48,7 @@ def write_summary(
         run_id = run.info.run_id
         summary = replace(summary, run_id=run_id, url=store.run_url(run))
         files = {
-            "summary.csv": defuse(summary.to_frame()).to_csv(index=False),
+            "summary.csv": escape_formulas(summary.to_frame()).to_csv(index=False),
             "summary.json": json.dumps({"format": tags.FORMAT_VERSION} | summary.to_dict()),
             "config.yaml": yaml.safe_dump(config.to_dict(), sort_keys=False, allow_unicode=True),
         }

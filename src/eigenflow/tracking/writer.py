@@ -23,15 +23,15 @@ from mlflow.entities import (
 from mlflow.models import Model
 from sklearn.pipeline import Pipeline
 
-from eigenflow.claims import claim
-from eigenflow.config import ModelName
 from eigenflow.evaluation.records import ArmName
-from eigenflow.home import folder, replacing
-from eigenflow.redaction import redact
 from eigenflow.report.page import Report
-from eigenflow.result import Result, Shipment, Tracked
+from eigenflow.runtime.claims import claim
+from eigenflow.runtime.home import folder, replacing
+from eigenflow.runtime.redaction import redact
+from eigenflow.shipping import packaging
+from eigenflow.study.result import Result, Shipment, Tracked
 from eigenflow.tables.records import Table
-from eigenflow.tracking import contents, packaging, tags
+from eigenflow.tracking import contents, tags
 from eigenflow.tracking.contents import RunContents
 from eigenflow.tracking.store import Store
 
@@ -60,7 +60,7 @@ def write_study(
         study.files.update(origin.files)
         parent = writer.run(study)
         pca_uri = writer.model(parent, "pca", shipment.pca)
-        uris: dict[ModelName, dict[ArmName, str]] = {}
+        uris: dict[str, dict[ArmName, str]] = {}
         if comparison := result.comparison:
             for name, model in comparison.models.items():
                 uris[name] = {}

@@ -1,0 +1,1 @@
+"""An arm is one scikit-learn pipeline: steps, preprocessing, a reducer and a model."""

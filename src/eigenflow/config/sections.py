@@ -1,0 +1,198 @@
+"""The settings by concern. Code takes the section that it needs; a `Config` is all of them."""
+
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, PositiveInt, field_validator, model_validator
+
+from eigenflow.config.fields import (
+    Address,
+    Models,
+    Object,
+    Rule,
+    Scaler,
+    Section,
+    Task,
+    Text,
+    Texts,
+    Value,
+    as_components,
+    as_items,
+    as_name,
+    choice,
+)
+
+
+class ReadingSettings(Section):
+    """Where the table is, and how its cells are written."""
+
+    data: Address | None = None
+    """A path, a folder or glob of parts, a URL, or `sklearn:NAME` for a bundled set."""
+    sha256: Annotated[str, choice, Field(pattern="^[0-9a-f]{64}$")] | None = None
+    """Refuse a table whose content has another digest."""
+    sheet: Text | None = None
+    """An Excel sheet's name, or its position from 0."""
+    separator: str | None = None
+    """One character, `tab`, or `spaces` for runs of spaces."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark."""
+    encoding: str | None = None
+    """The text encoding."""
+    header: bool | None = None
+    """Whether the first row holds the names."""
+    skip_rows: Annotated[int, Field(ge=0)] | None = None
+    """Lines above the header."""
+    day_first: bool | None = None
+    """Whether 01/02/2024 is in February."""
+    match_case: bool | None = None
+    """Whether labels that differ only in letter case are different."""
+    missing: Texts = []
+    """More spellings of a missing value."""
+    stream: bool | None = None
+    """Read the table chunk by chunk. Default: when it is large."""
+
+
+class ColumnSettings(Section):
+    """What each column is for."""
+
+    target: Text | None = None
+    """The column to predict. Leave it out for PCA alone."""
+    threshold: float | None = None
+    """Make the target binary: values at or above this are class 1."""
+    task: Annotated[Task, choice] | None = None
+    """`classification` or `regression`. Default: inferred from the target."""
+    drop: Texts = []
+    """Columns to leave out."""
+    keep: Texts = []
+    """Columns to use as features although they look like none."""
+    numeric: Texts = []
+    """Columns to read as numbers; their words become missing values."""
+    categorical: Texts = []
+    """Columns to read as categories."""
+    ordinal: dict[Text, Texts] = {}
+    """Columns to encode by rank, each with its levels from lowest to highest."""
+    bypass: Texts = []
+    """Columns that reach the model beside the components, not through PCA."""
+    group: Text | None = None
+    """Rows that share this column's value share a fold."""
+    group_pattern: str | None = None
+    """A regular expression that picks the group out of the `group` column."""
+    time: Text | None = None
+    """Test only on rows that are later in this column than all training rows."""
+    weights: Text | None = None
+    """A column of row weights, for fitting the models and for scoring them."""
+    image_shape: tuple[PositiveInt, PositiveInt] | None = None
+    """Height and width, if each row is a picture."""
+
+    @field_validator("group_pattern")
+    @classmethod
+    def _check_pattern(cls, value: str | None) -> str | None:
+        try:
+            re.compile(value or "")
+        except re.error as error:
+            raise ValueError(f"not a regular expression: {error}") from None
+        return value
+
+    @model_validator(mode="after")
+    def _check_columns(self) -> Self:
+        if self.group_pattern and not self.group:
+            raise ValueError("group_pattern needs group, the column to search")
+        if self.threshold is not None and self.task == "regression":
+            raise ValueError("threshold makes the target binary, so the task is no regression")
+        return self
+
+
+class PreprocessingSettings(Section):
+    """What happens to the columns before PCA, inside each fold."""
+
+    steps: Annotated[list[Object], BeforeValidator(lambda v: [*map(as_name, as_items(v))])] = []
+    """Before scaling: `log`, `power`, `quantile`, `snv`, `derivative`, `dates`, or your own."""
+    impute: Annotated[Literal["mean", "median"], choice] = "mean"
+    """What fills missing numbers. In a categorical column, missing is a category."""
+    scaler: Annotated[Scaler, choice] = "standard"
+    """`standard`, `minmax`, `robust` or `none`."""
+    drop_first: bool = False
+    """Leave out each column's first dummy. Two-level columns always get one dummy."""
+    max_categories: Annotated[int, Field(ge=2)] = 30
+    """Dummies per column at most; the rarest categories are pooled."""
+    min_category_rows: PositiveInt = 5
+    """Categories with fewer training rows are pooled."""
+
+
+class MethodSettings(Section):
+    """What is compared, and how."""
+
+    components: Annotated[
+        Literal["auto"] | Rule | Annotated[list[int], Field(min_length=1)],
+        BeforeValidator(as_components),
+    ] = "auto"
+    """`auto`, a rule, one number, or the candidates, such as `1-30` or `2,4,8`."""
+    variance: Annotated[float, Field(gt=0, le=1)] | None = None
+    """Use the fewest components that reach this share of the variance."""
+    models: Models = []
+    """Built-in names, import paths or estimators; a mapping names them. Default: by size."""
+    hyperparameters: dict[str, dict[str, Value]] = {}
+    """Arguments of each model's estimator, under the model's name."""
+    metric: Annotated[Object | None, BeforeValidator(lambda value: as_name(value, "_"))] = None
+    """The deciding metric: a name, or any scikit-learn scorer. Default: by the target."""
+    cv: Object | None = None
+    """A scikit-learn splitter, its name or import path, or `loo`, in place of our folds."""
+    folds: Annotated[int, Field(ge=2, le=100)] = 5
+    """Outer folds."""
+    repeats: Annotated[int, Field(ge=1, le=100)] | None = None
+    """Repeats of the outer folds. Default: by the table's size."""
+    inner_folds: Annotated[int, Field(ge=2, le=100)] = 3
+    """Folds of the training rows that choose k."""
+    seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    """Seeds the folds, the samples and the models."""
+    margin: Annotated[float, Field(ge=0)] | None = None
+    """Gains within this distance of 0 do not matter. Default: 0.01, scaled for errors."""
+    controls: bool = False
+    """Also score: no scaling, rotation alone, and the k best original columns."""
+    sample_rows: Annotated[int, Field(ge=100)] | None = None
+    """Compare the models on a seeded sample of this many rows."""
+
+    @field_validator("cv", mode="before")
+    @classmethod
+    def _keep_splits(cls, value: Any) -> Any:
+        """What a splitter's `split` returns can be read only once."""
+        return list(value) if isinstance(value, Iterator) else value
+
+    @model_validator(mode="after")
+    def _check_method(self) -> Self:
+        if self.variance is not None and self.components != "auto":
+            raise ValueError("set components or variance, not both")
+        return self
+
+    @property
+    def named_models(self) -> dict[str, Any]:
+        return self.models if isinstance(self.models, dict) else {m: m for m in self.models}
+
+
+class RunningSettings(Section):
+    """Where the work is done, and whose code may run there."""
+
+    workers: PositiveInt | None = None
+    """Cores to use. Default: all."""
+    dask: Address | None = None
+    """The address of a Dask scheduler."""
+    trust: Annotated[list[str], BeforeValidator(as_items)] = []
+    """Packages whose code a stored study or model may import, such as `lightgbm`."""
+
+
+class RecordingSettings(Section):
+    """What the study is called, and what is kept of it."""
+
+    name: Text | None = None
+    """Names the runs. Default: the table's name."""
+    description: str | None = None
+    """Shown in MLflow and in the report."""
+    experiment: Annotated[Text, Field(min_length=1, max_length=250)] | None = None
+    """The MLflow experiment. Default: your active one, or else `eigenflow`."""
+    register_as: Annotated[Text, Field(pattern=r"^[^/:@\s][^/:@]*$", max_length=200)] | None = (
+        Field(None, alias="register")
+    )
+    """Register the recommended pipeline under this name."""
+    log_rows: bool = False
+    """Let identifiers and single rows appear in the report and in MLflow."""

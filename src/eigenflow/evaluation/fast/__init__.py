@@ -1,0 +1,1 @@
+"""Accelerators. Each gives the numbers of an arm's pipeline, and a test holds it to that."""

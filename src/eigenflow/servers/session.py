@@ -1,0 +1,111 @@
+"""Everything around a flow run: a Prefect server to talk to, quiet libraries, nothing left over."""
+
+import logging
+import os
+import sys
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
+
+from eigenflow.runtime.home import folder
+from eigenflow.runtime.imports import importing
+from eigenflow.runtime.progress import announce
+from eigenflow.servers.shared import Server, shared
+
+if TYPE_CHECKING:
+    from eigenflow.config import Config
+
+
+@contextmanager
+def session(*configs: "Config") -> Iterator[Server | None]:
+    """Point Prefect at the user's server, or else at the home's, which is then yielded.
+
+    The local server takes seconds to start, so it starts first. Meanwhile `configs` are checked
+    and the libraries imported.
+    """
+    with ExitStack() as stack:
+        local = stack.enter_context(ExitStack())
+        server = (
+            None if os.environ.get("PREFECT_API_URL") else local.enter_context(shared("prefect"))
+        )
+        starting = stack.enter_context(ExitStack())
+        if "prefect" not in sys.modules:
+            starting.enter_context(importing())
+        for config in configs:
+            _preflight(config)
+
+        announce("Starting Prefect")
+        from prefect import tags
+        from prefect.settings import (
+            PREFECT_LOCAL_STORAGE_PATH,
+            get_current_settings,
+            temporary_settings,
+        )
+
+        from eigenflow.servers import prefect_runs
+
+        if server and get_current_settings().api.url not in (None, f"{server.url}/api"):
+            local.close()  # A Prefect profile names another server.
+            server = None
+        stack.enter_context(_quiet())
+        if configs:
+            _prepare_flow(configs)
+        starting.close()
+        # Prefect stores a failed run's error there, by default outside our home.
+        stack.enter_context(
+            temporary_settings({PREFECT_LOCAL_STORAGE_PATH: folder("prefect", "storage")})
+        )
+        if server:
+            server.wait()
+            stack.enter_context(prefect_runs.pointed_at(server))
+        tag = f"command-{uuid.uuid4().hex[:12]}"
+        stack.enter_context(prefect_runs.supervised(tag))
+        with tags(tag):
+            yield server
+
+
+def _preflight(config: "Config") -> None:
+    """Raise at once what the flow would raise later, where that is cheap to find out."""
+    from eigenflow.streaming.intake import preflight
+
+    announce("Checking the table")
+    if table := preflight(config):
+        from eigenflow.evaluation.plan import plan_study
+
+        plan_study(table)
+    if config.dask:
+        from eigenflow.servers.cluster import connected
+
+        announce("Checking the cluster")
+        with connected(config.dask):
+            pass
+
+
+def _prepare_flow(configs: tuple["Config", ...]) -> None:
+    from eigenflow.tracking.store import connect
+
+    announce("Opening MLflow")
+    with connect() as store:
+        for name in {config.experiment for config in configs}:
+            store.experiment_id(name)
+    import eigenflow.flows.study  # noqa: F401
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Keep Prefect's logs off the terminal. They still reach its UI."""
+    from prefect.logging.handlers import PrefectConsoleHandler
+
+    def ours_only(record: logging.LogRecord) -> bool:
+        return bool(os.environ.get("EIGENFLOW_DEBUG")) or not record.name.startswith("prefect")
+
+    consoles = [h for h in logging.root.handlers if isinstance(h, PrefectConsoleHandler)]
+    handlers = [*consoles, *logging.getLogger("prefect._internal").handlers]
+    for handler in handlers:
+        handler.addFilter(ours_only)
+    try:
+        yield
+    finally:
+        for handler in handlers:
+            handler.removeFilter(ours_only)

@@ -1,0 +1,41 @@
+"""Put new rows through a shipped pipeline, piece by piece."""
+
+from collections.abc import Callable, Iterator
+
+import pandas as pd
+from sklearn.pipeline import Pipeline
+
+from eigenflow.arms.quiet import quiet
+from eigenflow.config import Config
+from eigenflow.tables.records import Schema
+from eigenflow.tables.stream import conform_chunks
+
+Answer = Callable[[Pipeline, pd.DataFrame], pd.DataFrame]
+"""From a pipeline and some rows' features to what it says of each row."""
+
+
+def answers(
+    answer: Answer, pipeline: Pipeline, schema: Schema, config: Config
+) -> Iterator[pd.DataFrame]:
+    """The table's rows in their order: the identifiers that it has, then the answer's columns."""
+    for features, identifiers in conform_chunks(config, schema):
+        with quiet():
+            answered = answer(pipeline, features).reset_index(drop=True)
+        clashing = {name: f"{name} (input)" for name in identifiers if name in answered}
+        yield pd.concat(
+            [identifiers.rename(columns=clashing).reset_index(drop=True), answered], axis=1
+        )
+
+
+def predictions(pipeline: Pipeline, features: pd.DataFrame) -> pd.DataFrame:
+    """`prediction`, and `probability_LABEL` for each class where the model has probabilities."""
+    X, model = pipeline[:-1].transform(features), pipeline[-1]
+    columns = {"prediction": model.predict(X)}
+    if hasattr(model, "predict_proba"):
+        names = (f"probability_{label}" for label in model.classes_)
+        columns |= zip(names, model.predict_proba(X).T, strict=True)
+    return pd.DataFrame(columns)
+
+
+def components(pipeline: Pipeline, features: pd.DataFrame) -> pd.DataFrame:
+    return pipeline.transform(features)

@@ -1,0 +1,1 @@
+"""Where a table comes from, and the digest of its content."""

@@ -1,0 +1,174 @@
+"""The files behind a path, a folder, a glob or an fsspec URL."""
+
+import glob
+import hashlib
+import io
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+from urllib.parse import unquote, urlsplit
+
+import fsspec
+from fsspec.compression import compr
+from fsspec.implementations.local import LocalFileSystem
+from fsspec.implementations.memory import MemoryFileSystem
+from fsspec.utils import infer_compression
+
+from eigenflow.config import Config
+from eigenflow.errors import EigenflowError, InputError, TransientError
+from eigenflow.runtime.redaction import MASK, redact
+from eigenflow.sources import addresses as sources
+
+_TABLE = re.compile(r"(?i)\.(csv|tsv|data|parquet|pq|xlsx?|ods)(\.(gz|bz2|xz|zip))?$")
+_NOTES = re.compile(r"(?i)\.(md|json|ya?ml|crc|log|names)$|^(readme|license)")
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+
+
+@dataclass(frozen=True)
+class Part:
+    """One file of a table."""
+
+    filesystem: fsspec.AbstractFileSystem
+    path: str
+    size: int
+    name: str = ""
+    """Its path below the folder or glob; empty if it is the whole table."""
+    digest: str | None = None
+    """SHA-256, if a download has already found it."""
+
+    @property
+    def is_local(self) -> bool:
+        return isinstance(self.filesystem, LocalFileSystem)
+
+    @property
+    def file(self) -> Path:
+        """The path, for a local part."""
+        return Path(self.path)
+
+    @property
+    def partitions(self) -> dict[str, str]:
+        """The columns that folders such as `year=2024` stand for."""
+        pairs = (folder.partition("=") for folder in PurePosixPath(self.name).parts[:-1])
+        return {
+            unquote(key): "" if value == _HIVE_NULL else unquote(value)
+            for key, equals, value in pairs
+            if key and equals
+        }
+
+    @contextmanager
+    def open(self, unpacked: bool = False) -> Iterator[IO[bytes]]:
+        """The file's bytes. Errors that arise while it is open name the part."""
+        unpack = compr[infer_compression(self.path) if unpacked else None]
+        try:
+            with _translated(self.name or PurePosixPath(self.path).name), self._bytes() as stream:
+                yield unpack(stream, mode="rb")
+        except InputError as error:
+            if not self.name or self.name in str(error):
+                raise
+            raise InputError(f"In the part {self.name!r}: {error}") from None
+
+    def _bytes(self) -> IO[bytes]:
+        if isinstance(self.filesystem, MemoryFileSystem):  # Its readers would share a position.
+            return io.BytesIO(self.filesystem.cat_file(self.path))
+        return self.filesystem.open(self.path, "rb")
+
+
+def find_parts(config: Config) -> list[Part]:
+    """The files of `config.data`, in natural order. An http(s) URL is downloaded."""
+    data = sources.address(config)
+    if sources.is_url(data):
+        file = sources.fetch(config)
+        return [Part(LocalFileSystem(), str(file.path), file.path.stat().st_size, "", file.digest)]
+    if names_one_file(data):
+        local = sources.local_file(data)
+        return [Part(LocalFileSystem(), str(local), local.stat().st_size)]
+    with _translated(data):
+        filesystem, path = _filesystem(data)
+        if filesystem.isfile(path):
+            return [Part(filesystem, path, filesystem.size(path))]
+        root, found = _listing(filesystem, path.rstrip("/"))
+    parts = [
+        Part(filesystem, file, filesystem.size(file) if info.get("islink") else info["size"], name)
+        for file, info in found.items()
+        if (name := file.lstrip("/").removeprefix(root.lstrip("/")).lstrip("/"))
+        and not any(step.startswith((".", "_")) for step in name.split("/"))
+    ]
+    parts = [p for p in parts if p.size and not _NOTES.search(PurePosixPath(p.name).name)]
+    if not glob.has_magic(path):
+        parts = [part for part in parts if _TABLE.search(part.name)] or parts
+    if not parts:
+        raise InputError(f"There is no table at {redact(data)}. Check the path or the pattern.")
+    return sorted(parts, key=lambda part: re.sub(r"\d+", lambda n: n[0].zfill(20), part.name))
+
+
+def names_one_file(data: str) -> bool:
+    """Whether `data` is a local path, and neither a folder nor a pattern."""
+    path = os.path.expanduser(data)  # noqa: PTH111 - unlike pathlib's, these never raise.
+    if "://" in data or os.path.isdir(path):  # noqa: PTH112
+        return False
+    return os.path.lexists(path) or not glob.has_magic(data)
+
+
+def part_digest(part: Part) -> str:
+    if part.digest:
+        return part.digest
+    digest = hashlib.sha256()
+    with part.open() as stream:
+        while block := stream.read(2**20):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+def table_digest(parts: Sequence[Part], digests: Sequence[str]) -> str:
+    """One file's own SHA-256; for several, that of their digests and partitions, in order."""
+    if len(parts) == 1:
+        return digests[0]
+    lines = (f"{d} {part.partitions or ''}\n" for part, d in zip(parts, digests, strict=True))
+    return hashlib.sha256("".join(lines).encode()).hexdigest()
+
+
+def _filesystem(data: str) -> tuple[fsspec.AbstractFileSystem, str]:
+    if "://" not in data:
+        return LocalFileSystem(), Path(data).expanduser().absolute().as_posix()
+    scheme = data.partition("://")[0]
+    if scheme in ("s3", "gs", "gcs") and "@" in data.partition("://")[2].partition("/")[0]:
+        raise InputError(f"A {scheme}:// URL holds no credentials. Set them in the environment.")
+    try:
+        return fsspec.url_to_fs(data)
+    except ImportError as error:
+        remedy = "Install eigenflow[s3]." if scheme == "s3" else f"{error}."
+        raise InputError(f"A library for {scheme}:// addresses is missing. {remedy}") from None
+
+
+def _listing(filesystem: fsspec.AbstractFileSystem, path: str) -> tuple[str, dict[str, Any]]:
+    """The folder that all files lie below, and the files."""
+    if not glob.has_magic(path) or filesystem.isdir(path):
+        return path, filesystem.find(path, detail=True)
+    found: dict[str, Any] = {}
+    for match, info in filesystem.glob(path, detail=True).items():
+        is_folder = info["type"] == "directory"
+        found |= filesystem.find(match, detail=True) if is_folder else {match: info}
+    return re.split(r"[*?\[]", path)[0].rpartition("/")[0], found
+
+
+@contextmanager
+def _translated(address: str) -> Iterator[None]:
+    """Each filesystem raises errors of its own, and may quote the password."""
+    try:
+        yield
+    except (EigenflowError, MemoryError):
+        raise
+    except Exception as error:
+        reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        if isinstance(error, FileNotFoundError):
+            reason = "it does not exist"
+        if "://" in address and (password := urlsplit(address).password):
+            reason = reason.replace(password, MASK)
+        message = f"Cannot read {redact(address)}: {redact(reason).rstrip('.')}."
+        if re.search("Connect|Timeout", " ".join(kind.__name__ for kind in type(error).__mro__)):
+            raise TransientError(message) from None
+        raise InputError(message) from None

@@ -1,0 +1,149 @@
+"""A matrix: one study for each combination of tables, scalers and models, and their summary."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass
+from itertools import compress, product
+from math import prod
+from typing import Any
+
+import pandas as pd
+
+from eigenflow.config import Config, Matrix
+from eigenflow.config.files import load_config
+from eigenflow.errors import InputError
+from eigenflow.sources.addresses import default_name
+
+MAX_CELLS = 1000
+
+_SCORES = ("without_pca", "with_pca", "components", "gain", "interval", "verdict")
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One study of a matrix. It keeps no table, so that a matrix needs one study's memory."""
+
+    name: str
+    data: str
+    scaler: str
+    study: dict[str, Any] | None
+    """`Result.to_dict()`, or `None` if the study failed."""
+    error: str | None = None
+    bad_input: bool = False
+    """Whether the error was the table's or the config's fault."""
+
+
+@dataclass(frozen=True, repr=False)
+class Summary:
+    """What `eigenflow.run_matrix` returns."""
+
+    name: str
+    cells: tuple[Cell, ...]
+    run_id: str | None = None
+    """The MLflow run that holds this summary."""
+    url: str | None = None
+
+    @property
+    def failed(self) -> list[Cell]:
+        return [cell for cell in self.cells if cell.study is None]
+
+    @property
+    def headline(self) -> str:
+        outcomes = Counter(
+            cell.study.get("verdict", "PCA alone") if cell.study else "failed"
+            for cell in self.cells
+        )
+        counts = ", ".join(f"{outcome} {count}" for outcome, count in outcomes.most_common())
+        return f"{len(self.cells)} {'study' if len(self.cells) == 1 else 'studies'}: {counts}"
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row per study and model; a study of PCA alone, or one that failed, has one row."""
+        keys = ["study", "data", "scaler", "model", "metric", *_SCORES, "run_id", "error"]
+        rows = [row for cell in self.cells for row in _rows(cell)]
+        return pd.DataFrame(rows, columns=keys).astype({"components": "Int64"})
+
+    def overview(self) -> pd.DataFrame:
+        """The same rows, as short text."""
+        frame = self.to_frame()
+        formats = {
+            "study": ("study", "{}"),
+            "model": ("model", "{}"),
+            "metric": ("metric", "{}"),
+            "without PCA": ("without_pca", "{:.3f}"),
+            "with PCA": ("with_pca", "{:.3f}"),
+            "k": ("components", "{:.0f}"),
+            "gain": ("gain", "{:+.3f}"),
+            "verdict": ("verdict", "{}"),
+            "run": ("run_id", "{:.8}"),
+        }
+        texts = {
+            title: frame[key].astype(object).map(template.format, na_action="ignore")
+            for title, (key, template) in formats.items()
+        }
+        return pd.DataFrame(texts).dropna(axis=1, how="all").fillna("")
+
+    def to_dict(self) -> dict[str, Any]:
+        """The document that `eigenflow run --json` prints for a matrix."""
+        return asdict(self) | {"headline": self.headline, "cells": list(map(asdict, self.cells))}
+
+    def __repr__(self) -> str:
+        return f"{self.headline}\n{self.overview().to_string(index=False)}"
+
+    def _repr_html_(self) -> str:
+        return f"<p><strong>{self.headline}</strong></p>{self.overview().to_html(index=False)}"
+
+
+def matrix_name(config: Config) -> str:
+    return config.name or (default_name(config.data) if config.data else "matrix")
+
+
+def expand(config: Config) -> list[Config]:
+    """The config of each study. Its name says what sets it apart from the others."""
+    matrix = config.matrix or Matrix()
+    if config.register_as:
+        raise InputError(
+            "A matrix has no single pipeline to register. Leave register out, then register the "
+            "study you choose with `eigenflow rerun RUN --register NAME`."
+        )
+    if not (matrix.data or config.data):
+        raise InputError("This matrix names no table. List some under matrix.data, or pass --data.")
+    axes: dict[str, dict[str, Any]] = {
+        "data": _labelled_tables(matrix.data),
+        "scaler": {scaler: scaler for scaler in matrix.scaler},
+        "models": {"+".join(models) or "default": models for models in matrix.models},
+    }
+    axes = {key: values for key, values in axes.items() if values}
+    if (count := prod(map(len, axes.values()))) > MAX_CELLS:
+        raise InputError(
+            f"This matrix has {count:,} studies; the limit is {MAX_CELLS:,}. Split it."
+        )
+    varied = [len(values) > 1 for values in axes.values()]
+    base = config.model_copy(update={"matrix": None})
+    return [
+        load_config(
+            base,
+            name=" / ".join([matrix_name(config), *compress(labels, varied)]),
+            **{key: axes[key][label] for key, label in zip(axes, labels, strict=True)},
+        )
+        for labels in product(*axes.values())
+    ]
+
+
+def _labelled_tables(tables: list[str]) -> dict[str, Any]:
+    """Each table under its name, numbered by its place in the list where names repeat."""
+    names = {data: default_name(data) for data in tables}
+    counts = Counter(names.values())
+    return {
+        name if counts[name] == 1 else f"{name} #{place}": data
+        for place, (data, name) in enumerate(names.items(), start=1)
+    }
+
+
+def _rows(cell: Cell) -> list[dict[str, Any]]:
+    row = {"study": cell.name, "data": cell.data, "scaler": cell.scaler, "error": cell.error}
+    if not (study := cell.study):
+        return [row | {"verdict": "failed"}]
+    row |= {"run_id": study["run_id"], "metric": study["metric"]}
+    rows = [row | {"model": name} | entry for name, entry in study["models"].items()]
+    for name, error in study.get("failed", {}).items():
+        rows.append(row | {"model": name, "verdict": "failed", "error": error})
+    return rows or [row | {"components": study["pca"]["components"]}]

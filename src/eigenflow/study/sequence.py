@@ -1,0 +1,67 @@
+"""The steps of a study that differ for a streamed table. Each takes any table."""
+
+from dataclasses import replace
+
+import numpy as np
+from sklearn import config_context
+from sklearn.pipeline import Pipeline
+
+from eigenflow.arms import preprocessing as preprocess
+from eigenflow.evaluation.plan import Plan, plan_study
+from eigenflow.evaluation.records import Design
+from eigenflow.pca.decompose import decompose, from_moments
+from eigenflow.pca.spectrum import Spectrum
+from eigenflow.shipping import fitting as pipelines
+from eigenflow.streaming.census import fit_standard
+from eigenflow.streaming.records import StreamedDesign, StreamedTable
+from eigenflow.tables.records import Table
+
+FOLD_CORES = 2
+"""Unless the config sets `workers`, so that memory does not grow with the machine."""
+
+
+def prepare(table: Table) -> tuple[Plan, Design]:
+    """The plan for the folds, and the rows as PCA sees them."""
+    plan = plan_study(table)
+    if not isinstance(table, StreamedTable):
+        return plan, preprocess.build_design(table)
+    census = table.census
+    small = preprocess.build_design(census.miniature)
+    with config_context(transform_output="default"):
+        matrix = census.preprocessor.transform(pipelines.raw_features(table))
+    findings = [finding for finding in small.findings if finding.code == "pooled-categories"]
+    findings += preprocess.dominant_column(matrix, small.origins, table.config)
+    design = StreamedDesign(
+        matrix, small.names, small.origins, tuple(findings), moments=census.moments
+    )
+    if table.config.workers:
+        return plan, design
+    # A plan that costs nothing stays on threads: each process would load the libraries again.
+    modest = plan.config.model_copy(update={"workers": FOLD_CORES})
+    return replace(plan, config=modest, seconds=0.0), design
+
+
+def take_spectrum(design: Design) -> Spectrum:
+    """Of all rows."""
+    if isinstance(design, StreamedDesign):
+        return from_moments(design.moments)
+    return decompose(design.matrix)
+
+
+def fit_pca_pipeline(table: Table, spectrum: Spectrum, k: int) -> Pipeline:
+    """From raw columns to `k` components, fitted on all rows, whose spectrum is given."""
+    if not isinstance(table, StreamedTable):
+        return pipelines.fit_pca_pipeline(table, k)
+    census, kept = table.census, spectrum.first(k)
+    # Made-up rows give the steps their shapes, and the moments then give them their numbers.
+    rows = np.random.default_rng(0).standard_normal((k + 2, len(spectrum.mean)))
+    pipeline = pipelines.with_pca(table, census.preprocessor, rows, k)
+    pca = pipeline["pca"]
+    pca.mean_, pca.n_samples_ = spectrum.mean, spectrum.rows
+    if "centre" in pipeline.named_steps:
+        pca.mean_ = spectrum.mean - fit_standard(pipeline["centre"], census.moments)[0]
+    pca.components_, pca.explained_variance_ = kept.components, kept.eigenvalues
+    pca.explained_variance_ratio_ = kept.explained_variance_ratio
+    pca.singular_values_ = np.sqrt(kept.eigenvalues * (spectrum.rows - 1))
+    pca.noise_variance_ = spectrum.eigenvalues[k:].sum() / max(1, len(spectrum.mean) - k)
+    return pipeline

@@ -1,0 +1,1 @@
+"""Studies as one file, to move between stores."""
