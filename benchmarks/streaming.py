@@ -83,7 +83,9 @@ def run_study(folder: Path, options: Sequence[str] = ()) -> None:
 def streamed(folder: Path, digest: bool) -> np.ndarray:
     config = Config(data=str(folder), drop=["y"])
     parts = [part if digest else replace(part, digest="known") for part in find_parts(config)]
-    return from_moments(stream_table(parts, config, on_threads).census.moments).eigenvalues
+    statistics = stream_table(parts, config, partial(on_threads, workers=config.workers)).statistics
+    assert statistics
+    return from_moments(statistics.moments).eigenvalues
 
 
 def incremental(folder: Path) -> np.ndarray:

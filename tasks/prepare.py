@@ -27,7 +27,7 @@ read_piece = numbered_step("read", "piece")
 
 @step("ingest", "Reading the table")
 def ingest(config: Config) -> Table:
-    table = load_table(config, as_tasks)
+    table = load_table(config, partial(as_tasks, config))
     features = len(table.schema.columns)
     get_run_logger().info(
         "%d rows, %d features, SHA-256 %s", table.total_rows, features, table.digest

@@ -11,7 +11,7 @@ from eigenflow.tables.gate import load_table
 
 def test_bundled_sets_have_their_class_names():
     iris = load_table(Config(data="sklearn:iris", target="target"))
-    assert (iris.config.name, iris.schema.classes) == (
+    assert (iris.name, iris.schema.classes) == (
         "iris",
         ("setosa", "versicolor", "virginica"),
     )

@@ -12,7 +12,7 @@ from eigenflow.cli.inspect import commands
 from eigenflow.config import Config
 from eigenflow.errors import InputError
 from eigenflow.streaming import scan
-from eigenflow.streaming.intake import load_table, preflight
+from eigenflow.streaming.intake import load_table, preflight, streamed_finding
 from eigenflow.streaming.pieces import on_threads
 from eigenflow.tables import stream
 
@@ -22,14 +22,14 @@ def plain(rows=3000, **columns):
     return pd.DataFrame({"x": x, "z": z, "y": (x + z > 0).astype(int)} | columns)
 
 
-def streamed(data, spread=on_threads, **settings):
-    return load_table(Config(**{"data": data, "target": "y", "stream": True} | settings), spread)
+def streamed(data, executor=on_threads, **settings):
+    return load_table(Config(**{"data": data, "target": "y", "stream": True} | settings), executor)
 
 
 def test_one_pass_is_enough_for_an_ordinary_table(tmp_path):
     passes = []
 
-    def counting(config, doing, work, pieces):
+    def counting(doing, work, pieces):
         passes.append(len(pieces))
         return map(work, pieces)
 
@@ -46,12 +46,14 @@ def test_findings_count_all_rows_and_state_the_sample(tmp_path):
     frame.loc[1000:1099, "y"] = np.nan
     table = streamed(save(frame, tmp_path, ending="csv"), sample_rows=500)
     said = {finding.code: finding.message for finding in table.findings}
+    assert "streamed" not in said
+    said["streamed"] = streamed_finding(table, exact=True)[0].message
     assert table.rows == 500
     assert "all 2,900 rows" in said["streamed"]
     assert "sample of 500" in said["streamed"]
     assert said["missing-target"].startswith("100 row(s)")
     assert said["stray-words"].startswith("3 cell(s)")
-    assert table.schema.worded == ("x",)
+    assert table.schema.numeric_with_text == ("x",)
 
 
 def test_a_row_counter_is_no_feature_though_the_sample_has_holes(tmp_path):
@@ -76,11 +78,11 @@ def test_forgetting_rare_labels_leaves_the_spectrum_exact(tmp_path, monkeypatch)
     rng = np.random.default_rng(0)
     town = np.where(rng.random(3000) < 0.7, rng.integers(4, size=3000), 4 + np.arange(3000) // 2)
     folder = save(plain(town=[f"t{n}" for n in town]), tmp_path)
-    expected = streamed(folder).census.moments
+    expected = streamed(folder).statistics.moments
     monkeypatch.setattr(scan, "MAX_LABELS", 20)
     table = streamed(folder)
     assert len(table.schema.levels["town"]) < 150
-    assert table.census.moments.scatter == pytest.approx(expected.scatter)
+    assert table.statistics.moments.scatter == pytest.approx(expected.scatter)
 
 
 def test_partition_folders_become_a_column(tmp_path):
@@ -161,3 +163,25 @@ def test_a_large_table_streams_by_itself_unless_it_is_wide(tmp_path, monkeypatch
     assert tall.rows < tall.total_rows
     wide = pd.DataFrame(np.random.default_rng(0).random((300, 200))).add_prefix("x")
     assert load_table(Config(data=save(wide, tmp_path / "wide", 1))).rows == 300
+
+
+def test_the_sample_carries_its_weights_and_all_rows_are_checked(tmp_path):
+    frame = plain().assign(w=lambda rows: rows["x"].abs())
+    table = streamed(save(frame, tmp_path), weights="w")
+    assert np.array_equal(table.weights, table.features["x"].abs())
+    frame.loc[1234, "w"] = -1
+    with pytest.raises(InputError, match="no weight may be negative"):
+        streamed(save(frame, tmp_path), weights="w")
+
+
+def test_dates_are_features_though_the_first_rows_leave_their_order_open(tmp_path):
+    when = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(3000) // 50 % 31, "D")
+    frame = plain(when=when.strftime("%d/%m/%Y"), days=np.arange(3000) // 50 % 31 + 19723)
+    frame["due"] = frame["when"].mask(frame.index % 10 == 0)
+    frame.loc[2500:, ["when", "due"]], frame.loc[2500:, "days"] = "02/01/2024", 19724
+    table = streamed(save(frame, tmp_path, 12, "csv"), steps=["dates"], time="when")
+    assert table.schema.dates == {"when": True, "due": True}
+    assert np.array_equal(table.features["when"], table.features["days"])
+    assert (table.total_rows, table.to_dict()["missing"]) == (3000, {"due": 250})
+    assert table.statistics is None
+    assert "exact" not in streamed_finding(table, exact=False)[0].message

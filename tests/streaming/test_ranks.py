@@ -6,7 +6,7 @@ from eigenflow.config import Config
 from eigenflow.sources.parts import find_parts
 from eigenflow.streaming.pieces import cut
 from eigenflow.streaming.ranks import order_statistics
-from eigenflow.streaming.recipe import Recipe
+from eigenflow.streaming.schema import ChunkSchema
 
 
 def test_every_rank_is_exact_whatever_the_sample(tmp_path):
@@ -19,7 +19,7 @@ def test_every_rank_is_exact_whatever_the_sample(tmp_path):
     wanted = {name: {*range(0, len(v), 97), len(v) - 1} for name, v in known.items()}
 
     found = order_statistics(
-        wanted, frame[:8], Recipe.guess(pieces, config), lambda _, work: map(work, pieces)
+        wanted, frame[:8], ChunkSchema.guess(pieces, config), lambda _, work: map(work, pieces)
     )
 
     assert found == {name: {rank: known[name][rank] for rank in wanted[name]} for name in frame}

@@ -27,7 +27,7 @@ def small_blocks(monkeypatch):
 def read(path):
     config = Config(data=path)
     (part,) = find_parts(config)
-    return list(chunks.read_chunks(chunks.Span(part, part.size), config))
+    return list(chunks.read_chunks(part, config))
 
 
 def assert_read_as_whole(path):
@@ -75,10 +75,10 @@ def test_a_damaged_part_is_named(tmp_path):
 def test_a_large_parquet_part_is_divided_by_row_group(tmp_path):
     FRAME.to_parquet(tmp_path / "t.parquet", row_group_size=250)
     config = Config(data=tmp_path)
-    spans = chunks.spans_of(find_parts(config)[0], size=100)
-    assert [raw.rows for span in spans for raw in chunks.read_chunks(span, config)] == [
+    shares = chunks.divided(find_parts(config)[0], size=100)
+    assert [raw.rows for share in shares for raw in chunks.read_chunks(share, config)] == [
         250,
         250,
         100,
     ]
-    assert [span.is_first for span in spans] == [True, False, False]
+    assert [share.row_groups for share in shares] == [(0,), (1,), (2,)]

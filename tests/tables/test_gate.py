@@ -13,6 +13,7 @@ from eigenflow.config import Config
 from eigenflow.errors import InputError
 from eigenflow.tables import gate
 from eigenflow.tables.gate import load_table, preflight
+from eigenflow.tables.splitting import duplicate_finding
 
 CONCRETE = "concrete compressive strength(MPa, megapascals)"
 ID = "identifier"
@@ -47,7 +48,7 @@ def test_real_tables(data, file, target, rows, numeric, categorical, task, dropp
 def test_real_findings(data, codes):
     wine = load_table(Config(data=data / "winequality-red.csv", target="quality", threshold=6))
     assert wine.target.sum() == 855
-    assert wine.findings[0].message.startswith("240 row(s) repeat")
+    assert duplicate_finding(wine)[0].message.startswith("240 row(s) repeat")
     telco = load_table(Config(data=data / "Telco-Customer-Churn.csv", target="Churn"))
     assert telco.to_dict()["missing"] == {"TotalCharges": 11}
     bikes = load_table(Config(data=data / "bike_day.csv", target="cnt"))
@@ -148,8 +149,8 @@ def test_excel_parquet_and_frames_read_alike(load, frame, method):
 
 def test_the_config_is_resolved_and_rows_without_a_target_are_counted(load):
     table = load("a,B , Y\n1,5,no\n2,3,\n3,,yes\n4,9,no\n", target="y", bypass=["b"])
-    assert (table.config.target, table.config.bypass) == ("Y", ["B"])
-    assert (table.config.task, table.schema.classes) == ("classification", ("no", "yes"))
+    assert (table.roles.target, table.roles.bypass) == ("Y", ["B"])
+    assert (table.schema.task, table.schema.classes) == ("classification", ("no", "yes"))
     assert table.features["a"].tolist() == [1, 3, 4]
     assert table.findings[0].message == "1 row(s) have no target in 'Y' and were left out."
 

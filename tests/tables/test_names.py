@@ -6,7 +6,7 @@ TEXT = "Bill Length,mass,Sex\n1,5,m\n2,3,f\n4,4,m\n"
 
 
 def test_names_match_apart_from_case_and_spacing(load):
-    config = load(TEXT, target=" sex", drop=["bill_length"]).config
+    config = load(TEXT, target=" sex", drop=["bill_length"]).roles
     assert (config.target, config.drop) == ("Sex", ["Bill Length"])
     assert load(TEXT, drop=["mass,sex"]).schema.columns == ("Bill Length",)
 

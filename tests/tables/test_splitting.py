@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from eigenflow.errors import InputError
+from eigenflow.tables.splitting import duplicate_finding
 
 X = [0.3, 0.1, 0.4, 0.2]
 
@@ -75,5 +76,5 @@ def test_the_years_of_a_panel_are_flagged_but_durations_are_not(load, codes):
 
 def test_repeated_rows_are_counted_as_pandas_counts_them(load):
     frame = pd.DataFrame(np.random.default_rng(0).choice([0, 1, np.nan], (3000, 9)))
-    (finding,) = load(frame).findings
+    (finding,) = duplicate_finding(load(frame))
     assert finding.message.startswith(f"{frame.duplicated().sum():,} row(s) repeat")

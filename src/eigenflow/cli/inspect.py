@@ -4,11 +4,13 @@ import json
 import shutil
 import textwrap
 from collections.abc import Iterator, Sequence
+from datetime import date, timedelta
 from typing import TYPE_CHECKING, Any
 
 import typer
 
 from eigenflow.cli.options import FORMAT, ROLES, AsJson, Source, with_flags
+from eigenflow.findings import Finding
 
 if TYPE_CHECKING:
     from eigenflow.tables.records import Table
@@ -24,20 +26,24 @@ _NAME_WIDTH = 36
 def inspect(source: Source, as_json: AsJson = False, **options: Any) -> None:
     """Show how a table is read, and why."""
     from eigenflow.config.files import load_config
-    from eigenflow.streaming.intake import load_table
+    from eigenflow.streaming.intake import load_table, streamed_finding
+    from eigenflow.tables.splitting import duplicate_finding
 
-    table = load_table(load_config(source, **options))
+    config = load_config(source, **options)
+    table = load_table(config)
+    findings = [*streamed_finding(table, exact=not config.steps), *table.findings]
+    findings += duplicate_finding(table)
     if as_json:
-        findings = [finding.to_dict() for finding in table.findings]
-        typer.echo(json.dumps(table.to_dict() | {"findings": findings}, indent=2))
+        listed = [finding.to_dict() for finding in findings]
+        typer.echo(json.dumps(table.to_dict() | {"findings": listed}, indent=2))
     else:
-        typer.echo("\n".join(map(_printable, describe(table))))
+        typer.echo("\n".join(map(_printable, describe(table, findings))))
 
 
-def describe(table: "Table") -> Iterator[str]:
+def describe(table: "Table", findings: Sequence[Finding]) -> Iterator[str]:
     schema = table.schema
     yield (
-        f"{table.config.name}: {table.total_rows:,} rows, {len(schema.numeric):,} numeric and "
+        f"{table.name}: {table.total_rows:,} rows, {len(schema.numeric):,} numeric and "
         f"{len(schema.categorical):,} categorical features"
     )
     if table.reading:
@@ -51,9 +57,9 @@ def describe(table: "Table") -> Iterator[str]:
         yield f"... and {hidden:,} more columns; --json lists them all."
     width = min(100, shutil.get_terminal_size().columns)
     for title, attention in (("Check", True), ("Handled", False)):
-        if findings := [finding for finding in table.findings if finding.attention == attention]:
+        if listed := [finding for finding in findings if finding.attention == attention]:
             yield from ("", title)
-        for finding in findings:
+        for finding in listed:
             text = f"- {finding.message} [{finding.code}]"
             yield from textwrap.wrap(text, width, subsequent_indent="  ", break_on_hyphens=False)
 
@@ -66,17 +72,20 @@ def _target(table: "Table") -> str:
         return f"Target {target.name!r}: regression, from {target.min():g} to {target.max():g}"
     counts = target.value_counts().sort_index()
     classes = _some([f"{label} ({count:,} rows)" for label, count in counts.items()], 8)
-    threshold = "" if table.config.threshold is None else f" >= {table.config.threshold:g}"
+    threshold = "" if table.roles.threshold is None else f" >= {table.roles.threshold:g}"
     return f"Target {target.name!r}{threshold}: classification into {classes}"
 
 
 def _feature(table: "Table", name: str) -> tuple[str, str, str, str]:
     values = table.features[name]
     gaps = f"{count:,}" if (count := table.gap_counts.get(name)) else ""
+    if name in table.schema.dates:
+        first, last = (date(1970, 1, 1) + timedelta(day // 1) for day in values.agg(["min", "max"]))
+        return name, "date", gaps, f"{first} to {last}"
     if name not in table.schema.levels:
         return name, "numeric", gaps, f"{values.min():g} to {values.max():g}"
     levels = table.schema.levels[name]
-    kind = "ordinal" if name in table.config.ordinal else "categorical"
+    kind = "ordinal" if name in table.roles.ordinal else "categorical"
     return name, kind, gaps, _some([_cut(level, 20) for level in levels], 3)
 
 

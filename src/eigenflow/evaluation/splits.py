@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from eigenflow.tables.hashing import twin_codes
 from eigenflow.tables.records import Table
 
 
@@ -78,18 +79,6 @@ def target_values(table: Table) -> np.ndarray:
     if table.schema.classes:
         return pd.Index(table.schema.classes).get_indexer(table.target)
     return table.target.to_numpy(dtype=float)
-
-
-def twin_codes(features: pd.DataFrame) -> np.ndarray:
-    """Codes from 0, equal for identical rows."""
-    numbers = features.select_dtypes("number")
-    # Hashing all cells in one call beats pandas' loop over columns. Adding 0 turns -0 into 0.
-    cells = numbers.to_numpy(dtype=float).T + 0.0
-    hashes = pd.util.hash_array(cells.ravel()).reshape(cells.shape)
-    hashes *= np.random.default_rng(0).integers(2**63, size=(len(cells), 1), dtype=np.uint64) | 1
-    rest = features.drop(columns=numbers.columns).reset_index(drop=True)
-    keys = pd.concat([pd.Series(hashes.sum(axis=0)), rest], axis=1, ignore_index=True)
-    return pd.factorize(pd.util.hash_pandas_object(keys, index=False))[0]
 
 
 def _joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:

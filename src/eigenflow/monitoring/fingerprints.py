@@ -7,6 +7,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from eigenflow.tables.hashing import row_hashes
+
 
 @dataclass(frozen=True)
 class Fingerprints:
@@ -35,9 +37,6 @@ class Fingerprints:
 
 
 def _hashes(features: pd.DataFrame, salt: str) -> np.ndarray:
-    numbers = features.select_dtypes("number").columns
-    # Adding 0 turns -0 into 0; filling gives every gap the same bits.
-    cells = [(features[numbers] + 0.0).fillna(np.inf), features.drop(columns=numbers)]
-    plain = pd.util.hash_pandas_object(pd.concat(cells, axis=1), index=False).to_numpy()
     # pandas applies a key to text alone.
-    return pd.util.hash_array(plain.astype(str).astype(object), hash_key=salt, categorize=False)
+    text = row_hashes(features).astype(str).astype(object)
+    return pd.util.hash_array(text, hash_key=salt, categorize=False)

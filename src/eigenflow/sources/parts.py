@@ -39,6 +39,8 @@ class Part:
     """Its path below the folder or glob; empty if it is the whole table."""
     digest: str | None = None
     """SHA-256, if a download has already found it."""
+    row_groups: tuple[int, ...] | None = None
+    """If only these of a Parquet file are meant; `size` is then their share."""
 
     @property
     def is_local(self) -> bool:

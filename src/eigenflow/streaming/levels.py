@@ -1,4 +1,4 @@
-"""The categories of all rows, and a miniature table that is encoded as they are."""
+"""The categories of all rows, and a small table that is encoded as they are."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from eigenflow.config import Config
+from eigenflow.config.sections import PreprocessingSettings
 from eigenflow.evaluation.fast.encoding import GAP
 from eigenflow.streaming.scan import Labels
 from eigenflow.tables.categories import usual_spellings
@@ -37,7 +37,7 @@ class Levels:
 def with_levels(sample: Table, levels: dict[str, Levels]) -> Table:
     """The sample, knowing the levels that it missed, and spelling its own as most rows do."""
     features, known = sample.features.copy(deep=False), dict(sample.schema.levels)
-    for name in levels.keys() - sample.config.ordinal.keys():
+    for name in levels.keys() - sample.roles.ordinal.keys():
         column = features[name].cat
         own = [levels[name].of_label.get(label) or label for label in column.categories]
         known[name] = tuple(sorted({*own, *filter(None, levels[name].counts)}))
@@ -46,18 +46,28 @@ def with_levels(sample: Table, levels: dict[str, Levels]) -> Table:
     return replace(sample, features=features, schema=replace(sample.schema, levels=known))
 
 
-def miniature(sample: Table, levels: dict[str, Levels]) -> Table:
+def level_template(
+    sample: Table, levels: dict[str, Levels], config: PreprocessingSettings
+) -> Table:
     """A table with every level, in counts that lead an encoder to the choices of all rows."""
-    counts = {name: _shrunk(column.counts, sample.config) for name, column in levels.items()}
+    counts = {name: _shrunk(column.counts, config) for name, column in levels.items()}
     rows = max([2, *(sum(column.values()) for column in counts.values())])
     columns: dict[str, object] = dict.fromkeys(sample.schema.columns, np.arange(rows, dtype=float))
     for name, shrunk in counts.items():
         cells = [*shrunk.elements(), *[max(shrunk, key=shrunk.__getitem__)] * rows][:rows]
         columns[name] = pd.Categorical(cells, sample.schema.levels[name])
-    return Table(sample.config, sample.digest, sample.schema, pd.DataFrame(columns), None)
+    return replace(
+        sample,
+        features=pd.DataFrame(columns),
+        target=None,
+        groups=None,
+        times=None,
+        row_names=None,
+        weights=None,
+    )
 
 
-def _shrunk(counts: Labels, config: Config) -> Labels:
+def _shrunk(counts: Labels, config: PreprocessingSettings) -> Labels:
     """Small counts in the same order, and on the same side of `min_category_rows`."""
     # The encoders give a tie for the last dummy to the later spelling.
     ranked = sorted(counts, key=lambda level: (counts[level], level or GAP))

@@ -1,6 +1,6 @@
 """A table too large for memory, scanned piece by piece."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial, reduce
 from operator import add
@@ -11,56 +11,53 @@ import pandas as pd
 from eigenflow.config import Config
 from eigenflow.errors import EigenflowError
 from eigenflow.evaluation.budget import MAX_ROWS, MIN_SAMPLE
-from eigenflow.findings import Finding
 from eigenflow.sources import addresses as sources
 from eigenflow.sources.parts import Part, table_digest
-from eigenflow.streaming.census import take_census
+from eigenflow.streaming.coefficients import UntrackedLabels
 from eigenflow.streaming.levels import Levels, with_levels
-from eigenflow.streaming.pieces import Spread, cut
+from eigenflow.streaming.pieces import Executor, cut
 from eigenflow.streaming.ranks import Pass
-from eigenflow.streaming.recipe import Recipe
 from eigenflow.streaming.records import StreamedTable
 from eigenflow.streaming.sample import Candidates, classes_of
 from eigenflow.streaming.scan import Scan, Tally, scan_piece
-from eigenflow.streaming.weights import UntrackedLabels
+from eigenflow.streaming.schema import ChunkSchema
+from eigenflow.streaming.statistics import exact_statistics
 from eigenflow.tables import gate, identifiers, names
 from eigenflow.tables.cells import Raw
 from eigenflow.tables.chunks import release_buffers
 from eigenflow.tables.columns import Column, type_column
-from eigenflow.tables.records import Table
-from eigenflow.tables.repairs import repairs
+from eigenflow.tables.records import Roles, Table
 from eigenflow.tables.stream import no_rows
 
 SAMPLE_CELLS = 3_000_000
 _MAX_PASSES = 5
-_COUNTED_ON_ALL_ROWS = ("stray-words", "infinite-values", "missing-target", "missing-time")
 
 
-def stream_table(parts: Sequence[Part], config: Config, spread: Spread) -> StreamedTable:
+def stream_table(parts: Sequence[Part], config: Config, executor: Executor) -> StreamedTable:
     """One pass is enough, unless the first rows misled about the columns or their labels."""
     pieces = cut(parts)
-    recipe, digest = Recipe.guess(pieces, config), ""
-    default = np.clip(SAMPLE_CELLS // len(recipe.shape.names), MIN_SAMPLE, MAX_ROWS)
+    schema, digest = ChunkSchema.guess(pieces, config), ""
+    default = np.clip(SAMPLE_CELLS // len(schema.shape.names), MIN_SAMPLE, MAX_ROWS)
     size = max(int(float(f"{default:.1g}")), config.sample_rows or 0)
     quotas = _quotas([piece.size for piece in pieces], size)
-    each_piece = partial(spread, config, pieces=pieces)
+    each_piece = partial(executor, pieces=pieces)
     for count in range(_MAX_PASSES):
-        work = partial(scan_piece, recipe, quotas, not digest)
+        work = partial(scan_piece, schema, quotas, not digest)
         scan: Scan = reduce(add, each_piece(f"Reading the table{' again' if count else ''}", work))
         release_buffers()
         digest = digest or table_digest(parts, scan.digests)
         sources.check_digest(digest, config)
-        tally, candidates = _require_rows(scan, recipe.config)
-        raw, sample = _sample(candidates, size, tally, recipe, digest)
-        better = Recipe.of(raw, config, scan.shape)
+        tally, candidates = _require_rows(scan, schema.roles)
+        raw, sample = _sample(candidates, size, tally, schema, digest)
+        better = ChunkSchema.of(raw, config, scan.shape)
         if count == 0 and candidates.drawn < min(size, sum(scan.rows)):
             quotas = _quotas(scan.rows, size)  # Bytes told little about rows.
-        elif _suits(recipe, better, sample, tally):
+        elif _suits(schema, better, sample, tally):
             try:
-                return _streamed(sample, tally, recipe, each_piece)
+                return _streamed(sample, tally, schema, each_piece)
             except UntrackedLabels as untracked:
-                better = better.tracking(untracked.labels).tracking(recipe.labelled)
-        recipe = better.tracking(tally.commonest(2 * config.max_categories))
+                better = better.tracking(untracked.labels).tracking(schema.labelled)
+        schema = better.tracking(tally.commonest(2 * config.max_categories))
     raise EigenflowError("The table changed while it was read. Run again once it is complete.")
 
 
@@ -70,31 +67,32 @@ def _quotas(amounts: Sequence[int], size: int) -> list[int]:
     return (1.1 * shares + 6 * np.sqrt(shares) + 20).astype(int).tolist()
 
 
-def _require_rows(scan: Scan, config: Config) -> tuple[Tally, Candidates]:
+def _require_rows(scan: Scan, roles: Roles) -> tuple[Tally, Candidates]:
     if scan.tally is None:
         raise no_rows()
     if scan.candidates is None:
-        role = scan.tally.left_out.most_common(1)[0][0]
-        raise gate.no_values(role, getattr(config, role))
+        role = scan.tally.counts.left_out.most_common(1)[0][0]
+        raise gate.no_values(role, getattr(roles, role))
     return scan.tally, scan.candidates
 
 
 def _sample(
-    candidates: Candidates, size: int, tally: Tally, recipe: Recipe, digest: str
+    candidates: Candidates, size: int, tally: Tally, schema: ChunkSchema, digest: str
 ) -> tuple[Raw, Table]:
     """The sample's cells, and what the gate makes of them."""
-    config = recipe.config
+    roles = schema.roles
 
     def through_gate(strata: np.ndarray | None) -> tuple[Raw, Table]:
         raw = candidates.choose(size, strata)
-        counters = _row_counters(raw, recipe, tally.rows + tally.left_out.total())
-        table = gate.build_table(replace(raw, row_names=raw.row_names + counters), digest, config)
+        counters = _row_counters(raw, schema, tally.counts.rows)
+        named = replace(raw, row_names=raw.row_names + counters)
+        table = gate.build_table(named, digest, schema.config, tally.counts)
         known = {*table.schema.layout, *counters}
         layout = tuple(name for name in raw.columns if name in known)
         return raw, replace(table, schema=replace(table.schema, layout=layout))
 
-    if config.target:
-        classes = classes_of(recipe.column(config.target, candidates.raw), config)
+    if roles.target:
+        classes = classes_of(schema.column(roles.target, candidates.raw), roles)
         if classes is not None:
             raw, table = through_gate(pd.factorize(classes, use_na_sentinel=False)[0])
             if table.schema.classes:
@@ -102,12 +100,12 @@ def _sample(
     return through_gate(None)
 
 
-def _row_counters(raw: Raw, recipe: Recipe, rows: int) -> tuple[str, ...]:
+def _row_counters(raw: Raw, schema: ChunkSchema, rows: int) -> tuple[str, ...]:
     """Columns that number all rows one by one, which the gate cannot see in a sample."""
     found = []
-    settled = {*names.mentioned(recipe.config), *recipe.labelled}
+    settled = {*names.mentioned(schema.roles), *schema.labelled}
     for name in [name for name in raw.columns if name not in settled] if raw.rows < rows else []:
-        column = type_column(name, raw.columns[name], recipe.config, recipe.notation)
+        column = type_column(name, raw.columns[name], schema.roles, schema.notation)
         if not column.is_whole or column.distinct < raw.rows:
             continue
         complete = Column(name, "number", np.arange(float(raw.rows)))
@@ -117,12 +115,14 @@ def _row_counters(raw: Raw, recipe: Recipe, rows: int) -> tuple[str, ...]:
     return tuple(found)
 
 
-def _suits(used: Recipe, better: Recipe, sample: Table, tally: Tally) -> bool:
+def _suits(used: ChunkSchema, better: ChunkSchema, sample: Table, tally: Tally) -> bool:
     """Whether the pass read each column of the study as its sample shows that it should."""
     schema, terms = sample.schema, set(tally.moments.terms)
     if (schema.target in used.numeric) != (schema.target in better.numeric):
         return False
     if not (used.labelled.keys() >= {*schema.levels} and used.numeric.keys() >= {*schema.numeric}):
+        return False
+    if any(used.dates.get(name) != better.dates[name] for name in schema.dates):
         return False
     # Until a mark is known, 1.234 is read as with a point, and 1,234 is refused.
     if (used.notation.mark or ".") != (better.notation.mark or used.notation.mark or "."):
@@ -135,37 +135,14 @@ def _suits(used: Recipe, better: Recipe, sample: Table, tally: Tally) -> bool:
     )
 
 
-def _streamed(sample: Table, tally: Tally, recipe: Recipe, each_piece: Pass) -> StreamedTable:
-    config, schema = sample.config, sample.schema
+def _streamed(sample: Table, tally: Tally, schema: ChunkSchema, each_piece: Pass) -> StreamedTable:
+    config = schema.config
     levels = {
-        name: Levels.of(tally.labels[name], name in config.ordinal or config.match_case)
-        for name in schema.categorical
+        name: Levels.of(tally.labels[name], name in schema.roles.ordinal or config.match_case)
+        for name in sample.schema.categorical
     }
     sample = with_levels(sample, levels)
-    census = take_census(sample, levels, tally, recipe, each_piece)
+    missing = tally.missing(sample.schema.columns)
+    exact = None if config.steps else exact_statistics(sample, levels, tally, schema, each_piece)
     release_buffers()
-    kept = [finding for finding in sample.findings if finding.code not in _COUNTED_ON_ALL_ROWS]
-    worded = tuple(name for name in schema.numeric if tally.words[name])
-    table = replace(
-        sample,
-        schema=replace(sample.schema, worded=worded),
-        findings=(*_findings(sample, tally), *kept),
-    )
-    return StreamedTable(**vars(table), census=census)
-
-
-def _findings(sample: Table, tally: Tally) -> Iterator[Finding]:
-    config, read = sample.config, tally.rows + tally.left_out.total()
-    if sample.rows < tally.rows:
-        yield Finding(
-            "streamed",
-            f"The table was streamed. The spectrum is exact over all {tally.rows:,} rows; models, "
-            f"pictures and the other checks use a seeded sample of {sample.rows:,}. "
-            "Set sample_rows to use more.",
-        )
-    for role, count in tally.left_out.items():
-        yield gate.rows_without(role, getattr(config, role), count, read)
-    used = [name for name in tally.words + tally.infinite if name not in sample.dropped]
-    yield from repairs(
-        [Column(name, "number", None, tally.words[name], tally.infinite[name]) for name in used]
-    )
+    return StreamedTable(**vars(sample), all_rows=tally.rows, missing=missing, statistics=exact)

@@ -7,10 +7,9 @@ from typing import Protocol, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from eigenflow.config import Config
 from eigenflow.runtime.progress import counted
 from eigenflow.sources.parts import Part
-from eigenflow.tables.chunks import Span, spans_of
+from eigenflow.tables.chunks import divided
 
 R = TypeVar("R")
 
@@ -26,40 +25,40 @@ class Piece:
     """Consecutive rows that one worker reads. Pieces depend on the files alone."""
 
     index: int
-    spans: tuple[Span, ...]
+    parts: tuple[Part, ...]
 
     @property
     def size(self) -> int:
-        return sum(span.size for span in self.spans)
+        return sum(part.size for part in self.parts)
 
 
-class Spread(Protocol):
+class Executor(Protocol):
     """Does `work` on each piece, wherever it likes, and gives the results in order."""
 
     def __call__(
-        self, config: Config, doing: str, work: Callable[[Piece], R], pieces: Sequence[Piece]
+        self, doing: str, work: Callable[[Piece], R], pieces: Sequence[Piece]
     ) -> Iterator[R]: ...
 
 
 def cut(parts: Sequence[Part]) -> list[Piece]:
     """Small parts are gathered, and large Parquet parts divided."""
     size = max(PIECE_BYTES, sum(part.size for part in parts) // MAX_PIECES)
-    groups: list[list[Span]] = []
+    groups: list[list[Part]] = []
     filled = size
-    for span in (span for part in parts for span in spans_of(part, size)):
+    for part in (share for whole in parts for share in divided(whole, size)):
         if filled >= size:
             groups.append([])
             filled = 0
-        groups[-1].append(span)
-        filled += span.size
-    return [Piece(index, tuple(spans)) for index, spans in enumerate(groups)]
+        groups[-1].append(part)
+        filled += part.size
+    return [Piece(index, tuple(group)) for index, group in enumerate(groups)]
 
 
 def on_threads(
-    config: Config, doing: str, work: Callable[[Piece], R], pieces: Sequence[Piece]
+    doing: str, work: Callable[[Piece], R], pieces: Sequence[Piece], workers: int | None = None
 ) -> Iterator[R]:
-    """The `Spread` of a study without Prefect."""
-    threads = ThreadPoolExecutor(config.workers or READERS)
+    """The `Executor` of a study without Prefect."""
+    threads = ThreadPoolExecutor(workers or READERS)
     try:
         with threadpool_limits(1, "blas"):
             yield from counted(doing, threads.map(work, pieces), len(pieces))

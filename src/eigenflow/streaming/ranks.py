@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from eigenflow.streaming.pieces import Piece
-from eigenflow.streaming.recipe import Recipe
+from eigenflow.streaming.schema import ChunkSchema
 
 EDGES = 1024
 
@@ -22,14 +22,17 @@ Pass: TypeAlias = Callable[[str, Callable[[Piece], Any]], Iterator[Any]]
 
 
 def order_statistics(
-    wanted: Mapping[str, Collection[int]], sample: pd.DataFrame, recipe: Recipe, each_piece: Pass
+    wanted: Mapping[str, Collection[int]],
+    sample: pd.DataFrame,
+    schema: ChunkSchema,
+    each_piece: Pass,
 ) -> dict[str, dict[int, float]]:
     """For each column, its values at these ranks from 0, among those that are no gaps."""
     if not wanted:
         return {}
     edges = {name: _edges(sample[name].dropna().to_numpy()) for name in wanted}
     ends = {name: np.zeros(2 * len(edges[name]) + 1, int) for name in wanted}
-    for found in each_piece("Counting for quantiles", partial(_count, recipe, edges)):
+    for found in each_piece("Counting for quantiles", partial(_count, schema, edges)):
         ends = {name: ends[name] + found[name] for name in wanted}
     bins = {
         name: {rank: int(ends[name].searchsorted(rank, "right")) for rank in ranks}
@@ -39,7 +42,7 @@ def order_statistics(
     between = {name: {b for b in bins[name].values() if b % 2 == 0} for name in wanted}
     fetched: list[dict[tuple[str, int], np.ndarray]] = []
     if any(between.values()):
-        fetched = list(each_piece("Finding quantiles", partial(_fetch, recipe, edges, between)))
+        fetched = list(each_piece("Finding quantiles", partial(_fetch, schema, edges, between)))
 
     def value(name: str, rank: int, b: int) -> float:
         if b % 2:
@@ -55,28 +58,28 @@ def _edges(values: np.ndarray) -> np.ndarray:
 
 
 def _binned(
-    recipe: Recipe, edges: Arrays, piece: Piece
+    schema: ChunkSchema, edges: Arrays, piece: Piece
 ) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
     """For each chunk and column: its name, its sorted values, and where each bin ends in them."""
-    for chunk, _ in recipe.chunks(piece):
+    for chunk, _ in schema.chunks(piece):
         for name, cuts in edges.items():
             values = np.sort(chunk.values(name))
             ends = np.column_stack([values.searchsorted(cuts), values.searchsorted(cuts, "right")])
             yield name, values, np.append(ends, values.searchsorted(np.inf))
 
 
-def _count(recipe: Recipe, edges: Arrays, piece: Piece) -> Arrays:
+def _count(schema: ChunkSchema, edges: Arrays, piece: Piece) -> Arrays:
     totals = {name: np.zeros(2 * len(cuts) + 1, int) for name, cuts in edges.items()}
-    for name, _, ends in _binned(recipe, edges, piece):
+    for name, _, ends in _binned(schema, edges, piece):
         totals[name] += ends
     return totals
 
 
 def _fetch(
-    recipe: Recipe, edges: Arrays, bins: Mapping[str, set[int]], piece: Piece
+    schema: ChunkSchema, edges: Arrays, bins: Mapping[str, set[int]], piece: Piece
 ) -> dict[tuple[str, int], np.ndarray]:
     found = {(name, b): [np.zeros(0)] for name in bins for b in bins[name]}
-    for name, values, ends in _binned(recipe, {n: edges[n] for n in bins if bins[n]}, piece):
+    for name, values, ends in _binned(schema, {n: edges[n] for n in bins if bins[n]}, piece):
         for b in bins[name]:
             found[name, b].append(values[ends[b - 1] if b else 0 : ends[b]].copy())
     return {key: np.concatenate(stretches) for key, stretches in found.items()}

@@ -11,11 +11,10 @@ from eigenflow.tables.records import Table
 
 
 @dataclass(frozen=True)
-class Census:
+class TableStatistics:
     """All rows, preprocessed as the config says."""
 
-    gaps: dict[str, int]
-    miniature: Table
+    level_template: Table
     """A few made-up rows, whose categories are encoded as those of all rows are."""
     preprocessor: Pipeline
     """Fitted, as if on all rows."""
@@ -27,15 +26,18 @@ class Census:
 class StreamedTable(Table):
     """Its row-wise members hold the sample; `schema.levels` and `digest` cover all rows."""
 
-    census: Census
+    all_rows: int
+    missing: dict[str, int]
+    statistics: TableStatistics | None
+    """`None` with `steps`, whose output does not follow from the moments of their input."""
 
     @property
     def total_rows(self) -> int:
-        return self.census.moments.rows
+        return self.all_rows
 
     @cached_property
     def gap_counts(self) -> dict[str, int]:
-        return self.census.gaps
+        return self.missing
 
 
 @dataclass(frozen=True, kw_only=True)

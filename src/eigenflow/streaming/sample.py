@@ -10,13 +10,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from eigenflow.config import Config
 from eigenflow.evaluation.sampling import CLASS_FLOOR, ENOUGH_GROUPS
+from eigenflow.streaming.schema import ChunkSchema
 from eigenflow.tables import limits
 from eigenflow.tables.categories import read_categories
 from eigenflow.tables.cells import Raw, as_text
 from eigenflow.tables.columns import Column
 from eigenflow.tables.names import fold
+from eigenflow.tables.records import Roles
 from eigenflow.tables.shapes import join, take
 from eigenflow.tables.splitting import group_of
 
@@ -86,9 +87,9 @@ class Candidates:
 class Sampler:
     """Gathers one piece's candidates, chunk by chunk."""
 
-    def __init__(self, config: Config, piece: int, quota: int) -> None:
-        self._config, self._quota = config, quota
-        self._rng = np.random.default_rng([config.seed, piece])
+    def __init__(self, schema: ChunkSchema, piece: int, quota: int) -> None:
+        self._schema, self._quota = schema, quota
+        self._rng = np.random.default_rng([schema.config.seed, piece])
         self._held: Candidates | None = None
         self._chunks = 0
         self._values: dict[str, set[str]] = {}
@@ -96,10 +97,10 @@ class Sampler:
 
     def offer(self, raw: Raw, target: Column | None) -> None:
         own = self._rng.random(raw.rows)
-        keys = np.column_stack([own, _group_keys(raw, own, self._config)])
+        keys = np.column_stack([own, _group_keys(raw, own, self._schema)])
         special = np.zeros(raw.rows, bool)
         special[novel_rows(raw, self._values)] = True
-        if target and (classes := classes_of(target, self._config)) is not None:
+        if target and (classes := classes_of(target, self._schema.roles)) is not None:
             special |= self._of_rare_classes(classes, own)
         bounds = np.ones(2)
         if held := self._held:
@@ -123,15 +124,15 @@ class Sampler:
         return before[codes] + place_in_class(codes, keys) < floor
 
 
-def classes_of(target: Column, config: Config) -> np.ndarray | None:
+def classes_of(target: Column, roles: Roles) -> np.ndarray | None:
     """Each row's class, if the target may turn out to hold classes."""
-    if config.threshold is not None and not target.is_labels:
-        return target.values >= config.threshold
-    if config.task == "regression" or target.distinct > limits.MAX_CLASSES:
+    if roles.threshold is not None and not target.is_labels:
+        return target.values >= roles.threshold
+    if roles.task == "regression" or target.distinct > limits.MAX_CLASSES:
         return None
     if target.is_labels:
         return np.asarray(target.values)
-    return target.values if target.is_whole or config.task or target.distinct <= 2 else None
+    return target.values if target.is_whole or roles.task or target.distinct <= 2 else None
 
 
 def place_in_class(codes: np.ndarray, keys: np.ndarray) -> np.ndarray:
@@ -163,14 +164,15 @@ def _bounds(keys: np.ndarray, quota: int) -> np.ndarray:
     return np.partition(keys, quota, axis=0)[quota] if len(keys) > quota else np.ones(2)
 
 
-def _group_keys(raw: Raw, own: np.ndarray, config: Config) -> np.ndarray:
+def _group_keys(raw: Raw, own: np.ndarray, schema: ChunkSchema) -> np.ndarray:
     """Keys that are the same for a group in every piece. Without groups they select nothing."""
-    if config.group is None:
+    roles, config = schema.roles, schema.config
+    if roles.group is None:
         return np.ones(raw.rows)
-    labels, _ = read_categories(raw.columns[config.group], config.missing, match_case=True)
+    labels, _ = read_categories(raw.columns[roles.group], config.missing, match_case=True)
     groups = labels.categories.tolist()
-    if pattern := config.group_pattern:
-        groups = [group_of(label, pattern, config.group) for label in groups]
+    if pattern := roles.group_pattern:
+        groups = [group_of(label, pattern, roles.group) for label in groups]
     folded = np.array([fold(group) for group in groups], object)
     keys = pd.util.hash_array(folded, hash_key=f"{config.seed:016d}") % 2**53 / 2**53
     return np.where(labels.codes < 0, own, np.append(keys, 0)[labels.codes])

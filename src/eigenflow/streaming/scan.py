@@ -12,9 +12,10 @@ from eigenflow.errors import InputError
 from eigenflow.runtime.progress import announce
 from eigenflow.sources.parts import part_digest
 from eigenflow.streaming.pieces import Piece
-from eigenflow.streaming.recipe import Chunk, Recipe
 from eigenflow.streaming.sample import Candidates, Sampler
+from eigenflow.streaming.schema import Chunk, ChunkSchema
 from eigenflow.streaming.terms import TermMoments
+from eigenflow.tables.records import Counts
 from eigenflow.tables.shapes import Shape, take
 
 MAX_LABELS = 20_000
@@ -31,31 +32,25 @@ class Tally:
 
     moments: TermMoments
     labels: dict[str, Labels]
-    words: Counter[str]
-    """Cells of each numeric column that were no numbers."""
-    infinite: Counter[str]
-    left_out: Counter[str]
-    """Rows without a `target`, and without a `time`."""
+    counts: Counts
 
     @classmethod
-    def of(cls, chunk: Chunk, recipe: Recipe) -> "Tally":
+    def of(cls, chunk: Chunk, schema: ChunkSchema) -> "Tally":
         labels = {}
-        for name in recipe.labelled:
+        for name in schema.labelled:
             counts = np.bincount(chunk.values(name).astype(int) + 1).tolist()
             spellings = [None, *chunk.columns[name].values.categories]
             labels[name] = +Counter(dict(zip(spellings, counts, strict=False)))
-        columns = chunk.columns.values()
-        return cls(
-            TermMoments.of(chunk, recipe),
-            labels,
-            Counter({column.name: column.words for column in columns if column.words}),
-            Counter({column.name: column.infinite for column in columns if column.infinite}),
-            chunk.left_out,
-        )
+        return cls(TermMoments.of(chunk, schema), labels, chunk.counts)
 
     @property
     def rows(self) -> int:
         return self.moments.moments.rows
+
+    def missing(self, names: Sequence[str]) -> dict[str, int]:
+        """For each of these columns that has missing values, how many."""
+        shares = dict(zip(self.moments.terms, self.moments.moments.mean, strict=True))
+        return {n: round(shares[n, None] * self.rows) for n in names if (n, None) in shares}
 
     def commonest(self, count: int) -> dict[str, list[str]]:
         return {
@@ -67,9 +62,7 @@ class Tally:
         return Tally(
             self.moments + other.moments,
             {name: _pruned(own + other.labels[name]) for name, own in self.labels.items()},
-            self.words + other.words,
-            self.infinite + other.infinite,
-            self.left_out + other.left_out,
+            self.counts + other.counts,
         )
 
 
@@ -97,23 +90,23 @@ class Scan:
         )
 
 
-def scan_piece(recipe: Recipe, quotas: Sequence[int], digest: bool, piece: Piece) -> Scan:
+def scan_piece(schema: ChunkSchema, quotas: Sequence[int], digest: bool, piece: Piece) -> Scan:
     """Read one piece. It offers as many candidates as its entry in `quotas` says."""
-    _check_width(recipe)
-    parts = [span.part for span in piece.spans if digest and span.is_first]
+    _check_width(schema)
+    parts = [part for part in piece.parts if digest and 0 in (part.row_groups or (0,))]
     hasher = ThreadPoolExecutor(1)
     try:
         digests = hasher.map(part_digest, parts)
-        return replace(_scan_rows(recipe, quotas, piece), digests=tuple(digests))
+        return replace(_scan_rows(schema, quotas, piece), digests=tuple(digests))
     finally:
         hasher.shutdown(wait=False, cancel_futures=True)
 
 
-def _scan_rows(recipe: Recipe, quotas: Sequence[int], piece: Piece) -> Scan:
-    found, rows, target = Scan(recipe.shape), 0, recipe.config.target
-    sampler = Sampler(recipe.config, piece.index, quotas[piece.index])
-    for chunk, shape in recipe.chunks(piece):
-        found += Scan(shape, Tally.of(chunk, recipe))
+def _scan_rows(schema: ChunkSchema, quotas: Sequence[int], piece: Piece) -> Scan:
+    found, rows, target = Scan(schema.shape), 0, schema.roles.target
+    sampler = Sampler(schema, piece.index, quotas[piece.index])
+    for chunk, shape in schema.chunks(piece):
+        found += Scan(shape, Tally.of(chunk, schema))
         raw, column = chunk.raw, chunk.columns[target] if target else None
         if not chunk.eligible.all():
             eligible = np.flatnonzero(chunk.eligible)
@@ -132,8 +125,8 @@ def _pruned(labels: Labels) -> Labels:
     return +Counter(dict(labels.most_common(MAX_LABELS)) | {None: labels[None]})
 
 
-def _check_width(recipe: Recipe) -> None:
-    width = len(recipe.numeric) + sum(map(len, recipe.labelled.values()))
+def _check_width(schema: ChunkSchema) -> None:
+    width = len(schema.numeric) + sum(map(len, schema.labelled.values()))
     if width > MAX_TERMS:
         raise InputError(
             f"The table has {width:,} numeric columns and categories; streaming takes at most "

@@ -12,7 +12,7 @@ from typing import Final, TypeAlias
 import numpy as np
 
 from eigenflow.pca.moments import Moments
-from eigenflow.streaming.recipe import Chunk, Recipe
+from eigenflow.streaming.schema import Chunk, ChunkSchema
 
 VALUE: Final = ""
 """Stands where a label would, as no label is empty."""
@@ -28,13 +28,13 @@ class TermMoments:
     moments: Moments
 
     @classmethod
-    def of(cls, chunk: Chunk, recipe: Recipe) -> "TermMoments":
+    def of(cls, chunk: Chunk, schema: ChunkSchema) -> "TermMoments":
         columns: dict[Term, np.ndarray] = {}
-        for name, stand_in in recipe.numeric.items():
+        for name, stand_in in schema.numeric.items():
             columns[name, VALUE] = values = chunk.values(name)
             if (gaps := np.isnan(values)).any():
                 columns[name, VALUE], columns[name, None] = np.where(gaps, stand_in, values), gaps
-        for name, tracked in recipe.labelled.items():
+        for name, tracked in schema.labelled.items():
             codes, labels = chunk.values(name), chunk.columns[name].values.categories
             for code, label in enumerate([None, *labels], start=-1):
                 if (label is None or label in tracked) and (hits := codes == code).any():

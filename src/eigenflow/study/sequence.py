@@ -12,8 +12,8 @@ from eigenflow.evaluation.records import Design
 from eigenflow.pca.decompose import decompose, from_moments
 from eigenflow.pca.spectrum import Spectrum
 from eigenflow.shipping import fitting as pipelines
-from eigenflow.streaming.census import fit_standard
 from eigenflow.streaming.records import StreamedDesign, StreamedTable
+from eigenflow.streaming.statistics import fit_standard
 from eigenflow.tables.records import Table
 
 FOLD_CORES = 2
@@ -23,16 +23,16 @@ FOLD_CORES = 2
 def prepare(table: Table) -> tuple[Plan, Design]:
     """The plan for the folds, and the rows as PCA sees them."""
     plan = plan_study(table)
-    if not isinstance(table, StreamedTable):
+    if not isinstance(table, StreamedTable) or table.statistics is None:
         return plan, preprocess.build_design(table)
-    census = table.census
-    small = preprocess.build_design(census.miniature)
+    statistics = table.statistics
+    template = preprocess.build_design(statistics.level_template)
     with config_context(transform_output="default"):
-        matrix = census.preprocessor.transform(pipelines.raw_features(table))
-    findings = [finding for finding in small.findings if finding.code == "pooled-categories"]
-    findings += preprocess.dominant_column(matrix, small.origins, table.config)
+        matrix = statistics.preprocessor.transform(pipelines.raw_features(table))
+    findings = [finding for finding in template.findings if finding.code == "pooled-categories"]
+    findings += preprocess.dominant_column(matrix, template.origins, table.config)
     design = StreamedDesign(
-        matrix, small.names, small.origins, tuple(findings), moments=census.moments
+        matrix, template.names, template.origins, tuple(findings), moments=statistics.moments
     )
     if table.config.workers:
         return plan, design
@@ -50,16 +50,16 @@ def take_spectrum(design: Design) -> Spectrum:
 
 def fit_pca_pipeline(table: Table, spectrum: Spectrum, k: int) -> Pipeline:
     """From raw columns to `k` components, fitted on all rows, whose spectrum is given."""
-    if not isinstance(table, StreamedTable):
+    if not isinstance(table, StreamedTable) or table.statistics is None:
         return pipelines.fit_pca_pipeline(table, k)
-    census, kept = table.census, spectrum.first(k)
+    statistics, kept = table.statistics, spectrum.first(k)
     # Made-up rows give the steps their shapes, and the moments then give them their numbers.
     rows = np.random.default_rng(0).standard_normal((k + 2, len(spectrum.mean)))
-    pipeline = pipelines.with_pca(table, census.preprocessor, rows, k)
+    pipeline = pipelines.with_pca(table, statistics.preprocessor, rows, k)
     pca = pipeline["pca"]
     pca.mean_, pca.n_samples_ = spectrum.mean, spectrum.rows
     if "centre" in pipeline.named_steps:
-        pca.mean_ = spectrum.mean - fit_standard(pipeline["centre"], census.moments)[0]
+        pca.mean_ = spectrum.mean - fit_standard(pipeline["centre"], statistics.moments)[0]
     pca.components_, pca.explained_variance_ = kept.components, kept.eigenvalues
     pca.explained_variance_ratio_ = kept.explained_variance_ratio
     pca.singular_values_ = np.sqrt(kept.eigenvalues * (spectrum.rows - 1))

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Collection, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
@@ -31,19 +31,6 @@ _READ_WHOLE = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 """Workbooks and zip archives."""
 
 
-@dataclass(frozen=True)
-class Span:
-    """A part, or some row groups of a Parquet part."""
-
-    part: Part
-    size: int
-    row_groups: tuple[int, ...] | None = None
-
-    @property
-    def is_first(self) -> bool:
-        return self.row_groups is None or 0 in self.row_groups
-
-
 def unpacked_bytes(part: Part) -> int:
     """Roughly what the part's cells take in memory."""
     with part.open() as stream, suppress(pa.ArrowInvalid):  # Reading it will name the damage.
@@ -59,26 +46,27 @@ def is_divisible(part: Part) -> bool:
         return not _is_whole(stream)
 
 
-def spans_of(part: Part, size: int) -> list[Span]:
+def divided(part: Part, size: int) -> list[Part]:
     """The part, by row group if it is Parquet and larger than `size`."""
     if part.size > size:
         with part.open() as stream:
             if _is_parquet(stream) and (metadata := _parquet(stream).metadata).num_rows:
                 rows = [metadata.row_group(i).num_rows for i in range(metadata.num_row_groups)]
                 share = part.size / metadata.num_rows
-                return [Span(part, int(n * share), (i,)) for i, n in enumerate(rows)]
-    return [Span(part, part.size)]
+                return [
+                    replace(part, size=int(n * share), row_groups=(i,)) for i, n in enumerate(rows)
+                ]
+    return [part]
 
 
 def read_chunks(
-    span: Span, config: Config, expected: Collection[str] = (), verbatim: Collection[str] = ()
+    part: Part, config: Config, expected: Collection[str] = (), verbatim: Collection[str] = ()
 ) -> Generator[Raw, None, None]:
-    """The span's rows in order; no chunk is empty. The last arguments are `reader.read`'s."""
-    part = span.part
+    """The part's rows in order; no chunk is empty. The last arguments are `reader.read`'s."""
     with part.open() as stream, TemporaryDirectory(prefix="eigenflow-") as folder:
         scratch, compressed = Path(folder), part.path.lower().endswith(_COMPRESSED)
         if _is_parquet(stream):
-            chunks = _parquet_chunks(span, stream)
+            chunks = _parquet_chunks(part, stream)
         elif part.size * (_EXPANSION if compressed else 1) <= BLOCK_BYTES or _is_whole(stream):
             path = part.file if part.is_local else _copy(stream, scratch / "part")
             chunks = iter([reader.read_file(path, config, expected, verbatim)])
@@ -133,11 +121,11 @@ def _parquet(source: Any) -> parquet.ParquetFile:
     return parquet.ParquetFile(source, pre_buffer=False, buffer_size=2**16)
 
 
-def _parquet_chunks(span: Span, stream: IO[bytes]) -> Iterator[Raw]:
-    source = span.part.path if span.part.is_local else stream
+def _parquet_chunks(part: Part, stream: IO[bytes]) -> Iterator[Raw]:
+    source = part.path if part.is_local else stream
     with _parquet(source) as file, ThreadPoolExecutor(1) as decoder:
         rows = max(1000, CHUNK_CELLS // max(1, file.metadata.num_columns))
-        batches = file.iter_batches(min(rows, 200_000), span.row_groups)
+        batches = file.iter_batches(min(rows, 200_000), part.row_groups)
         ahead = decoder.submit(next, batches, None)
         empty = frames.from_arrow(file.schema_arrow.empty_table())
         is_plain = [cells.type for cells in empty.columns.values()] == file.schema_arrow.types
@@ -153,19 +141,20 @@ def _text_chunks(
     part: Part, config: Config, expected: Collection[str], verbatim: Collection[str], scratch: Path
 ) -> Iterator[Raw]:
     block, layout, above, held = scratch / "block", None, 0, b""
+    given = config.encoding
     with part.open(unpacked=True) as stream:
         start = stream.read(4)
         stream.seek(0)
         if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             stream = codecs.EncodedFile(stream, "utf-8", "utf-16")
-            config = config.model_copy(update={"encoding": "utf-8"})
+            given = "utf-8"
         for text, is_last in _blocks(stream):
             block.write_bytes(held := held + text)
+            encoding = given or files.find_encoding(block)
             if not above:
-                path, layout = reader.sniff_file(block, config, expected, scratch)
+                path, layout = reader.sniff_file(block, encoding, config, expected, scratch)
                 floats = _floats(layout, config, verbatim)
             else:
-                encoding = config.encoding or files.find_encoding(block)
                 path = files.in_utf8(block, encoding, scratch)
             assert layout
             try:

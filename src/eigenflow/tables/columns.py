@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from eigenflow.config import Config
 from eigenflow.errors import InputError
 from eigenflow.tables import dates
 from eigenflow.tables.categories import match_levels, read_categories
 from eigenflow.tables.cells import Cells, Raw, as_text, is_text
 from eigenflow.tables.names import listing
 from eigenflow.tables.numbers import Notation, Numbers, read_numbers
+from eigenflow.tables.records import Roles
 
 Kind = Literal["number", "boolean", "text", "date", "empty"]
 Result = TypeVar("Result")
@@ -41,6 +41,14 @@ class Column:
     @property
     def is_labels(self) -> bool:
         return isinstance(self.values, pd.Categorical)
+
+    @property
+    def non_numbers(self) -> int:
+        return 0 if self.kind == "date" else self.words
+
+    @property
+    def non_dates(self) -> int:
+        return self.words - self.non_numbers
 
     @cached_property
     def codes(self) -> np.ndarray:
@@ -70,14 +78,14 @@ class Column:
         return replace(self, values=values)
 
 
-def type_columns(raw: Raw, config: Config, notation: Notation) -> dict[str, Column]:
-    """Every column, typed by its content unless the config, with resolved names, says otherwise."""
-    unused = set(config.drop) - {config.group, config.time}
+def type_columns(raw: Raw, roles: Roles, notation: Notation) -> dict[str, Column]:
+    """Every column, typed by its content unless its role says otherwise."""
+    unused = set(roles.drop) - {roles.group, roles.time, roles.weights}
 
     def typed(name: str) -> Column:
         if name in unused:
             return Column(name, "empty", np.broadcast_to(np.nan, raw.rows))
-        return type_column(name, raw.columns[name], config, notation)
+        return type_column(name, raw.columns[name], roles, notation)
 
     return dict(zip(raw.columns, for_each(typed, raw.columns, raw.rows), strict=True))
 
@@ -90,17 +98,16 @@ def for_each(work: Callable[[str], Result], names: Iterable[str], rows: int) -> 
         return list(pool.map(work, names))
 
 
-def type_column(name: str, cells: Cells, config: Config, notation: Notation) -> Column:
-    if name in config.numeric:
+def type_column(name: str, cells: Cells, roles: Roles, notation: Notation) -> Column:
+    if name in roles.numeric or name == roles.weights:
         return numeric_column(name, read_numbers(cells, notation))
-    if name in config.ordinal:
-        return _ranked(_labels(name, cells, config), config.ordinal[name])
-    quantity = name == config.target and (
-        config.threshold is not None or config.task == "regression"
-    )
-    if not quantity and (name in config.categorical or pa.types.is_dictionary(cells.type)):
-        return _labels(name, cells, config)
-    if pa.types.is_temporal(cells.type) and name not in config.keep:
+    if name in roles.ordinal:
+        return _ranked(labels_column(name, cells, notation), roles.ordinal[name])
+    quantity = name == roles.target and (roles.threshold is not None or roles.task == "regression")
+    if not quantity and (name in roles.categorical or pa.types.is_dictionary(cells.type)):
+        return labels_column(name, cells, notation)
+    may_be_date = roles.dates or name not in roles.keep
+    if pa.types.is_temporal(cells.type) and may_be_date:
         ticks = cells.cast(pa.int32() if cells.type.bit_width == 32 else pa.int64())
         return Column(name, "date", read_numbers(ticks, Notation()).values)
     if pa.types.is_boolean(cells.type):
@@ -112,9 +119,9 @@ def type_column(name: str, cells: Cells, config: Config, notation: Notation) -> 
             return replace(column, kind="boolean")
         is_date = column.kind == "number" and dates.are_date_numbers(name, column.values)
     else:
-        column = replace(_labels(name, cells, config), mixed=_mostly_numbers(numbers))
+        column = replace(labels_column(name, cells, notation), mixed=_mostly_numbers(numbers))
         is_date = column.kind == "text" and dates.are_dates(column.values)
-    return replace(column, kind="date") if is_date and name not in config.keep else column
+    return replace(column, kind="date") if is_date and may_be_date else column
 
 
 def numeric_column(name: str, numbers: Numbers) -> Column:
@@ -127,8 +134,26 @@ def numeric_column(name: str, numbers: Numbers) -> Column:
     return Column(name, kind, values, words, infinite, numbers.unit)
 
 
-def _labels(name: str, cells: Cells, config: Config) -> Column:
-    labels, respelled = read_categories(cells, config.missing, config.match_case)
+def date_formats(
+    features: Iterable[Column], raw: Raw, roles: Roles, notation: Notation
+) -> dict[str, dates.DateFormat]:
+    """How each of the features that hold dates writes them, if dates are to be features."""
+    return {
+        column.name: dates.DateFormat(bool(notation.day_first))
+        if pa.types.is_temporal(raw.columns[column.name].type)
+        else dates.find_format(column.values, notation.day_first)
+        for column in features
+        if roles.dates and column.kind == "date"
+    }
+
+
+def date_column(name: str, cells: Cells, form: dates.DateFormat, notation: Notation) -> Column:
+    """Dates as a feature: days since 1970."""
+    return replace(numeric_column(name, dates.read_days(cells, form, notation)), kind="date")
+
+
+def labels_column(name: str, cells: Cells, notation: Notation) -> Column:
+    labels, respelled = read_categories(cells, notation.missing, notation.match_case)
     return Column(name, "text" if len(labels.categories) else "empty", labels, respelled=respelled)
 
 

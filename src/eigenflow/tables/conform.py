@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from eigenflow.tables import reader
 from eigenflow.tables.categories import match_levels, read_categories
 from eigenflow.tables.cells import Cells, Raw, as_text, is_blank
 from eigenflow.tables.columns import Column, for_each, numeric_column
+from eigenflow.tables.dates import DateFormat, read_days
 from eigenflow.tables.names import Spellings, listing
 from eigenflow.tables.numbers import Notation, find_notation, read_numbers
 from eigenflow.tables.records import Schema
@@ -109,7 +110,8 @@ def _by_position(raw: Raw, schema: Schema) -> dict[str, Cells]:
     """Columns without names lie as in the study's table, without its target, or features only."""
     columns = [cells for name, cells in raw.columns.items() if name not in raw.row_names]
     without_target = tuple(name for name in schema.layout if name != schema.target)
-    layouts = [names for names in (schema.layout, without_target, schema.columns) if names]
+    unweighted = tuple(name for name in without_target if name != schema.weights)
+    layouts = [n for n in (schema.layout, without_target, unweighted, schema.columns) if n]
     given = len(columns)
     while columns:
         for names in layouts:
@@ -125,19 +127,24 @@ def _by_position(raw: Raw, schema: Schema) -> dict[str, Cells]:
 
 
 def _numbers(name: str, cells: Cells, schema: Schema, notation: Notation) -> Column:
-    numbers = read_numbers(cells, notation)
+    if is_date := name in schema.dates:
+        form = DateFormat(schema.dates[name], schema.date_units.get(name))
+        numbers = read_days(cells, form, notation)
+    else:
+        numbers = read_numbers(cells, notation)
     column = numeric_column(name, numbers)
     if (
         numbers.words is not None
-        and name not in schema.worded
+        and name not in schema.numeric_with_text
         and column.words >= np.sum(~column.gaps)
     ):
         row = int(numbers.words.argmax())
         raise InputError(
-            f"The model needs numbers in column {name!r}, but row {row + 1:,} holds "
-            f"{as_text(cells)[row].as_py()[:60]!r}. Correct it, or name it with --missing."
+            f"The model needs {'dates' if is_date else 'numbers'} in column {name!r}, "
+            f"but row {row + 1:,} holds {as_text(cells)[row].as_py()[:60]!r}. "
+            "Correct it, or name it with --missing."
         )
-    return column
+    return replace(column, kind="date") if is_date else column
 
 
 def _labels(name: str, cells: Cells, schema: Schema, notation: Notation) -> Column:

@@ -1,6 +1,7 @@
 """The gate: from a config to a table that is ready to study."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -8,17 +9,18 @@ import numpy as np
 from eigenflow.config import Config
 from eigenflow.errors import InputError
 from eigenflow.findings import Finding
+from eigenflow.runtime.redaction import redact
 from eigenflow.sources import addresses as sources
-from eigenflow.tables import leaks, names, reader, roles, splitting
-from eigenflow.tables.categories import read_categories
+from eigenflow.tables import dates, leaks, names, reader, selection, splitting
 from eigenflow.tables.cells import Raw, is_blank
-from eigenflow.tables.columns import Column, type_columns
+from eigenflow.tables.columns import Column, date_column, date_formats, labels_column, type_columns
 from eigenflow.tables.conform import feature_frame, verbatim
 from eigenflow.tables.layout import is_unnamed
-from eigenflow.tables.numbers import find_notation
-from eigenflow.tables.records import Schema, Table
+from eigenflow.tables.numbers import Notation, find_notation
+from eigenflow.tables.records import Counts, Roles, Schema, Table
 from eigenflow.tables.repairs import repairs
 from eigenflow.tables.targets import Target, read_target
+from eigenflow.tables.weights import read_weights
 
 PREFLIGHT_BYTES = 8 * 2**20
 
@@ -44,47 +46,75 @@ def preflight(config: Config) -> Table | None:
     return None
 
 
-def build_table(raw: Raw, digest: str, config: Config) -> Table:
-    """The table that these cells hold."""
+def build_table(raw: Raw, digest: str, config: Config, counts: Counts | None = None) -> Table:
+    """The table that these cells hold. If they are a sample, `counts` are those of all rows."""
     raw = _without_blank_columns(raw)
-    config = names.resolve(config, list(raw.columns), raw.header)
+    roles = names.resolve(config, list(raw.columns), raw.header)
     notation = find_notation(raw, config)
-    typed = type_columns(raw, config, notation)
-    candidates = [column for name, column in typed.items() if name != config.target]
-    dropped = roles.by_content(candidates, raw, config)
-    identifiers = [name for name, reason in dropped.items() if reason == roles.IDENTIFIER]
+    written = type_columns(raw, roles, notation)
+    candidates = [column for name, column in written.items() if name != roles.target]
+    dropped = selection.by_content(candidates, raw, roles)
+    identifiers = [name for name, reason in dropped.items() if reason == selection.IDENTIFIER]
+    formats = date_formats((c for c in candidates if c.name not in dropped), raw, roles, notation)
+    typed = written | {name: _days(written[name], raw, formats[name], notation) for name in formats}
+    if counts:
+        typed = {name: _recounted(column, counts) for name, column in typed.items()}
 
-    rows, left_out = _usable_rows(typed, dropped, config)
+    rows, left_out = _usable_rows(written, roles)
     columns = typed if len(rows) == raw.rows else {n: c.take(rows) for n, c in typed.items()}
-    target = read_target(columns[config.target], config) if config.target else None
+    target = read_target(columns[roles.target], roles) if roles.target else None
     features = [columns[c.name] for c in candidates if c.name not in dropped]
-    dropped |= roles.by_use(features, _target_forms(columns, target, config), config)
+    dropped |= selection.by_use(features, _target_forms(columns, target, roles), roles)
     dropped = {name: dropped[name] for name in raw.columns if name in dropped}
     features = [column for column in features if column.name not in dropped]
     if not features:
-        raise roles.no_features(dropped)
+        raise selection.no_features(dropped)
 
     read = [column for name, column in typed.items() if name not in dropped or column.mixed]
-    findings = [*raw.findings, *repairs(read), *roles.explain(dropped), *left_out]
-    findings += _duplicates([column for name, column in columns.items() if name not in dropped])
-    if target and config.target:
-        findings += [*target.findings, *leaks.formula(features, columns[config.target])]
-        findings += splitting.unused_structure(candidates, identifiers, config)
+    findings = [*raw.findings, *repairs(read), *selection.explain(dropped)]
+    findings += _left_out(
+        roles, *((counts.left_out, counts.rows) if counts else (left_out, raw.rows))
+    )
+    if target and roles.target:
+        findings += [*target.findings, *leaks.formula(features, columns[roles.target])]
+        findings += splitting.unused_structure(candidates, identifiers, roles)
 
-    schema = _schema(features, target, dropped, raw, config)
+    formats = {name: form for name, form in formats.items() if name not in dropped}
+    schema = Schema(
+        columns=tuple(column.name for column in features),
+        levels={c.name: tuple(c.values.categories) for c in features if c.is_labels},
+        target=roles.target,
+        task=target.task if target else None,
+        classes=target.classes if target else (),
+        identifiers=tuple(n for n in dropped if dropped[n] in (selection.IDENTIFIER, "group")),
+        missing=notation.missing,
+        layout=tuple(name for name in raw.columns if name not in raw.row_names),
+        numeric_with_text=tuple(column.name for column in features if column.words),
+        dates={name: bool(form.day_first) for name, form in formats.items()},
+        date_units={name: form.unit for name, form in formats.items() if form.unit},
+        weights=roles.weights,
+    )
     row_names = (verbatim(name, raw.columns[name].take(rows)) for name in identifiers)
+    name = config.name or sources.default_name(sources.address(config))
+    time, weights = (
+        written[role].take(rows) if role else None for role in (roles.time, roles.weights)
+    )
     return Table(
-        config=_decided(config, schema),
+        config=_decided(config, roles, name, schema),
         digest=digest,
         schema=schema,
         features=feature_frame({column.name: column.values for column in features}),
         target=target.values if target else None,
-        groups=_groups(raw, rows, config),
-        times=splitting.read_times(columns[config.time], config) if config.time else None,
+        groups=_groups(raw, rows, roles, notation),
+        times=splitting.read_times(time, roles, notation.day_first) if time else None,
         row_names=next(row_names, None),
         dropped=dropped,
         reading=raw.reading | ({"decimal": notation.mark or "."} if raw.reading else {}),
         findings=tuple(findings),
+        roles=roles,
+        name=name,
+        address=redact(sources.address(config)),
+        weights=read_weights(weights.name, weights.values) if weights else None,
     )
 
 
@@ -92,34 +122,22 @@ def no_values(role: str, name: str) -> InputError:
     return InputError(f"{role}: column {name!r} has no values. Choose another column.")
 
 
-def rows_without(role: str, name: str, count: int, rows: int) -> Finding:
-    message = f"{count:,} row(s) have no {role} in {name!r} and were left out."
-    return Finding(f"missing-{role}", message, (name,), attention=count > 0.2 * rows)
+def _decided(config: Config, roles: Roles, name: str, schema: Schema) -> Config:
+    """Only for `Table.config`."""
+    columns = {key: value for key, value in vars(roles).items() if key != "dates"}
+    return config.model_copy(update=columns | {"name": name, "task": schema.task})
 
 
-def _schema(
-    features: Sequence[Column],
-    target: Target | None,
-    dropped: dict[str, str],
-    raw: Raw,
-    config: Config,
-) -> Schema:
-    return Schema(
-        columns=tuple(column.name for column in features),
-        levels={c.name: tuple(c.values.categories) for c in features if c.is_labels},
-        target=config.target,
-        task=target.task if target else None,
-        classes=target.classes if target else (),
-        identifiers=tuple(n for n, why in dropped.items() if why in (roles.IDENTIFIER, "group")),
-        missing=tuple(config.missing),
-        layout=tuple(name for name in raw.columns if name not in raw.row_names),
-        worded=tuple(column.name for column in features if column.words),
-    )
+def _days(column: Column, raw: Raw, form: dates.DateFormat, notation: Notation) -> Column:
+    if form.day_first is None:
+        raise dates.ambiguous(column.name, column.values)
+    return date_column(column.name, raw.columns[column.name], form, notation)
 
 
-def _decided(config: Config, schema: Schema) -> Config:
-    name = config.name or sources.default_name(sources.address(config))
-    return config.model_copy(update={"name": name, "task": schema.task})
+def _recounted(column: Column, counts: Counts) -> Column:
+    if column.is_labels:
+        return column
+    return replace(column, words=counts.words[column.name], infinite=counts.infinite[column.name])
 
 
 def _without_blank_columns(raw: Raw) -> Raw:
@@ -132,49 +150,41 @@ def _without_blank_columns(raw: Raw) -> Raw:
     return replace(raw, columns=columns or raw.columns)
 
 
-def _usable_rows(
-    columns: dict[str, Column], dropped: dict[str, str], config: Config
-) -> tuple[np.ndarray, list[Finding]]:
-    """The positions of the rows that can be studied, and what was left out."""
+def _usable_rows(columns: dict[str, Column], roles: Roles) -> tuple[np.ndarray, Counter[str]]:
+    """The positions of the rows that can be studied, and how many lack each role."""
     usable = np.ones(len(next(iter(columns.values())).values), bool)
-    findings = []
-    for role, name in (("target", config.target), ("time", config.time)):
+    left_out = Counter[str]()
+    for role, name in (("target", roles.target), ("time", roles.time)):
         if name is not None and (gaps := usable & columns[name].gaps).any():
             usable &= ~gaps
             if not usable.any():
                 raise no_values(role, name)
-            findings.append(rows_without(role, name, int(gaps.sum()), len(gaps)))
+            left_out[role] = int(gaps.sum())
     if usable.sum() < 2:
         raise InputError("The table has only one usable row. A study needs several.")
-    return np.flatnonzero(usable), findings
+    return np.flatnonzero(usable), left_out
 
 
-def _target_forms(
-    columns: dict[str, Column], target: Target | None, config: Config
-) -> list[Column]:
+def _left_out(roles: Roles, counts: Counter[str], rows: int) -> Iterator[Finding]:
+    for role, count in counts.items():
+        name = getattr(roles, role)
+        message = f"{count:,} row(s) have no {role} in {name!r} and were left out."
+        yield Finding(f"missing-{role}", message, (name,), attention=count > 0.2 * rows)
+
+
+def _target_forms(columns: dict[str, Column], target: Target | None, roles: Roles) -> list[Column]:
     """The target as written and, after a threshold, as it is predicted."""
-    if target is None or config.target is None:
+    if target is None or roles.target is None:
         return []
-    written = columns[config.target]
-    if config.threshold is None:
+    written = columns[roles.target]
+    if roles.threshold is None:
         return [written]
     return [written, Column(written.name, "number", target.values.to_numpy(float))]
 
 
-def _groups(raw: Raw, rows: np.ndarray, config: Config) -> np.ndarray | None:
-    if config.group is None:
+def _groups(raw: Raw, rows: np.ndarray, roles: Roles, notation: Notation) -> np.ndarray | None:
+    if roles.group is None:
         return None
     # As text, since long numeric ids would collide as floats.
-    labels, _ = read_categories(
-        raw.columns[config.group].take(rows), config.missing, config.match_case
-    )
-    return splitting.read_groups(Column(config.group, "text", labels), config.group_pattern)
-
-
-def _duplicates(columns: Sequence[Column]) -> list[Finding]:
-    count = splitting.duplicate_rows(columns)
-    message = (
-        f"{count:,} row(s) repeat an earlier row. They are kept, and rows with identical features "
-        "share a fold, so that no model is tested on a row it was trained on."
-    )
-    return [Finding("duplicate-rows", message)] if count else []
+    labels = labels_column(roles.group, raw.columns[roles.group].take(rows), notation)
+    return splitting.read_groups(labels, roles.group_pattern)

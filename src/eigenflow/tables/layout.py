@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from eigenflow.config import Config
+from eigenflow.config.sections import ReadingSettings
 from eigenflow.errors import InputError
 from eigenflow.findings import Finding
 from eigenflow.tables import limits, separators
@@ -61,7 +61,7 @@ def head_lines(path: Path, skip: int = 0) -> list[str]:
     return lines
 
 
-def sniff(lines: Sequence[str], config: Config, expected: Collection[str] = ()) -> Layout:
+def sniff(lines: Sequence[str], config: ReadingSettings, expected: Collection[str] = ()) -> Layout:
     """The layout of a text table that starts with these lines."""
     lines = [line.lstrip("\ufeff") for line in lines]
     start = "".join(islice(lines, 30)).lstrip()[:1000]
@@ -97,7 +97,7 @@ def _uncommented(lines: Sequence[str], separator: str) -> list[str]:
 
 
 def lay_out(
-    rows: Sequence[Row], starts: Sequence[int], config: Config, expected: Collection[str]
+    rows: Sequence[Row], starts: Sequence[int], config: ReadingSettings, expected: Collection[str]
 ) -> Layout:
     """The layout of stripped rows. `starts` counts the lines above each, and above the next."""
     found = outline(rows, config.header, expected, titles=config.skip_rows is None)

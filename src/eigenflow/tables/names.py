@@ -4,20 +4,24 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
+from typing import Any
 
 from eigenflow.config import Config
+from eigenflow.config.sections import ColumnSettings
 from eigenflow.errors import InputError, suggest
 from eigenflow.findings import Finding
+from eigenflow.tables.records import Roles
 
 UNNAMED = "Unnamed: "
 _WORD = re.compile(r"[^\W_]+|#")
 _HUMP = re.compile("(?<=[a-z])(?=[A-Z])")
-_SINGLE = ("target", "group", "time")
+_SINGLE = ("target", "group", "time", "weights")
 _LISTS = ("drop", "keep", "numeric", "categorical", "bypass")
 _CONFLICTS = (
     ("target", "group"), ("target", "time"), ("target", "drop"), ("target", "keep"),
     ("target", "bypass"), ("drop", "keep"), ("drop", "bypass"), ("numeric", "categorical"),
-    ("numeric", "ordinal"),
+    ("numeric", "ordinal"), ("target", "weights"), ("weights", "keep"), ("weights", "bypass"),
+    ("weights", "categorical"), ("weights", "ordinal"),
 )  # fmt: skip
 
 
@@ -90,13 +94,13 @@ class Spellings:
         return squeezed
 
 
-def mentioned(config: Config) -> list[str]:
+def mentioned(config: ColumnSettings | Roles) -> list[str]:
     """Every column that the config names."""
     return [name for key in (*_SINGLE, *_LISTS, "ordinal") for name in _named(config, key)]
 
 
-def resolve(config: Config, names: Sequence[str], header: bool) -> Config:
-    """The config with every column spelled as in the table."""
+def resolve(config: Config, names: Sequence[str], header: bool) -> Roles:
+    """What the config says of columns, with each spelled as in the table."""
     spellings = Spellings(names)
 
     def find(key: str, name: str) -> str:
@@ -107,24 +111,24 @@ def resolve(config: Config, names: Sequence[str], header: bool) -> Config:
             raise InputError(f"{key}: {name!r} could be {listing(found)}. Spell it exactly.")
         raise InputError(f"{key}: there is no column {name!r}. {_advice(name, names, header)}")
 
-    def pieces(name: str) -> list[str]:
+    def listed(name: str) -> list[str]:
         return [name] if spellings.candidates(name) else name.split(",")
 
-    update: dict[str, object] = {
-        key: find(key, name) for key in _SINGLE for name in _named(config, key)
-    }
+    update: dict[str, Any] = {key: getattr(config, key) for key in ColumnSettings.model_fields}
+    update |= {key: find(key, name) for key in _SINGLE for name in _named(config, key)}
     for key in _LISTS:
-        found = (find(key, piece) for name in _named(config, key) for piece in pieces(name))
+        found = (find(key, one) for name in _named(config, key) for one in listed(name))
         update[key] = list(dict.fromkeys(found))
     update["ordinal"] = {find("ordinal", name): ranks for name, ranks in config.ordinal.items()}
-    resolved = config.model_copy(update=update)
+    dates = any(isinstance(step, str) and step == "dates" for step in config.steps)
+    resolved = Roles(**update, dates=dates)
     for one, other in _CONFLICTS:
         if both := sorted(set(_named(resolved, one)) & set(_named(resolved, other))):
             raise InputError(f"{listing(both)} is under both {one} and {other}. Choose one.")
     return resolved
 
 
-def _named(config: Config, key: str) -> list[str]:
+def _named(config: ColumnSettings | Roles, key: str) -> list[str]:
     value = getattr(config, key)
     return [value] if isinstance(value, str) else list(value or ())
 

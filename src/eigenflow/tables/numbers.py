@@ -1,13 +1,13 @@
 """Read numbers as people write them: decimal commas, thousands, currencies and units."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from eigenflow.config import Config
+from eigenflow.config.sections import ReadingSettings
 from eigenflow.errors import InputError
 from eigenflow.tables.cells import (
     NUMERIC_GAPS,
@@ -40,13 +40,15 @@ _PROBED_CELLS = 50_000
 
 @dataclass(frozen=True)
 class Notation:
-    """How a table writes numbers and gaps."""
+    """How a table writes numbers, missing values, labels and dates."""
 
     decimal: str | None = None
     """The decimal mark, if the user gave it."""
     assumed: str | None = None
     """The mark by which to read 1,234 or 1.234 where the column itself does not tell."""
     missing: tuple[str, ...] = ()
+    match_case: bool | None = None
+    day_first: bool | None = None
 
     @property
     def mark(self) -> str | None:
@@ -71,11 +73,12 @@ class Numbers:
             )
 
 
-def find_notation(raw: Raw, config: Config, missing: tuple[str, ...] = ()) -> Notation:
+def find_notation(raw: Raw, config: ReadingSettings, missing: tuple[str, ...] = ()) -> Notation:
     """The notation that the numbers in a table's first rows agree on."""
     missing = (*missing, *config.missing)
+    given = Notation(config.decimal, None, missing, config.match_case, config.day_first)
     if config.decimal:
-        return Notation(config.decimal, None, missing)
+        return given
     texts = [cells for cells in raw.columns.values() if is_text(cells)][:500]
     marks = {"."} if len(texts) < len(raw.columns) and "separator" in raw.reading else set()
     if texts:
@@ -88,8 +91,8 @@ def find_notation(raw: Raw, config: Config, missing: tuple[str, ...] = ()) -> No
             mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()
         }
     if len(marks) == 1:
-        return Notation(None, marks.pop(), missing)
-    return Notation(None, "." if raw.reading.get("separator") == "," else None, missing)
+        return replace(given, assumed=marks.pop())
+    return replace(given, assumed="." if raw.reading.get("separator") == "," else None)
 
 
 def read_numbers(cells: Cells, notation: Notation) -> Numbers:

@@ -69,7 +69,7 @@ def read_file(
             from eigenflow.tables.workbooks import read_sheet
 
             return assemble(*read_sheet(path, config, expected))
-        path, layout = sniff_file(path, config, expected, scratch)
+        path, layout = sniff_file(path, config.encoding, config, expected, scratch)
         floats: set[str] = set()
         if path.stat().st_size > _FLOATS_FROM_BYTES and config.decimal != ",":
             spellings = Spellings(layout.names)
@@ -80,10 +80,10 @@ def read_file(
 
 
 def sniff_file(
-    path: Path, config: Config, expected: Collection[str], scratch: Path
+    path: Path, encoding: str | None, config: Config, expected: Collection[str], scratch: Path
 ) -> tuple[Path, Layout]:
     """A text file in UTF-8 (itself, or a copy in `scratch`), and its layout."""
-    encoding = config.encoding or files.find_encoding(path)
+    encoding = encoding or files.find_encoding(path)
     path = files.in_utf8(path, encoding, scratch)
     lines = head_lines(path, config.skip_rows or 0)
     try:
@@ -115,7 +115,7 @@ def peek_names(path: Path, config: Config) -> tuple[list[str], bool] | None:
             return None
         head = Path(folder, "head")
         head.write_bytes(start[: start.rfind(b"\n") + 1])
-        _, layout = sniff_file(head, config, mentioned(config), Path(folder))
+        _, layout = sniff_file(head, config.encoding, config, mentioned(config), Path(folder))
     return list(layout.names), layout.header
 
 

@@ -1,14 +1,59 @@
 """What comes out of the gate."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
+from pydantic import AliasChoices, Field
 
 from eigenflow.config import Config, Task
 from eigenflow.findings import Finding
+
+
+@dataclass(frozen=True, kw_only=True)
+class Roles:
+    """What each column is for: the `ColumnSettings`, with columns spelled as in the table."""
+
+    target: str | None = None
+    threshold: float | None = None
+    task: Task | None = None
+    """As it was asked for. `Schema.task` is the one that was decided."""
+    drop: list[str] = field(default_factory=list)
+    keep: list[str] = field(default_factory=list)
+    numeric: list[str] = field(default_factory=list)
+    categorical: list[str] = field(default_factory=list)
+    ordinal: dict[str, list[str]] = field(default_factory=dict)
+    bypass: list[str] = field(default_factory=list)
+    group: str | None = None
+    group_pattern: str | None = None
+    time: str | None = None
+    weights: str | None = None
+    image_shape: tuple[int, int] | None = None
+    dates: bool = False
+    """Whether date columns are features."""
+
+
+@dataclass(frozen=True)
+class Counts:
+    """What was wrong with the cells of some rows. `a + b` counts those of both."""
+
+    rows: int
+    left_out: Counter[str]
+    """Rows without a `target`, and without a `time`."""
+    words: Counter[str]
+    """Cells of each numeric column that were no numbers."""
+    infinite: Counter[str]
+
+    def __add__(self, other: "Counts") -> "Counts":
+        return Counts(
+            self.rows + other.rows,
+            self.left_out + other.left_out,
+            self.words + other.words,
+            self.infinite + other.infinite,
+        )
 
 
 @dataclass(frozen=True)
@@ -29,8 +74,15 @@ class Schema:
     """The user's own spellings of a gap."""
     layout: tuple[str, ...] = ()
     """Every column of the study's table, by which a file without a header is read."""
-    worded: tuple[str, ...] = ()
-    """Numeric features in which the study took words for gaps."""
+    numeric_with_text: Annotated[
+        tuple[str, ...], Field(validation_alias=AliasChoices("numeric_with_text", "worded"))
+    ] = ()
+    """Numeric features in which the study took words for missing values."""
+    dates: dict[str, bool] = field(default_factory=dict)
+    """Numeric features that are days since 1970-01-01 UTC, and whether their text is day-first."""
+    date_units: dict[str, str] = field(default_factory=dict)
+    """Those of `dates` that the table wrote as numbers, each with a key of `dates.UNITS`."""
+    weights: str | None = None
 
     @property
     def numeric(self) -> tuple[str, ...]:
@@ -55,9 +107,9 @@ class Table:
     target: pd.Series | None
     """Labels from `schema.classes` (0 and 1 after a threshold), or float64. No gaps."""
     groups: np.ndarray | None = None
-    """Integer codes of `config.group`."""
+    """Integer codes of `roles.group`."""
     times: np.ndarray | None = None
-    """Integer ranks of `config.time`; equal times have equal ranks."""
+    """Integer ranks of `roles.time`; equal times have equal ranks."""
     row_names: pd.Series | None = None
     """The first identifier column, if there is one."""
     dropped: dict[str, str] = field(default_factory=dict)
@@ -65,6 +117,13 @@ class Table:
     reading: dict[str, Any] = field(default_factory=dict)
     """How the file was read, under the config keys that override it."""
     findings: tuple[Finding, ...] = ()
+    roles: Roles = field(default_factory=Roles)
+    name: str = "table"
+    """The config's `name`, or else one taken from the address."""
+    address: str = ""
+    """The config's `data`, with credentials masked."""
+    weights: np.ndarray | None = None
+    """float64, from `roles.weights`: none is negative, and some are above 0."""
 
     @property
     def rows(self) -> int:

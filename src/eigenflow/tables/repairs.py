@@ -8,11 +8,17 @@ from eigenflow.tables.names import listing
 
 # The attribute of a column: the code, whether it needs attention, and the message.
 _REPAIRS = {
-    "words": (
+    "non_numbers": (
         "stray-words",
         True,
         "{count:,} cell(s) among the numbers of {names} are no numbers, and count as gaps. "
         "Correct them, name them with --missing, or pass --categorical.",
+    ),
+    "non_dates": (
+        "stray-words",
+        True,
+        "{count:,} cell(s) among the dates of {names} are no dates, and count as gaps. "
+        "Correct them, name them with --missing, or check --day-first.",
     ),
     "mixed": (
         "mixed-column",

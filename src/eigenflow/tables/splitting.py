@@ -6,13 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from eigenflow.config import Config
 from eigenflow.errors import InputError
 from eigenflow.findings import Finding
 from eigenflow.tables import identifiers
 from eigenflow.tables.columns import Column
 from eigenflow.tables.dates import date_order
+from eigenflow.tables.hashing import twin_codes
 from eigenflow.tables.names import listing, words
+from eigenflow.tables.records import Roles, Table
 
 _TIME_WORDS = {"time", "year", "day", "week", "period", "date", "timestamp"}
 
@@ -33,13 +34,13 @@ def read_groups(column: Column, pattern: str | None) -> np.ndarray:
     return pd.factorize(codes)[0]
 
 
-def read_times(column: Column, config: Config) -> np.ndarray:
+def read_times(column: Column, roles: Roles, day_first: bool | None) -> np.ndarray:
     """Integer ranks of a column without gaps."""
     order = column.values
-    if column.name in config.ordinal:
+    if column.name in roles.ordinal:
         order = column.codes
     elif column.is_labels:
-        order = date_order(column.name, column.values, config.day_first)
+        order = date_order(column.name, column.values, day_first)
     times, ranks = np.unique(order, return_inverse=True)
     if len(times) < 2:
         raise InputError(
@@ -50,11 +51,11 @@ def read_times(column: Column, config: Config) -> np.ndarray:
 
 
 def unused_structure(
-    columns: Sequence[Column], named_rows: Sequence[str], config: Config
+    columns: Sequence[Column], named_rows: Sequence[str], roles: Roles
 ) -> list[Finding]:
     """Flag subjects and times that the folds ignore."""
     findings = []
-    for column in columns if config.group is None else ():
+    for column in columns if roles.group is None else ():
         pattern = identifiers.group_pattern(column) if column.name in named_rows else None
         if identifiers.names_subjects(column) or _recurs(column, named_rows):
             remedy = f"--group {column.name!r}"
@@ -67,7 +68,7 @@ def unused_structure(
             f"subject's rows are on both sides of a split. If so, pass {remedy}."
         )
         findings.append(Finding("possible-group", message, (column.name,), attention=True))
-    if config.time is None and (names := tuple(c.name for c in columns if _is_time(c))):
+    if roles.time is None and (names := tuple(c.name for c in columns if _is_time(c))):
         message = (
             f"{listing(names)} looks like a time, but rows are split at random. "
             f"If you will predict later rows from earlier ones, pass --time {names[0]!r}."
@@ -76,19 +77,15 @@ def unused_structure(
     return findings
 
 
-def duplicate_rows(columns: Sequence[Column]) -> int:
-    """How many rows repeat an earlier one in all these columns."""
-    rows = np.arange(len(columns[0].values))
-    hashes = np.zeros(len(rows), np.uint64)
-    for count, column in enumerate(columns, 1):
-        values = column.codes[rows] if column.is_labels else column.values[rows] + 0.0
-        hashes = hashes * np.uint64(0x9E3779B97F4A7C15) + pd.util.hash_array(values)
-        if count in (2, 8, 32, 128, 512):  # Most rows are soon told apart, and need no more work.
-            alike = pd.Series(hashes).duplicated(keep=False).to_numpy()
-            rows, hashes = rows[alike], hashes[alike]
-            if not rows.size:
-                break
-    return len(hashes) - len(pd.unique(hashes))
+def duplicate_finding(table: Table) -> list[Finding]:
+    """Counts the rows that repeat another. With a target, a study's plan says this in its place."""
+    columns = pd.concat([table.features, table.target], axis=1)
+    count = table.rows - int(twin_codes(columns).max()) - 1
+    message = (
+        f"{count:,} row(s) repeat an earlier row. They are kept, and rows with identical features "
+        "share a fold, so that no model is tested on a row it was trained on."
+    )
+    return [Finding("duplicate-rows", message)] if count else []
 
 
 def group_of(label: str, pattern: str, name: str) -> str:

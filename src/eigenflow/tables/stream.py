@@ -11,7 +11,7 @@ from eigenflow.sources import addresses as sources
 from eigenflow.sources.parts import Part, find_parts, names_one_file, part_digest, table_digest
 from eigenflow.tables import reader
 from eigenflow.tables.cells import Raw
-from eigenflow.tables.chunks import Span, is_divisible, read_chunks, renumbered, unpacked_bytes
+from eigenflow.tables.chunks import is_divisible, read_chunks, renumbered, unpacked_bytes
 from eigenflow.tables.conform import conform, conform_cells, warn
 from eigenflow.tables.numbers import find_notation
 from eigenflow.tables.records import Schema
@@ -57,7 +57,7 @@ def read_in_turn(
     shape = None
     for part in parts:
         names = [*expected, *(shape.names if shape else ())]
-        for count, raw in enumerate(read_chunks(Span(part, part.size), config, names, verbatim)):
+        for count, raw in enumerate(read_chunks(part, config, names, verbatim)):
             if count == 0:
                 shape = shape + Shape.of(raw, part.name) if shape else Shape.of(raw, part.name)
             yield raw

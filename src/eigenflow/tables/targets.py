@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from eigenflow.config import Config, Task
+from eigenflow.config import Task
 from eigenflow.errors import InputError
 from eigenflow.findings import Finding
 from eigenflow.tables import limits
 from eigenflow.tables.columns import Column
 from eigenflow.tables.names import listing, words
+from eigenflow.tables.records import Roles
 
 _CLASS_WORDS = {"class", "label", "category", "species", "digit", "letter", "type", "cluster"}
 
@@ -24,7 +25,7 @@ class Target:
     findings: tuple[Finding, ...] = ()
 
 
-def read_target(column: Column, config: Config) -> Target:
+def read_target(column: Column, roles: Roles) -> Target:
     """The target from a column without gaps."""
     name = column.name
     if column.kind == "date":
@@ -35,17 +36,17 @@ def read_target(column: Column, config: Config) -> Target:
         raise InputError(
             f"The target {name!r} has the same value in every row, so there is nothing to predict."
         )
-    if column.is_labels and (config.threshold is not None or config.task == "regression"):
-        need = "regression" if config.threshold is None else "a threshold"
+    if column.is_labels and (roles.threshold is not None or roles.task == "regression"):
+        need = "regression" if roles.threshold is None else "a threshold"
         raise InputError(
             f"The target {name!r} holds labels such as {listing(column.values.categories[-2:])}, "
             f"but {need} needs numbers. If the words are gaps, pass --numeric {name!r}."
         )
-    if config.threshold is not None:
-        return _binary(column, config.threshold)
-    task = config.task or _infer_task(column)
+    if roles.threshold is not None:
+        return _binary(column, roles.threshold)
+    task = roles.task or _infer_task(column)
     findings: tuple[Finding, ...] = ()
-    if config.task is None and column.is_whole and 2 < column.distinct <= 50:
+    if roles.task is None and column.is_whole and 2 < column.distinct <= 50:
         other = "regression" if task == "classification" else "classification"
         message = (
             f"The target {name!r} has {column.distinct} distinct whole numbers, which was taken "

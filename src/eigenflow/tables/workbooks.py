@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from eigenflow.config import Config
+from eigenflow.config.sections import ReadingSettings
 from eigenflow.errors import InputError, suggest
 from eigenflow.findings import Finding
 from eigenflow.tables.cells import Cells
@@ -19,7 +19,7 @@ from eigenflow.tables.names import Spellings, fold, listing
 
 
 def read_sheet(
-    path: Path, config: Config, expected: Collection[str]
+    path: Path, config: ReadingSettings, expected: Collection[str]
 ) -> tuple[Layout, dict[str, Cells], int]:
     """The sheet's layout, its columns, and the number of footnotes below them."""
     try:

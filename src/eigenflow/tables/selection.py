@@ -4,43 +4,47 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from eigenflow.config import Config
 from eigenflow.errors import InputError
 from eigenflow.findings import Finding
 from eigenflow.tables import identifiers, leaks
 from eigenflow.tables.cells import Raw
 from eigenflow.tables.columns import Column
 from eigenflow.tables.names import listing
+from eigenflow.tables.records import Roles
 
 IDENTIFIER = "identifier"
 RELABELS = "relabels the target"
 _FINDINGS = {
     IDENTIFIER: ("identifier", "they name rows and measure nothing"),
     "free text": ("free-text", "free text would become one category per row"),
-    "date": ("date-column", "dates are no features, though they can order the folds (--time)"),
+    "date": ("date-column", "they hold dates, which can order the folds (--time)"),
     "constant": ("constant-column", "they have one value only"),
     "empty": ("empty-column", "they have no values"),
     RELABELS: ("target-leak", "they are the target in other words, and would give it away"),
 }
+_REMEDIES = {"empty": "", "date": " To make features of them, pass --steps dates."}
 
 
-def by_content(columns: Sequence[Column], raw: Raw, config: Config) -> dict[str, str]:
+def by_content(columns: Sequence[Column], raw: Raw, roles: Roles) -> dict[str, str]:
     """Why columns are no features, judged on all rows, including those without a target."""
-    chosen = {*config.keep, *config.bypass, *config.ordinal}
+    chosen = {*roles.keep, *roles.bypass, *roles.ordinal}
     reasons = {}
     for column in columns:
         name = column.name
-        if name in config.drop:
+        is_date_feature = roles.dates and column.kind == "date" and name != roles.group
+        if name == roles.weights:
+            reasons[name] = "weights"
+        elif name in roles.drop:
             reasons[name] = "dropped on request"
-        elif name in config.keep or name in config.bypass:
+        elif name in roles.keep or name in roles.bypass or is_date_feature:
             continue
-        elif name in (config.group, config.time):
-            reasons[name] = "group" if name == config.group else "time"
+        elif name in (roles.group, roles.time):
+            reasons[name] = "group" if name == roles.group else "time"
         elif name in raw.row_names:
             reasons[name] = IDENTIFIER
         elif column.kind == "date":
             reasons[name] = "date"
-        elif name in chosen or name in config.numeric or name in config.categorical:
+        elif name in chosen or name in roles.numeric or name in roles.categorical:
             continue
         elif identifiers.is_free_text(column):
             reasons[name] = "free text"
@@ -49,16 +53,16 @@ def by_content(columns: Sequence[Column], raw: Raw, config: Config) -> dict[str,
     return reasons
 
 
-def by_use(columns: Sequence[Column], targets: Sequence[Column], config: Config) -> dict[str, str]:
+def by_use(columns: Sequence[Column], targets: Sequence[Column], roles: Roles) -> dict[str, str]:
     """Why further columns are no features, judged on the rows of the study."""
-    kept = {*config.keep, *config.bypass}
+    kept = {*roles.keep, *roles.bypass}
     reasons = {}
     for column in columns:
         if _varies(column):
             continue
         if column.gaps.all():
             reasons[column.name] = "empty"
-        elif column.name not in kept and config.image_shape is None:  # A picture needs its border.
+        elif column.name not in kept and roles.image_shape is None:  # A picture needs its border.
             reasons[column.name] = "constant"
     others = [c for c in columns if c.name not in reasons and c.name not in kept]
     for target in targets:
@@ -70,7 +74,7 @@ def explain(dropped: dict[str, str]) -> list[Finding]:
     findings = []
     for reason, (code, why) in _FINDINGS.items():
         if names := tuple(name for name in dropped if dropped[name] == reason):
-            remedy = "" if reason == "empty" else " To use one, pass --keep."
+            remedy = _REMEDIES.get(reason, " To use one, pass --keep.")
             message = f"Left out of the features: {listing(names)}; {why}.{remedy}"
             findings.append(Finding(code, message, names, attention=reason == RELABELS))
     return findings
@@ -78,9 +82,10 @@ def explain(dropped: dict[str, str]) -> list[Finding]:
 
 def no_features(dropped: dict[str, str]) -> InputError:
     reasons = ", ".join(f"{name[:60]!r} ({why})" for name, why in list(dropped.items())[:6])
+    way = "--steps dates" if "date" in dropped.values() else "--keep"
     return InputError(
         f"No column is left as a feature{': ' if reasons else ''}{reasons}. "
-        "Use one with --keep, or check --separator."
+        f"Use one with {way}, or check --separator."
     )
 
 

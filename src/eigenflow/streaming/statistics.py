@@ -11,58 +11,58 @@ from eigenflow.evaluation.fast.encoding import pca_columns
 from eigenflow.pca.eigen import EPS
 from eigenflow.pca.moments import Moments
 from eigenflow.shipping.fitting import raw_features
-from eigenflow.streaming.levels import Levels, miniature
+from eigenflow.streaming.coefficients import label_weights, read_codings, weighted
+from eigenflow.streaming.levels import Levels, level_template
 from eigenflow.streaming.quantiles import counted, imputed, needed_ranks, quantile
 from eigenflow.streaming.ranks import Pass, order_statistics
-from eigenflow.streaming.recipe import Recipe
-from eigenflow.streaming.records import Census
+from eigenflow.streaming.records import TableStatistics
 from eigenflow.streaming.scan import Tally
+from eigenflow.streaming.schema import ChunkSchema
 from eigenflow.streaming.terms import VALUE
-from eigenflow.streaming.weights import label_weights, read_codings, weighted
 from eigenflow.tables.records import Table
 
 _QUANTILES = {"minmax": (0.0, 1.0), "robust": (0.25, 0.25, 0.5, 0.75, 0.75)}
 """Rows at these quantiles teach a scaler what all rows would."""
 
 
-def take_census(
-    sample: Table, levels: dict[str, Levels], tally: Tally, recipe: Recipe, each_piece: Pass
-) -> Census:
+def exact_statistics(
+    sample: Table, levels: dict[str, Levels], tally: Tally, schema: ChunkSchema, each_piece: Pass
+) -> TableStatistics:
     """Medians, quartiles and ranges need further passes, if the config uses any."""
-    config, n = sample.config, tally.rows
-    small = miniature(sample, levels)
-    origins = np.array(build_design(small).origins, object)
+    config, n = schema.config, tally.rows
+    template = level_template(sample, levels, config)
+    origins = np.array(build_design(template).origins, object)
     with config_context(transform_output="default"):
-        prepare = preprocessor(small).fit(raw_features(small))
-        _fill_ordinals(prepare["encode"], small, levels)
-        codings = read_codings(prepare["encode"], small, origins)
-    offset, weights = label_weights(codings, levels, recipe, len(origins))
+        prepare = preprocessor(template).fit(raw_features(template))
+        _fill_ordinals(prepare["encode"], template, levels, config.impute)
+        codings = read_codings(prepare["encode"], template, origins)
+    offset, weights = label_weights(codings, levels, schema, len(origins))
 
-    gaps = _gap_counts(sample, tally)
+    gaps = tally.missing(sample.schema.columns)
     numeric = [name for name in pca_columns(sample) if name not in levels]
     shares = _QUANTILES.get(config.scaler, ())
     wanted = {name: needed_ranks(n, gaps.get(name, 0), shares, config.impute) for name in numeric}
     ranked = order_statistics(
         {name: ranks for name, ranks in wanted.items() if ranks},
         sample.features,
-        recipe,
+        schema,
         each_piece,
     )
-    fills = _means(numeric, gaps, tally, recipe)
+    fills = _means(numeric, gaps, tally, schema)
     for j, name in enumerate(numeric):  # Numeric columns come first.
         if config.impute == "median" and name in gaps:
             fills[j] = quantile(ranked[name].__getitem__, n - gaps[name], 0.5)
         elif config.impute == "median":  # Only new rows will need it: not worth two passes.
             fills[j] = sample.features[name].median()
         weights[name, VALUE] = {j: 1.0}
-        weights[name, None] = {j: fills[j] - recipe.numeric[name]}
+        weights[name, None] = {j: fills[j] - schema.numeric[name]}
     if numeric:
         prepare["encode"].named_transformers_["numeric"].statistics_ = fills
     moments = weighted(tally, weights, offset)
     _require_finite(moments, origins)
 
     if config.scaler == "none":
-        return Census(gaps, small, prepare, moments)
+        return TableStatistics(template, prepare, moments)
     if config.scaler == "standard":
         centre, scale = fit_standard(prepare["scale"], moments)
     else:
@@ -79,7 +79,9 @@ def take_census(
         robust = config.scaler == "robust"
         centre, scale = (scaler.center_, scaler.scale_) if robust else (rows[0], 1 / scaler.scale_)
     mean = (moments.mean - centre + moments.remainder) / scale
-    return Census(gaps, small, prepare, Moments(n, mean, moments.scatter / np.outer(scale, scale)))
+    return TableStatistics(
+        template, prepare, Moments(n, mean, moments.scatter / np.outer(scale, scale))
+    )
 
 
 def fit_standard(scaler: StandardScaler, moments: Moments) -> tuple[np.ndarray, np.ndarray]:
@@ -93,28 +95,26 @@ def fit_standard(scaler: StandardScaler, moments: Moments) -> tuple[np.ndarray, 
     return moments.mean, deviation
 
 
-def _gap_counts(sample: Table, tally: Tally) -> dict[str, int]:
-    shares = dict(zip(tally.moments.terms, tally.moments.moments.mean, strict=True))
-    names = [name for name in sample.schema.columns if (name, None) in shares]
-    return {name: round(shares[name, None] * tally.rows) for name in names}
-
-
-def _means(names: list[str], gaps: dict[str, int], tally: Tally, recipe: Recipe) -> np.ndarray:
+def _means(names: list[str], gaps: dict[str, int], tally: Tally, schema: ChunkSchema) -> np.ndarray:
     """Each column's mean without its gaps."""
     filled = tally.moments.over([(name, VALUE) for name in names])
-    stand_ins = np.array([recipe.numeric[name] for name in names])
+    stand_ins = np.array([schema.numeric[name] for name in names])
     known = tally.rows - np.array([gaps.get(name, 0) for name in names])
     return stand_ins + (filled.mean - stand_ins + filled.remainder) * tally.rows / known
 
 
-def _fill_ordinals(encode: ColumnTransformer, small: Table, levels: dict[str, Levels]) -> None:
+def _fill_ordinals(
+    encode: ColumnTransformer, template: Table, levels: dict[str, Levels], impute: str
+) -> None:
     for kind, branch, names in encode.transformers_:
         for j, name in enumerate(names if kind == "ordinal" else ()):
-            counts = np.array([levels[name].counts[level] for level in small.schema.levels[name]])
+            counts = np.array(
+                [levels[name].counts[level] for level in template.schema.levels[name]]
+            )
             ranks = np.arange(len(counts))
             median = quantile(counted(ranks, counts), counts.sum(), 0.5)
             mean = ranks @ counts / counts.sum()
-            branch["unseen"].statistics_[j] = mean if small.config.impute == "mean" else median
+            branch["unseen"].statistics_[j] = mean if impute == "mean" else median
 
 
 def _require_finite(moments: Moments, origins: np.ndarray) -> None:

@@ -9,8 +9,8 @@ from sklearn.compose import ColumnTransformer
 from eigenflow.pca.moments import Moments
 from eigenflow.shipping.fitting import raw_features
 from eigenflow.streaming.levels import Levels
-from eigenflow.streaming.recipe import Recipe
 from eigenflow.streaming.scan import Tally
+from eigenflow.streaming.schema import ChunkSchema
 from eigenflow.streaming.terms import Term
 from eigenflow.tables.records import Table
 
@@ -32,11 +32,13 @@ class Coding:
     """What each level puts there."""
 
 
-def read_codings(encode: ColumnTransformer, small: Table, origins: np.ndarray) -> dict[str, Coding]:
-    """Read off what the encoder makes of the miniature, in the order of its output."""
-    features, codings = raw_features(small), {}
+def read_codings(
+    encode: ColumnTransformer, template: Table, origins: np.ndarray
+) -> dict[str, Coding]:
+    """Read off what the encoder makes of the level template, in the order of its output."""
+    features, codings = raw_features(template), {}
     X = encode.transform(features)
-    for name in dict.fromkeys(name for name in origins if name in small.schema.levels):
+    for name in dict.fromkeys(name for name in origins if name in template.schema.levels):
         outputs, firsts = np.flatnonzero(origins == name), features[name].drop_duplicates()
         rows = X[np.ix_(firsts.index, outputs)]
         spellings = [level if isinstance(level, str) else None for level in firsts]
@@ -45,12 +47,12 @@ def read_codings(encode: ColumnTransformer, small: Table, origins: np.ndarray) -
 
 
 def label_weights(
-    codings: dict[str, Coding], levels: dict[str, Levels], recipe: Recipe, width: int
+    codings: dict[str, Coding], levels: dict[str, Levels], schema: ChunkSchema, width: int
 ) -> tuple[np.ndarray, dict[Term, dict[int, float]]]:
     """The encoding of each column's rarest untracked label, and what every other adds to it."""
     offset, weights, untracked = np.zeros(width), {}, {}
     for name, coding in codings.items():
-        of_label, tracked = levels[name].of_label, recipe.labelled[name] | {None}
+        of_label, tracked = levels[name].of_label, schema.labelled[name] | {None}
         rarest = min(of_label, key=lambda x: (x in tracked, levels[name].counts[of_label[x]]))
         offset[coding.outputs] = base = coding.values[of_label[rarest]]
         steps = {label: coding.values[level] - base for label, level in of_label.items()}
