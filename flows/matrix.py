@@ -1,6 +1,5 @@
 """Many studies, one summary."""
 
-from prefect import flow
 from prefect.utilities.annotations import opaque
 
 from eigenflow.config import Config
@@ -10,9 +9,10 @@ from eigenflow.runtime.progress import announce
 from eigenflow.runtime.redaction import redact
 from eigenflow.study.matrix import Cell, Summary
 from eigenflow.tasks.matrix import plan_cells, summarise
+from eigenflow.tasks.policy import flow
 
 
-@flow(name="eigenflow-matrix", persist_result=False)
+@flow(name="eigenflow-matrix")
 def matrix(config: Config) -> Summary:
     """Run one study per table, scaler and model as a subflow. One that fails stops no other."""
     configs, cells = plan_cells(config), []

@@ -5,7 +5,7 @@ import uuid
 from typing import Any
 from uuid import UUID
 
-from prefect import State, flow, get_client
+from prefect import State, get_client
 from prefect.runtime import deployment
 from prefect.states import Completed, Failed
 
@@ -14,6 +14,7 @@ from eigenflow.errors import EigenflowError, InputError
 from eigenflow.runtime.redaction import redact
 from eigenflow.schedules import credentials
 from eigenflow.schedules.deployments import deploy
+from eigenflow.tasks.policy import flow
 
 _PATIENCE_SECONDS = 300
 _REFUSED = "Refused"
@@ -34,7 +35,7 @@ def check(config: Config) -> str:
     return f"{table.total_rows:,} rows, {len(table.schema.columns):,} features"
 
 
-@flow(name="eigenflow-probe", persist_result=False)
+@flow(name="eigenflow-probe")
 def probe(config: Config) -> State[Any]:
     """Check that this worker can read a study's table and reach MLflow."""
     try:

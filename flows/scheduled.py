@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from prefect import State, flow
+from prefect import State
 from prefect.runtime import deployment, flow_run
 from prefect.states import Completed, Failed
 
@@ -15,11 +15,12 @@ from eigenflow.schedules import credentials
 from eigenflow.schedules.deployments import FLOW, cover_missed, named
 from eigenflow.servers.prefect_runs import prefect_claims
 from eigenflow.tasks.monitor import challenge, look_back, measure_changes, review, settle, unchanged
+from eigenflow.tasks.policy import flow
 from eigenflow.tasks.prepare import ingest
 from eigenflow.tasks.record import draw, record
 
 
-@flow(name=FLOW, persist_result=False)
+@flow(name=FLOW)
 def scheduled_study(config: Config) -> State[Any]:
     """Repeat a study, measure drift against the reference, and challenge the champion."""
     with claim(prefect_claims(), str(flow_run.id)):

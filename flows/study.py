@@ -1,6 +1,5 @@
 """The main flow: does PCA help?"""
 
-from prefect import flow
 from prefect.runtime import flow_run
 
 from eigenflow.config import Config
@@ -9,6 +8,7 @@ from eigenflow.study.result import Result, Shipment
 from eigenflow.tables.records import Table
 from eigenflow.tasks.models import conclude, evaluate, train
 from eigenflow.tasks.pca import manual_pca, sklearn_pca
+from eigenflow.tasks.policy import flow
 from eigenflow.tasks.prepare import ingest, preprocess
 from eigenflow.tasks.record import draw, record
 
@@ -18,7 +18,7 @@ def _run_name() -> str:
     return str(config.name or redact(str(config.data)).rpartition("/")[2])
 
 
-@flow(name="eigenflow-study", flow_run_name=_run_name, persist_result=False)
+@flow(name="eigenflow-study", flow_run_name=_run_name)
 def study(config: Config) -> Result:
     """Compare each model with and without PCA on one table, and record the answer in MLflow."""
     result, shipment = examine(ingest(config))

@@ -1,4 +1,4 @@
-"""What all our tasks have in common: which failures they retry, and how they show progress."""
+"""What all our tasks and flows have in common: retries, progress, and no telemetry."""
 
 import functools
 import time
@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, ParamSpec, TypeVar
 
-from prefect import State, Task, task
+from prefect import Flow, State, Task, task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas import TaskRun
 
 from eigenflow.errors import TransientError
+from eigenflow.runtime.guest import as_guest
 from eigenflow.runtime.progress import announce
 
 P = ParamSpec("P")
@@ -18,6 +19,24 @@ R = TypeVar("R")
 
 BACKOFF_SECONDS = [1.0, 2.0, 4.0, 8.0, 16.0]
 MAX_RETRY_AFTER = 120
+
+
+class _GuestFlow(Flow[P, R]):
+    """Prefect reports a flow's first run after its function has returned."""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        with as_guest():
+            return super().__call__(*args, **kwargs)
+
+
+def flow(name: str, **options: Any) -> Callable[[Callable[P, R]], Flow[P, R]]:
+    """A Prefect flow that stores no result, and that users may call from their own."""
+
+    @as_guest()
+    def decorate(function: Callable[P, R]) -> Flow[P, R]:
+        return _GuestFlow(function, name=name, persist_result=False, **options)
+
+    return decorate
 
 
 def step(
@@ -33,7 +52,7 @@ def step(
         def attempt(*args: P.args, **kwargs: P.kwargs) -> R:
             if doing:
                 announce(doing)
-            with _heeding_retry_after():
+            with as_guest(), _heeding_retry_after():
                 return function(*args, **kwargs)
 
         return task(

@@ -1,6 +1,5 @@
 """Does PCA help my model on my table, with how many components, and can I ship the answer?"""
 
-import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -24,11 +23,6 @@ __all__ = [
     "transform",
 ]
 
-# Prefect and MLflow read these as they are imported, and child processes inherit them.
-os.environ.setdefault("DO_NOT_TRACK", "1")
-os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
-os.environ.setdefault("PREFECT_SERVER_ANALYTICS_ENABLED", "false")
-
 _MODULES = {
     "PCA": "pca.estimator",
     "Config": "config",
@@ -46,7 +40,11 @@ def __getattr__(name: str) -> Any:
     """Load each name on first use, so that the command line starts quickly."""
     if name not in _MODULES:
         raise AttributeError(f"module 'eigenflow' has no attribute {name!r}")
-    return getattr(import_module(f"eigenflow.{_MODULES[name]}"), name)
+    from eigenflow.runtime.guest import as_guest
+
+    with as_guest():
+        found = globals()[name] = getattr(import_module(f"eigenflow.{_MODULES[name]}"), name)
+    return found
 
 
 def __dir__() -> list[str]:

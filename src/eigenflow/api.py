@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 from eigenflow.config import Config
 from eigenflow.config.files import load_config
 from eigenflow.errors import InputError
+from eigenflow.runtime.guest import as_guest
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,6 +21,7 @@ Rows: TypeAlias = "pd.DataFrame | str | Path"
 Job: TypeAlias = Literal["predict", "transform", "reconstruct"]
 
 
+@as_guest()
 def compare(source: Source, **options: Any) -> "Result":
     """Run a study in this process, with no servers and no tracking.
 
@@ -42,6 +44,7 @@ def compare(source: Source, **options: Any) -> "Result":
     return assemble(table, plan, design, spectrum, check, workers.score_folds(table, plan))
 
 
+@as_guest()
 def run(source: Source, **options: Any) -> "Result":
     """Run a study as a Prefect flow and record it in MLflow. The arguments are `compare`'s."""
     from eigenflow.servers.session import session
@@ -52,6 +55,7 @@ def run(source: Source, **options: Any) -> "Result":
         return study(config)
 
 
+@as_guest()
 def run_matrix(source: Source, **options: Any) -> "Summary":
     """Run one study for each combination in the config's `matrix`, as subflows.
 
@@ -97,6 +101,7 @@ def apply(job: Job, model: str, config: Config) -> Iterator["pd.DataFrame"]:
     return answers(answer, loaded.pipeline, loaded.schema, config)
 
 
+@as_guest()
 def _applied(
     job: Job, model: "str | Path | Result", table: Rows, options: dict[str, Any]
 ) -> "pd.DataFrame":

@@ -14,7 +14,6 @@ from eigenflow.servers.shared import shared
 from eigenflow.tracking import tags
 from eigenflow.tracking.store import connect
 from eigenflow.tracking.studies import children
-from eigenflow.tracking.views import charts_url
 
 pytestmark = pytest.mark.slow
 
@@ -50,7 +49,7 @@ def test_the_report_renders_in_the_artifact_view(page, store, studies):
 
 
 def test_two_studies_overlay_their_variance_curves(page, store, studies):
-    page.goto(charts_url(store, studies))
+    page.goto(store.charts_url(studies))
     card = page.get_by_test_id("experiment-view-compare-runs-card")
     card = card.filter(has_text="cumulative_variance")
     expect(card.locator(".js-line")).to_have_count(2 * 2)  # Each run's, raw and smoothed.

@@ -4,13 +4,17 @@ import gc
 import os
 import signal
 import sys
+from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from eigenflow import __version__
 from eigenflow.errors import EigenflowError, InputError, explain
+from eigenflow.runtime.guest import NO_TELEMETRY
+from eigenflow.runtime.imports import own_process
 from eigenflow.runtime.redaction import redact
 
 # Each module's `commands` is a Typer. They are listed in the order of `--help`.
@@ -57,6 +61,10 @@ def _root(
 
 
 def main() -> None:
+    own_process()
+    os.environ.update(NO_TELEMETRY | dict(os.environ))
+    with suppress(OSError):  # The working folder may be gone.
+        sys.path.append(str(Path.cwd()))  # Last, so that a user's file hides no library.
     for stop in (signal.SIGINT, signal.SIGTERM):  # A script's background job would ignore SIGINT.
         signal.signal(stop, signal.default_int_handler)
     try:

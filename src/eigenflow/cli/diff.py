@@ -24,12 +24,11 @@ def diff(first: RunId, second: RunId, as_json: AsJson = False) -> None:
     from eigenflow.tracking.recall import recall
     from eigenflow.tracking.store import connect
     from eigenflow.tracking.studies import find_study
-    from eigenflow.tracking.views import charts_url
 
     with connect() as store:
         studies = [find_study(store, run) for run in (first, second)]
         a, b = (recall(store, study) for study in studies)
-        url = charts_url(store, studies)
+        url = store.charts_url(studies)
     if as_json:
         show_json(difference(a, b).to_dict() | {"url": url})
         return

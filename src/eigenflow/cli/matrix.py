@@ -1,7 +1,7 @@
 """`eigenflow run` on a config that holds a matrix."""
 
 from eigenflow import api
-from eigenflow.cli.terminal import say, show_json, show_table, showing_progress
+from eigenflow.cli.terminal import say, show_json, show_link, show_table, showing_progress
 from eigenflow.config import Config
 from eigenflow.errors import EigenflowError, InputError
 
@@ -16,7 +16,8 @@ def run_matrix(config: Config, as_json: bool) -> None:
         table = summary.overview()
         table["study"] = table["study"].str.removeprefix(f"{summary.name} / ")
         show_table(list(table), table.to_numpy().tolist())
-        say(f"\nMLflow  {summary.url}")
+        say()
+        show_link(summary.url)
     if failed := summary.failed:
         kind = InputError if all(cell.bad_input for cell in failed) else EigenflowError
         reasons = "".join(f"\n{cell.name}: {cell.error}" for cell in failed)

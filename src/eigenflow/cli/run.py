@@ -31,7 +31,7 @@ def run(source: Source, as_json: AsJson = False, **options: Any) -> None:
 
 
 def show_result(result: "Result", as_json: bool) -> None:
-    from eigenflow.cli.terminal import say, show_json, show_table
+    from eigenflow.cli.terminal import say, show_json, show_link, show_table
 
     if as_json:
         return show_json(result.to_dict())
@@ -62,8 +62,7 @@ def show_result(result: "Result", as_json: bool) -> None:
     if tracked := result.tracked:
         say(f"\nRun     {tracked.run_id}")
         say(f"Report  {tracked.report}")
-        hint = "" if tracked.tracking_uri.startswith("http") else "  (served by `eigenflow ui`)"
-        say(f"MLflow  {tracked.url}{hint}")
+        show_link(tracked.url)
         if tracked.registered:
             say(f"Model   {tracked.registered}")
     return None

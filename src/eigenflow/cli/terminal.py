@@ -15,6 +15,7 @@ from rich.text import Text
 
 from eigenflow.runtime import progress
 from eigenflow.runtime.redaction import redact
+from eigenflow.tracking.location import serving_command, tracking_uri
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -40,6 +41,12 @@ def show_table(
     if not console.is_terminal:
         console.width = 200
     console.print(table)
+
+
+def show_link(url: str | None, label: str = "MLflow  ") -> None:
+    """A page of the store in use, and the command that serves it."""
+    command = serving_command(tracking_uri())
+    say(f"{label}{url}" + (f"  (served by `{command}`)" if command else ""))
 
 
 def show_json(document: Any) -> None:

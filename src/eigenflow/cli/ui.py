@@ -1,4 +1,4 @@
-"""`eigenflow ui`: both web UIs on the local store."""
+"""`eigenflow ui`: both web UIs."""
 
 import time
 from contextlib import suppress
@@ -16,11 +16,19 @@ Port = Annotated[
 
 @commands.command()
 def ui(mlflow_port: Port = None, prefect_port: Port = None) -> None:
-    """Serve MLflow's and Prefect's web UIs on the local store, until Ctrl-C."""
+    """Serve MLflow's and Prefect's web UIs, until Ctrl-C.
+
+    MLflow's shows the database or folder in MLFLOW_TRACKING_URI, or else the local store.
+    """
     from eigenflow.cli.terminal import say, showing_progress
     from eigenflow.servers.shared import shared
+    from eigenflow.tracking.location import is_server, local_uri, server_name, tracking_uri
 
-    with shared("prefect", prefect_port) as engine, shared("mlflow", mlflow_port) as mlflow:
+    store = local_uri() if is_server(tracking_uri()) else tracking_uri()
+    with (
+        shared("prefect", prefect_port) as engine,
+        shared(server_name(store), mlflow_port, store) as mlflow,
+    ):
         with showing_progress():
             from prefect import get_client
 

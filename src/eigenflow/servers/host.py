@@ -11,12 +11,13 @@ from typing import Any
 from eigenflow.runtime.addresses import HOST, ServerName
 from eigenflow.runtime.claims import any_live
 from eigenflow.runtime.home import folder
-from eigenflow.runtime.imports import importing
+from eigenflow.runtime.imports import importing, own_process
 from eigenflow.servers.shared import guard, users
 
 
 def serve(name: ServerName, listener: socket.socket) -> None:
     threading.Thread(target=_leave_when_unused, args=[name], daemon=True).start()
+    own_process()
     with importing():
         import uvicorn
 
@@ -66,12 +67,10 @@ def _mlflow_app() -> Any:
     from eigenflow.tracking.local_store import web_app
     from eigenflow.tracking.store import connect
 
-    with connect():  # Creates or upgrades the store, and closes abandoned runs.
+    with connect() as store:  # Creates or upgrades the store, and closes abandoned runs.
         pass
-    return web_app()
+    return web_app(store.uri)
 
 
 if __name__ == "__main__":
-    serve(
-        "prefect" if sys.argv[1] == "prefect" else "mlflow", socket.socket(fileno=int(sys.argv[2]))
-    )
+    serve(sys.argv[1], socket.socket(fileno=int(sys.argv[2])))

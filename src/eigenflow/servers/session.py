@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
+from eigenflow.runtime.guest import as_guest
 from eigenflow.runtime.home import folder
 from eigenflow.runtime.imports import importing
 from eigenflow.runtime.progress import announce
@@ -24,7 +25,7 @@ def session(*configs: "Config") -> Iterator[Server | None]:
     The local server takes seconds to start, so it starts first. Meanwhile `configs` are checked
     and the libraries imported.
     """
-    with ExitStack() as stack:
+    with as_guest(), ExitStack() as stack:
         local = stack.enter_context(ExitStack())
         server = (
             None if os.environ.get("PREFECT_API_URL") else local.enter_context(shared("prefect"))
@@ -100,7 +101,8 @@ def _quiet() -> Iterator[None]:
     def ours_only(record: logging.LogRecord) -> bool:
         return bool(os.environ.get("EIGENFLOW_DEBUG")) or not record.name.startswith("prefect")
 
-    consoles = [h for h in logging.root.handlers if isinstance(h, PrefectConsoleHandler)]
+    attached = [*logging.root.handlers, *logging.getLogger("prefect").handlers]
+    consoles = [h for h in attached if isinstance(h, PrefectConsoleHandler)]
     handlers = [*consoles, *logging.getLogger("prefect._internal").handlers]
     for handler in handlers:
         handler.addFilter(ours_only)

@@ -23,11 +23,11 @@ from filelock import FileLock
 from eigenflow.errors import EigenflowError, InputError
 from eigenflow.runtime.addresses import HOST, ServerName, port_of, remember_port
 from eigenflow.runtime.claims import any_live, claim
+from eigenflow.runtime.guest import NO_TELEMETRY
 from eigenflow.runtime.home import folder, replacing
 
 _START_SECONDS = 180
 _STOP_SECONDS = 10
-_HEALTH = {"prefect": "/api/health", "mlflow": "/health"}
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Server:
         """Block until it answers. Its socket listens from the start, so one request is enough."""
         connection = HTTPConnection(HOST, self.port, timeout=_START_SECONDS)
         try:
-            connection.request("GET", _HEALTH[self.name])
+            connection.request("GET", "/api/health" if self.name == "prefect" else "/health")
             connection.getresponse().read()
         except (OSError, HTTPException):
             raise self._failure() from None
@@ -73,14 +73,17 @@ def users(name: ServerName) -> Path:
 
 
 @contextmanager
-def shared(name: ServerName, port: int | None = None) -> Iterator[Server]:
-    """Use the home's server, starting it if need be. Returns at once; call `wait` before use."""
+def shared(name: ServerName, port: int | None = None, store: str = "") -> Iterator[Server]:
+    """Use the home's server, starting it if need be. Returns at once; call `wait` before use.
+
+    `store` is the URI of the store that an MLflow server shows.
+    """
     try:
         with ExitStack() as held:
             with guard(name):
                 held.enter_context(claim(users(name), uuid.uuid4().hex))
                 if not _process(name):
-                    _start(name, port)
+                    _start(name, port, store)
                 server = Server(name, port_of(name))
             if port not in (None, server.port):
                 raise InputError(f"The {name} server of this home already runs at {server.url}.")
@@ -91,7 +94,7 @@ def shared(name: ServerName, port: int | None = None) -> Iterator[Server]:
                 _stop(process)
 
 
-def _start(name: ServerName, port: int | None) -> None:
+def _start(name: ServerName, port: int | None, store: str) -> None:
     state = folder("servers", name)
     with _listen(name, port) as listener, (state / "log").open("w") as log:
         remember_port(name, listener.getsockname()[1])
@@ -99,7 +102,7 @@ def _start(name: ServerName, port: int | None) -> None:
             [sys.executable, "-m", "eigenflow.servers.host", name, str(listener.fileno())],
             pass_fds=[listener.fileno()],
             cwd=state,
-            env=_environment(),
+            env=_environment() | {"MLFLOW_TRACKING_URI": store},
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
@@ -113,8 +116,13 @@ def _start(name: ServerName, port: int | None) -> None:
 def _environment() -> dict[str, str]:
     """Ours, without the settings that point at other servers."""
     foreign = ("PREFECT_", "MLFLOW_")
-    own = {key: value for key, value in os.environ.items() if not key.startswith(foreign)}
-    return own | {"EIGENFLOW_HOME": str(folder())}
+    for_stores = ("MLFLOW_ALLOW_FILE_STORE", "MLFLOW_S3_")
+    own = {
+        key: value
+        for key, value in os.environ.items()
+        if key.startswith(for_stores) or not key.startswith(foreign)
+    }
+    return own | NO_TELEMETRY | {"EIGENFLOW_HOME": str(folder())}
 
 
 def _listen(name: ServerName, port: int | None) -> socket.socket:

@@ -17,6 +17,7 @@ from contextlib import contextmanager, suppress
 from filelock import FileLock, Timeout
 
 from eigenflow.errors import EigenflowError
+from eigenflow.runtime.guest import NO_TELEMETRY
 from eigenflow.runtime.home import folder
 from eigenflow.servers.shared import Server
 
@@ -38,7 +39,7 @@ def working(server: Server) -> Iterator[Callable[[], None]]:
     child = subprocess.Popen(
         [sys.executable, "-m", __name__],
         cwd=state,
-        env=os.environ | settings,
+        env=NO_TELEMETRY | dict(os.environ) | settings,
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         start_new_session=True,

@@ -24,10 +24,6 @@ _ADDRESSES = (
 )
 
 
-def local_uri() -> str:
-    return _uri(home() / "mlflow.db")
-
-
 def artifact_root() -> str:
     return folder("artifacts").as_uri()
 
@@ -55,10 +51,10 @@ def prepare() -> None:
                 draft.write_text(json.dumps(facts))
 
 
-def web_app() -> Any:
-    """MLflow's server on this store, as one ASGI app; `mlflow server` would start several."""
+def web_app(uri: str) -> Any:
+    """MLflow's server on a store, as one ASGI app; `mlflow server` would start several."""
     # What `mlflow server` hands to its workers. They are read as `mlflow.server` is imported.
-    os.environ["_MLFLOW_SERVER_FILE_STORE"] = local_uri()
+    os.environ["_MLFLOW_SERVER_FILE_STORE"] = uri
     os.environ["_MLFLOW_SERVER_ARTIFACT_ROOT"] = artifact_root()
     os.environ["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"
     from mlflow.server.fastapi_app import app

@@ -6,22 +6,24 @@ import os
 import sqlite3
 import uuid
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote, urlencode
 
 import requests
-from mlflow import MlflowClient
+from mlflow import MlflowClient, active_run
 from mlflow.entities import LoggedModel, Run
 from mlflow.exceptions import MlflowException
 
 from eigenflow.errors import EigenflowError, InputError, TransientError
 from eigenflow.runtime.addresses import url_of
 from eigenflow.runtime.claims import abandoned, claims_on
+from eigenflow.runtime.guest import as_guest
+from eigenflow.runtime.holding import Shared, environment
 from eigenflow.runtime.redaction import redact
-from eigenflow.tracking import local_store, tags
+from eigenflow.tracking import local_store, location, tags
 from eigenflow.tracking.views import saved_views
 
 _SETTINGS = {
@@ -32,6 +34,7 @@ _SETTINGS = {
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
 }
 _ANSWER_SECONDS = 3
+_configuration, _probing = Shared(), Shared()
 
 
 @dataclass(frozen=True)
@@ -47,12 +50,12 @@ class Store:
 
     @property
     def is_server(self) -> bool:
-        return self.uri.startswith(("http://", "https://"))
+        return location.is_server(self.uri)
 
     @property
     def claims(self) -> Path:
         """Claims on this store, each named after the flow run that is writing to it."""
-        return claims_on("mlflow" if self.uri == local_store.local_uri() else self.address)
+        return claims_on("mlflow" if self.uri == location.local_uri() else self.address)
 
     @property
     def author(self) -> str:
@@ -63,23 +66,56 @@ class Store:
 
     def page_url(self, experiment_id: str, page: str, **query: str) -> str:
         """A page of an experiment in MLflow's UI, which would otherwise open in its GenAI mode."""
-        served = self.address.replace("***@", "") if self.is_server else url_of("mlflow")
+        served = self.address.replace("***@", "")
+        if not self.is_server:
+            served = url_of(location.server_name(self.uri))
         base = (os.environ.get("EIGENFLOW_MLFLOW_UI_URL") or served).rstrip("/")
         search = urlencode(query | {"workflowType": "machine_learning"}, quote_via=quote)
         return f"{base}/#/experiments/{experiment_id}/{page}?{search}"
 
+    def charts_url(self, runs: Sequence[Run]) -> str | None:
+        """The page that overlays these runs' curves. MLflow has one only within an experiment."""
+        if len({run.info.experiment_id for run in runs}) > 1:
+            return None
+        ids = ",".join(f"'{run.info.run_id}'" for run in runs)
+        query = {"searchFilter": f"attributes.run_id IN ({ids})", "compareRunsMode": "CHART"}
+        return self.page_url(runs[0].info.experiment_id, "runs", **query)
+
+    def enclosing_run(self, experiment_id: str) -> str | None:
+        """The id of the user's active run on this thread, if it lies in this experiment."""
+        run = self._active_run()
+        return run.info.run_id if run and run.info.experiment_id == experiment_id else None
+
+    def experiment_name(self, given: str | None) -> str:
+        """The given one, or that of the user's active run, or their active one, or ours."""
+        if given:
+            return given
+        run = self._active_run()
+        number = run.info.experiment_id if run else os.environ.get("MLFLOW_EXPERIMENT_ID")
+        if not number:
+            return os.environ.get("MLFLOW_EXPERIMENT_NAME") or "eigenflow"
+        try:
+            return str(self.client.get_experiment(number).name)
+        except MlflowException as error:
+            if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
+                raise
+            raise InputError(
+                f"{self.address} has no experiment with the id {number}, which "
+                "MLFLOW_EXPERIMENT_ID or mlflow.set_experiment chose. Name one with --experiment."
+            ) from None
+
     def experiment_id(self, name: str | None) -> str:
-        """The experiment of this name, created if need be."""
-        name = name or "eigenflow"
+        """The experiment that `experiment_name` picks, created if need be."""
+        name = self.experiment_name(name)
         experiment = self.client.get_experiment_by_name(name)
         if experiment is None:
             # A server decides where artifacts go. A database would put them in ./mlruns.
-            location = (
+            place = (
                 None if self.is_server else f"{local_store.artifact_root()}/{uuid.uuid4().hex[:12]}"
             )
             kind = {"mlflow.experimentKind": "custom_model_development"} | saved_views()
             try:
-                return self.client.create_experiment(name, location, kind)
+                return self.client.create_experiment(name, place, kind)
             except MlflowException as error:
                 if error.error_code != "RESOURCE_ALREADY_EXISTS":
                     raise
@@ -126,6 +162,15 @@ class Store:
                         self.client.finalize_logged_model(model.model_id, "FAILED")
                     self.client.set_terminated(run.info.run_id, "KILLED")
 
+    def _active_run(self) -> Run | None:
+        """`None` too if it was started in another store."""
+        try:
+            return (run := active_run()) and self.client.get_run(run.info.run_id)
+        except MlflowException as error:
+            if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+                raise
+            return None
+
 
 @contextmanager
 def connect(sweep: bool = True) -> Iterator[Store]:
@@ -133,10 +178,10 @@ def connect(sweep: bool = True) -> Iterator[Store]:
 
     MLflow's errors inside the block become ours; those that may pass become `TransientError`.
     """
-    uri = os.environ.get("MLFLOW_TRACKING_URI") or local_store.local_uri()
-    with _configured():
+    with as_guest(), _configuration.hold(_configured):
+        uri = location.tracking_uri()
         try:
-            if uri == local_store.local_uri():
+            if uri == location.local_uri():
                 local_store.prepare()
             store = Store(uri, MlflowClient(uri, os.environ.get("MLFLOW_REGISTRY_URI") or uri))
             if store.is_server:
@@ -150,7 +195,7 @@ def connect(sweep: bool = True) -> Iterator[Store]:
 
 def _require_answer(uri: str) -> None:
     """Fail in seconds if nothing answers; MLflow's own time limit must also fit large uploads."""
-    with _environment({"MLFLOW_HTTP_REQUEST_TIMEOUT": str(_ANSWER_SECONDS)}):
+    with _probing.hold(lambda: environment({"MLFLOW_HTTP_REQUEST_TIMEOUT": str(_ANSWER_SECONDS)})):
         MlflowClient(uri).search_experiments(max_results=1)
 
 
@@ -176,24 +221,13 @@ def _translated(error: Exception, address: str) -> EigenflowError:
 
 @contextmanager
 def _configured() -> Iterator[None]:
+    """MLflow takes these settings only from the environment."""
     logger = logging.getLogger("mlflow")
     level = logger.level
     logger.setLevel(logging.ERROR)
-    warnings.filterwarnings("ignore", module="mlflow")
+    warnings.filterwarnings("ignore", module="mlflow")  # Until `as_guest` puts the filters back.
     try:
-        with _environment(_SETTINGS):
+        with environment(_SETTINGS):
             yield
     finally:
         logger.setLevel(level)
-
-
-@contextmanager
-def _environment(defaults: dict[str, str]) -> Iterator[None]:
-    """MLflow takes these only from the environment, which a notebook shares with us."""
-    added = {name: value for name, value in defaults.items() if name not in os.environ}
-    os.environ.update(added)
-    try:
-        yield
-    finally:
-        for name in added:
-            os.environ.pop(name, None)

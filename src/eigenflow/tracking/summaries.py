@@ -25,7 +25,9 @@ def write_summary(
     store: Store, summary: Summary, config: Config, flow_run_id: str, flow_run_url: str | None
 ) -> Summary:
     """The summary with its run's id and address. Writing it again adds no second run."""
-    client, experiment_id = store.client, store.experiment_id(config.experiment)
+    experiment = store.experiment_name(config.experiment)
+    client, experiment_id = store.client, store.experiment_id(experiment)
+    settings = config.to_dict() | {"experiment": experiment}
     labels = {
         tags.FORMAT: str(tags.FORMAT_VERSION),
         tags.KIND: "matrix",
@@ -36,6 +38,7 @@ def write_summary(
         tags.FLOW_RUN_URL: flow_run_url,
         "mlflow.user": store.author,
         "mlflow.source.name": "eigenflow",
+        "mlflow.parentRunId": store.enclosing_run(experiment_id),
         "mlflow.note.content": _shortened(as_markdown(summary)),
     }
     with claim(store.claims, flow_run_id):
@@ -50,7 +53,7 @@ def write_summary(
         files = {
             "summary.csv": escape_formulas(summary.to_frame()).to_csv(index=False),
             "summary.json": json.dumps({"format": tags.FORMAT_VERSION} | summary.to_dict()),
-            "config.yaml": yaml.safe_dump(config.to_dict(), sort_keys=False, allow_unicode=True),
+            "config.yaml": yaml.safe_dump(settings, sort_keys=False, allow_unicode=True),
         }
         with tempfile.TemporaryDirectory() as scratch:
             for name, content in files.items():

@@ -1,15 +1,9 @@
 """Ready-made views of MLflow's runs page, which keeps its saved views in experiment tags."""
 
 import json
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
-
-from mlflow.entities import Run
+from typing import Any
 
 from eigenflow.tracking import tags
-
-if TYPE_CHECKING:
-    from eigenflow.tracking.store import Store
 
 _CURVES = ("cumulative_variance", "explained_variance_ratio", "score_by_k")
 
@@ -36,15 +30,6 @@ def saved_views() -> dict[str, str]:
         )
         for name, state in (("Studies", studies), ("Models", models))
     }
-
-
-def charts_url(store: "Store", runs: Sequence[Run]) -> str | None:
-    """The page that overlays these runs' curves. MLflow has one only within an experiment."""
-    if len({run.info.experiment_id for run in runs}) > 1:
-        return None
-    ids = ",".join(f"'{run.info.run_id}'" for run in runs)
-    query = {"searchFilter": f"attributes.run_id IN ({ids})", "compareRunsMode": "CHART"}
-    return store.page_url(runs[0].info.experiment_id, "runs", **query)
 
 
 def _state(

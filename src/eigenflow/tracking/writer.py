@@ -7,7 +7,7 @@ whole, and on the parent when all children are.
 
 import json
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mlflow.entities import (
@@ -54,8 +54,10 @@ def write_study(
     store: Store, result: Result, shipment: Shipment, report: Report, origin: Origin
 ) -> Tracked:
     with claim(store.claims, origin.flow_run_id):
-        writer = _Writer(store, result.table, store.experiment_id(result.config.experiment), origin)
-        study = contents.of_study(result, report)
+        experiment = store.experiment_name(result.config.experiment)
+        writer = _Writer(store, result.table, store.experiment_id(experiment), origin)
+        recorded = result.config.model_copy(update={"experiment": experiment})
+        study = contents.of_study(replace(result, config=recorded), report)
         study.tags.update(origin.tags)
         study.files.update(origin.files)
         parent = writer.run(study)
@@ -133,6 +135,7 @@ class _Writer:
         return f"models:/{logged.model_id}"
 
     def _create(self, held: RunContents, parent: Run | None) -> Run:
+        above = parent.info.run_id if parent else self.store.enclosing_run(self.experiment_id)
         labels = {
             tags.FORMAT: str(tags.FORMAT_VERSION),
             tags.KIND: held.tags[tags.KIND],
@@ -141,7 +144,7 @@ class _Writer:
             tags.FLOW_RUN_URL: self.origin.flow_run_url,
             "mlflow.user": self.store.author,
             "mlflow.source.name": "eigenflow",
-            "mlflow.parentRunId": parent and parent.info.run_id,
+            "mlflow.parentRunId": above,
         }
         return self.store.client.create_run(
             self.experiment_id,

@@ -56,7 +56,16 @@ def _export(
 ) -> Exported:
     _require_replaceable(path)
     busy = {run.info.run_id for run in found if _is_busy(run)}
-    runs = [run for run in found if not busy & {run.info.run_id, run.data.tags.get(PARENT)}]
+    runs = [
+        run
+        for run in found
+        if run.info.run_id not in busy
+        and (_stands_alone(run) or run.data.tags.get(PARENT) not in busy)
+    ]
+    ids = {run.info.run_id for run in runs}
+    for run in filter(_stands_alone, runs):
+        if run.data.tags.get(PARENT) not in ids:
+            run.data.tags.pop(PARENT, None)
     if not runs:
         raise InputError(f"There is no finished run to export from {experiment!r}.")
     try:
@@ -70,6 +79,11 @@ def _export(
         raise InputError(f"Cannot export to {path}: {reason(error)}") from None
     studies = sum(run.data.tags.get(tags.KIND) == "study" for run in runs)
     return Exported(experiment, studies, len(runs), models, len(found) - len(runs))
+
+
+def _stands_alone(run: Run) -> bool:
+    """Whether it is whole without the user's run that it may be nested under."""
+    return run.data.tags.get(tags.KIND) in ("study", "matrix")
 
 
 def _is_busy(run: Run) -> bool:

@@ -123,7 +123,8 @@ class _Importer:
 
     def _find(self, record: RunRecord) -> Run | None:
         """A copy or the original. A deleted study is imported anew, with new children."""
-        parent = self.ids.get(record.parent or "")
+        alone = record.tags.get(tags.KIND) in ("study", "matrix")  # Maybe imported without parent.
+        parent = None if alone else self.ids.get(record.parent or "")
         for field in (f"tags.`{ORIGIN}`", "attributes.run_id"):
             for run in self.store.runs(f"{field} = '{record.origin}'", self.searched):
                 if parent in (None, run.data.tags.get(PARENT)):
