@@ -8,21 +8,21 @@ from eigenflow.tables import chunks
 
 
 def awkward(rows=3000, seed=0):
-    """Sorted by class, with gaps, offsets, and values that few rows have."""
+    """Sorted by class, with missing values, offsets, and values that few rows have."""
     rng = np.random.default_rng(seed)
 
-    def gappy(values, share):
+    def masked(values, share):
         return pd.Series(values).mask(rng.random(rows) < share)
 
     signal = rng.standard_normal(rows)
     frame = pd.DataFrame(
         {
             "signal": signal,
-            "offset": gappy(1e8 + signal + rng.standard_normal(rows), 0.1),
-            "skewed": gappy(np.exp(signal + rng.standard_normal(rows)), 0.3),
+            "offset": masked(1e8 + signal + rng.standard_normal(rows), 0.1),
+            "skewed": masked(np.exp(signal + rng.standard_normal(rows)), 0.3),
             "count": rng.poisson(2, rows),
-            "town": gappy([f"town {n}" for n in rng.zipf(1.5, rows) % 45], 0.05),
-            "size": gappy(rng.choice(["S", "M", "L"], rows, p=[0.6, 0.3, 0.1]), 0.1),
+            "town": masked([f"town {n}" for n in rng.zipf(1.5, rows) % 45], 0.05),
+            "size": masked(rng.choice(["S", "M", "L"], rows, p=[0.6, 0.3, 0.1]), 0.1),
             "member": rng.choice(["yes", "no", "Yes"], rows, p=[0.5, 0.45, 0.05]),
             "y": np.where(signal + rng.standard_normal(rows) > 0.5, "b", "a"),
         }

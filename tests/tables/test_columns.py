@@ -11,7 +11,7 @@ def beside(cells):
 
 
 @pytest.mark.parametrize(
-    ("cells", "gaps", "code"),
+    ("cells", "missing", "code"),
     [
         ([*NUMBERS, "oops"], 1, "stray-words"),
         ([*NUMBERS, *["not measured"] * 60], 60, "stray-words"),
@@ -20,10 +20,10 @@ def beside(cells):
         ([f"{n} kg" for n in NUMBERS], 0, "units-in-cells"),
     ],
 )
-def test_a_numeric_column_stays_numeric(load, codes, cells, gaps, code):
+def test_a_numeric_column_stays_numeric(load, codes, cells, missing, code):
     table = load(beside(cells))
     assert table.features["x"].dtype == float
-    assert (table.features["x"].isna().sum(), codes(table)[code]) == (gaps, ("x",))
+    assert (table.features["x"].isna().sum(), codes(table)[code]) == (missing, ("x",))
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,7 @@ def test_one_row_in_any_form(read, content):
     assert features.dtypes.tolist() == [float, object, object]
 
 
-def test_gaps_and_unseen_labels_keep_their_rows_and_identifiers(read):
+def test_missing_values_and_unseen_labels_keep_their_rows_and_identifiers(read):
     features, names = read("id,Body Mass,city,tier\n007,-9,Rio,\n1.50,?,,\nNA,1,Oslo,\n")
     expected = {"Body Mass": [np.nan, np.nan, 1], "city": ["Rio", np.nan, "Oslo"], "tier": np.nan}
     kinds = {"city": object, "tier": object}
@@ -50,7 +50,7 @@ def test_gaps_and_unseen_labels_keep_their_rows_and_identifiers(read):
     assert names.to_dict("list") == {"id": ["007", "1.50", "NA"]}
 
 
-def test_a_stray_word_is_a_gap_with_a_warning(read, caplog):
+def test_a_stray_word_is_missing_with_a_warning(read, caplog):
     features, _ = read("Body Mass,city,tier\n" + "1,Oslo,1\n" * 4 + "oops,Oslo,1\n")
     assert features["Body Mass"].isna().tolist() == [False] * 4 + [True]
     assert "1 cell(s) among the numbers of 'Body Mass'" in caplog.text

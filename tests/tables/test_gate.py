@@ -85,7 +85,7 @@ def tables(draw):
 def saved_forms(draw, frame):
     separator = draw(st.sampled_from(",;\t|"))
     marks = str.maketrans(".,", draw(st.sampled_from([".,", ",.", ", "])))
-    thousands, gap = (
+    thousands, blank = (
         draw(st.sampled_from(["", ","])),
         draw(st.sampled_from(["", "NA", "?", "#N/A"])),
     )
@@ -94,7 +94,7 @@ def saved_forms(draw, frame):
     def spell(value):
         if isinstance(value, str):
             return f"{pad}{value}{pad}"
-        return gap if np.isnan(value) else f"{value:{thousands}.10g}".translate(marks)
+        return blank if np.isnan(value) else f"{value:{thousands}.10g}".translate(marks)
 
     rows = [list(frame)] * header + frame.to_numpy(object).tolist()
     rows = [

@@ -43,6 +43,6 @@ def test_an_ambiguous_comma_is_not_guessed(load):
     assert load(text, decimal=".").features["a"].tolist() == [1234, 2500]
 
 
-def test_a_numeric_gap_code_matches_in_any_spelling(load):
+def test_a_numeric_code_for_missing_matches_in_any_spelling(load):
     table = load("a;b\n-200;1\n-200,0;2\n1,5;3\n2,5;4\n", missing=["-200"])
     assert table.to_dict()["missing"] == {"a": 2}

@@ -52,7 +52,9 @@ def describe(table: "Table", findings: Sequence[Finding]) -> Iterator[str]:
     yield ""
     features = [_feature(table, name) for name in schema.columns[:_SHOWN_COLUMNS]]
     dropped = [(name, "left out", "", why) for name, why in table.dropped.items()]
-    yield from _aligned([("Column", "Read as", "Gaps", ""), *features, *dropped[:_SHOWN_COLUMNS]])
+    yield from _aligned(
+        [("Column", "Read as", "Missing", ""), *features, *dropped[:_SHOWN_COLUMNS]]
+    )
     if hidden := len(schema.columns) - len(features) + len(dropped[_SHOWN_COLUMNS:]):
         yield f"... and {hidden:,} more columns; --json lists them all."
     width = min(100, shutil.get_terminal_size().columns)
@@ -78,21 +80,21 @@ def _target(table: "Table") -> str:
 
 def _feature(table: "Table", name: str) -> tuple[str, str, str, str]:
     values = table.features[name]
-    gaps = f"{count:,}" if (count := table.gap_counts.get(name)) else ""
+    missing = f"{count:,}" if (count := table.missing_counts.get(name)) else ""
     if name in table.schema.dates:
         first, last = (date(1970, 1, 1) + timedelta(day // 1) for day in values.agg(["min", "max"]))
-        return name, "date", gaps, f"{first} to {last}"
+        return name, "date", missing, f"{first} to {last}"
     if name not in table.schema.levels:
-        return name, "numeric", gaps, f"{values.min():g} to {values.max():g}"
+        return name, "numeric", missing, f"{values.min():g} to {values.max():g}"
     levels = table.schema.levels[name]
     kind = "ordinal" if name in table.roles.ordinal else "categorical"
-    return name, kind, gaps, _some([_cut(level, 20) for level in levels], 3)
+    return name, kind, missing, _some([_cut(level, 20) for level in levels], 3)
 
 
 def _aligned(rows: Sequence[tuple[str, str, str, str]]) -> Iterator[str]:
     width = min(_NAME_WIDTH, max(len(row[0]) for row in rows))
-    for name, kind, gaps, note in rows:
-        yield f"{_cut(name, width):{width}}  {kind:11}  {gaps:>7}  {note}".rstrip()
+    for name, kind, missing, note in rows:
+        yield f"{_cut(name, width):{width}}  {kind:11}  {missing:>7}  {note}".rstrip()
 
 
 def _some(items: Sequence[str], most: int) -> str:

@@ -1,4 +1,4 @@
-"""The weights that turn terms into encoded columns, read off the real encoder."""
+"""The coefficients that turn terms into encoded columns, read off the real encoder."""
 
 from dataclasses import dataclass
 
@@ -46,11 +46,11 @@ def read_codings(
     return codings
 
 
-def label_weights(
+def label_coefficients(
     codings: dict[str, Coding], levels: dict[str, Levels], schema: ChunkSchema, width: int
 ) -> tuple[np.ndarray, dict[Term, dict[int, float]]]:
     """The encoding of each column's rarest untracked label, and what every other adds to it."""
-    offset, weights, untracked = np.zeros(width), {}, {}
+    offset, coefficients, untracked = np.zeros(width), {}, {}
     for name, coding in codings.items():
         of_label, tracked = levels[name].of_label, schema.labelled[name] | {None}
         rarest = min(of_label, key=lambda x: (x in tracked, levels[name].counts[of_label[x]]))
@@ -60,17 +60,19 @@ def label_weights(
         if absent := steps.keys() - tracked:
             untracked[name] = frozenset(filter(None, absent))
         for label, step in steps.items():
-            weights[name, label] = dict(zip(coding.outputs.tolist(), step, strict=True))
+            coefficients[name, label] = dict(zip(coding.outputs.tolist(), step, strict=True))
     if untracked:
         raise UntrackedLabels(untracked)
-    return offset, weights
+    return offset, coefficients
 
 
-def weighted(tally: Tally, weights: dict[Term, dict[int, float]], offset: np.ndarray) -> Moments:
-    """The moments of `offset` plus the terms times their weights."""
+def weighted(
+    tally: Tally, coefficients: dict[Term, dict[int, float]], offset: np.ndarray
+) -> Moments:
+    """The moments of `offset` plus the terms times their coefficients."""
     present = set(tally.moments.terms)
-    terms = [term for term in weights if term in present]
-    cells = [(j, i, w) for i, term in enumerate(terms) for j, w in weights[term].items() if w]
+    terms = [term for term in coefficients if term in present]
+    cells = [(j, i, w) for i, term in enumerate(terms) for j, w in coefficients[term].items() if w]
     outputs, inputs, values = zip(*cells, strict=True)
     W = sparse.csr_array((values, (outputs, inputs)), shape=(len(offset), len(terms)))
     source = tally.moments.over(terms)

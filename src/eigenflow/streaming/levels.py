@@ -16,7 +16,7 @@ from eigenflow.tables.records import Table
 
 @dataclass(frozen=True)
 class Levels:
-    """One categorical column over all rows. `None` stands for a gap."""
+    """One categorical column over all rows. `None` stands for a missing value."""
 
     of_label: dict[str | None, str | None]
     """Each label's level: its usual spelling."""

@@ -145,4 +145,4 @@ def _streamed(sample: Table, tally: Tally, schema: ChunkSchema, each_piece: Pass
     missing = tally.missing(sample.schema.columns)
     exact = None if config.steps else exact_statistics(sample, levels, tally, schema, each_piece)
     release_buffers()
-    return StreamedTable(**vars(sample), all_rows=tally.rows, missing=missing, statistics=exact)
+    return StreamedTable(**vars(sample), all_rows=tally.rows, all_missing=missing, statistics=exact)

@@ -8,11 +8,11 @@ Ranked = Callable[[int], float]
 """A column's value at a rank from 0."""
 
 
-def needed_ranks(rows: int, gaps: int, shares: tuple[float, ...], impute: str) -> set[int]:
+def needed_ranks(rows: int, missing: int, shares: tuple[float, ...], impute: str) -> set[int]:
     """The ranks among a column's known values that its median and `imputed` ask for."""
-    known = rows - gaps
-    ranks = {r - shift for q in shares for r in _around(rows, q) for shift in (0, gaps)}
-    ranks |= {*_around(known, 0.5)} if gaps and impute == "median" else set()
+    known = rows - missing
+    ranks = {r - shift for q in shares for r in _around(rows, q) for shift in (0, missing)}
+    ranks |= {*_around(known, 0.5)} if missing and impute == "median" else set()
     return {rank for rank in ranks if 0 <= rank < known}
 
 
@@ -25,9 +25,9 @@ def quantile(column: Ranked, rows: int, share: float) -> float:
     return column(low) + (column(high) - column(low)) * (share * (rows - 1) - low)
 
 
-def imputed(known: Mapping[int, float], gaps: int, fill: float) -> Ranked:
-    """A column whose gaps hold `fill`: they push the larger values up by as many ranks."""
-    return lambda r: min(max(fill, known.get(r - gaps, -np.inf)), known.get(r, np.inf))
+def imputed(known: Mapping[int, float], missing: int, fill: float) -> Ranked:
+    """A column whose missing values are `fill`, which pushes larger values up by as many ranks."""
+    return lambda r: min(max(fill, known.get(r - missing, -np.inf)), known.get(r, np.inf))
 
 
 def counted(values: np.ndarray, counts: np.ndarray) -> Ranked:

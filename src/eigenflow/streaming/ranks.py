@@ -27,7 +27,7 @@ def order_statistics(
     schema: ChunkSchema,
     each_piece: Pass,
 ) -> dict[str, dict[int, float]]:
-    """For each column, its values at these ranks from 0, among those that are no gaps."""
+    """For each column, its values at these ranks from 0, among those that are not missing."""
     if not wanted:
         return {}
     edges = {name: _edges(sample[name].dropna().to_numpy()) for name in wanted}

@@ -27,7 +27,7 @@ class StreamedTable(Table):
     """Its row-wise members hold the sample; `schema.levels` and `digest` cover all rows."""
 
     all_rows: int
-    missing: dict[str, int]
+    all_missing: dict[str, int]
     statistics: TableStatistics | None
     """`None` with `steps`, whose output does not follow from the moments of their input."""
 
@@ -36,8 +36,8 @@ class StreamedTable(Table):
         return self.all_rows
 
     @cached_property
-    def gap_counts(self) -> dict[str, int]:
-        return self.missing
+    def missing_counts(self) -> dict[str, int]:
+        return self.all_missing
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -22,7 +22,7 @@ from eigenflow.tables.shapes import join, take
 from eigenflow.tables.splitting import group_of
 
 _VALUES_SHOWN = 4
-"""Of each column: enough to show that it varies, even beside two spellings of a gap."""
+"""Of each column: enough to show that it varies, even beside two spellings of a missing value."""
 _MOST_CLASS_ROWS = 1000
 """That one piece offers for its classes' sake."""
 

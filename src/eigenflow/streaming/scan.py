@@ -23,7 +23,7 @@ MAX_LABELS = 20_000
 MAX_TERMS = 8_000
 
 Labels: TypeAlias = Counter[str | None]
-"""Rows by label; `None` counts the gaps."""
+"""Rows by label; `None` counts the missing values."""
 
 
 @dataclass(frozen=True)

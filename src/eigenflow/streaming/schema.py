@@ -62,7 +62,7 @@ class ChunkSchema:
     notation: Notation
     shape: Shape
     numeric: dict[str, float]
-    """Each numeric column's stand-in for gaps, which is near its mean."""
+    """Each numeric column's stand-in for missing values, which is near its mean."""
     labelled: dict[str, frozenset[str]]
     """Each categorical column's labels that get a term of their own."""
     dates: dict[str, DateFormat]
@@ -138,8 +138,8 @@ class ChunkSchema:
                 column = type_column(name, raw.columns[name], roles, self.notation)
             else:
                 column = columns.get(name) or self.column(name, raw)
-            left_out += Counter({role: int((usable & column.gaps).sum())})
-            usable &= ~column.gaps
+            left_out += Counter({role: int((usable & column.is_missing).sum())})
+            usable &= ~column.is_missing
         if roles.weights:
             check_weights(roles.weights, self.column(roles.weights, raw).values[usable])
         eligible = usable

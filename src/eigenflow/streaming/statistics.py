@@ -3,15 +3,14 @@
 import numpy as np
 from sklearn import config_context
 from sklearn.compose import ColumnTransformer
-from sklearn.preprocessing import StandardScaler
 
 from eigenflow.arms.preprocessing import build_design, preprocessor
 from eigenflow.errors import InputError
 from eigenflow.evaluation.fast.encoding import pca_columns
-from eigenflow.pca.eigen import EPS
 from eigenflow.pca.moments import Moments
 from eigenflow.shipping.fitting import raw_features
-from eigenflow.streaming.coefficients import label_weights, read_codings, weighted
+from eigenflow.streaming.coefficients import label_coefficients, read_codings, weighted
+from eigenflow.streaming.fitted import set_fills, set_moments
 from eigenflow.streaming.levels import Levels, level_template
 from eigenflow.streaming.quantiles import counted, imputed, needed_ranks, quantile
 from eigenflow.streaming.ranks import Pass, order_statistics
@@ -36,38 +35,40 @@ def exact_statistics(
         prepare = preprocessor(template).fit(raw_features(template))
         _fill_ordinals(prepare["encode"], template, levels, config.impute)
         codings = read_codings(prepare["encode"], template, origins)
-    offset, weights = label_weights(codings, levels, schema, len(origins))
+    offset, coefficients = label_coefficients(codings, levels, schema, len(origins))
 
-    gaps = tally.missing(sample.schema.columns)
+    missing = tally.missing(sample.schema.columns)
     numeric = [name for name in pca_columns(sample) if name not in levels]
     shares = _QUANTILES.get(config.scaler, ())
-    wanted = {name: needed_ranks(n, gaps.get(name, 0), shares, config.impute) for name in numeric}
+    wanted = {
+        name: needed_ranks(n, missing.get(name, 0), shares, config.impute) for name in numeric
+    }
     ranked = order_statistics(
         {name: ranks for name, ranks in wanted.items() if ranks},
         sample.features,
         schema,
         each_piece,
     )
-    fills = _means(numeric, gaps, tally, schema)
+    fills = _means(numeric, missing, tally, schema)
     for j, name in enumerate(numeric):  # Numeric columns come first.
-        if config.impute == "median" and name in gaps:
-            fills[j] = quantile(ranked[name].__getitem__, n - gaps[name], 0.5)
+        if config.impute == "median" and name in missing:
+            fills[j] = quantile(ranked[name].__getitem__, n - missing[name], 0.5)
         elif config.impute == "median":  # Only new rows will need it: not worth two passes.
             fills[j] = sample.features[name].median()
-        weights[name, VALUE] = {j: 1.0}
-        weights[name, None] = {j: fills[j] - schema.numeric[name]}
+        coefficients[name, VALUE] = {j: 1.0}
+        coefficients[name, None] = {j: fills[j] - schema.numeric[name]}
     if numeric:
-        prepare["encode"].named_transformers_["numeric"].statistics_ = fills
-    moments = weighted(tally, weights, offset)
+        set_fills(prepare["encode"].named_transformers_["numeric"], fills)
+    moments = weighted(tally, coefficients, offset)
     _require_finite(moments, origins)
 
     if config.scaler == "none":
         return TableStatistics(template, prepare, moments)
     if config.scaler == "standard":
-        centre, scale = fit_standard(prepare["scale"], moments)
+        centre, scale = set_moments(prepare["scale"], moments)
     else:
         columns = [
-            imputed(ranked.get(name, {}), gaps.get(name, 0), fill)
+            imputed(ranked.get(name, {}), missing.get(name, 0), fill)
             for name, fill in zip(numeric, fills, strict=True)
         ] + [
             counted(values, np.array(list(levels[name].counts.values())))
@@ -84,37 +85,29 @@ def exact_statistics(
     )
 
 
-def fit_standard(scaler: StandardScaler, moments: Moments) -> tuple[np.ndarray, np.ndarray]:
-    """Give a fitted scaler the mean and deviation of `moments`, which are returned."""
-    variance = np.maximum(moments.scatter.diagonal(), 0) / moments.rows
-    deviation = np.sqrt(variance)
-    deviation[deviation <= 4 * EPS * np.abs(moments.mean)] = 1.0
-    scaler.mean_, scaler.n_samples_seen_ = moments.mean, moments.rows
-    if scaler.with_std:
-        scaler.var_, scaler.scale_ = variance, deviation
-    return moments.mean, deviation
-
-
-def _means(names: list[str], gaps: dict[str, int], tally: Tally, schema: ChunkSchema) -> np.ndarray:
-    """Each column's mean without its gaps."""
+def _means(
+    names: list[str], missing: dict[str, int], tally: Tally, schema: ChunkSchema
+) -> np.ndarray:
+    """Each column's mean without its missing values."""
     filled = tally.moments.over([(name, VALUE) for name in names])
     stand_ins = np.array([schema.numeric[name] for name in names])
-    known = tally.rows - np.array([gaps.get(name, 0) for name in names])
+    known = tally.rows - np.array([missing.get(name, 0) for name in names])
     return stand_ins + (filled.mean - stand_ins + filled.remainder) * tally.rows / known
 
 
 def _fill_ordinals(
     encode: ColumnTransformer, template: Table, levels: dict[str, Levels], impute: str
 ) -> None:
+    def fill(name: str) -> float:
+        counts = np.array([levels[name].counts[level] for level in template.schema.levels[name]])
+        ranks = np.arange(len(counts))
+        if impute == "mean":
+            return float(ranks @ counts / counts.sum())
+        return quantile(counted(ranks, counts), counts.sum(), 0.5)
+
     for kind, branch, names in encode.transformers_:
-        for j, name in enumerate(names if kind == "ordinal" else ()):
-            counts = np.array(
-                [levels[name].counts[level] for level in template.schema.levels[name]]
-            )
-            ranks = np.arange(len(counts))
-            median = quantile(counted(ranks, counts), counts.sum(), 0.5)
-            mean = ranks @ counts / counts.sum()
-            branch["unseen"].statistics_[j] = mean if impute == "mean" else median
+        if kind == "ordinal":
+            set_fills(branch["unseen"], np.array([fill(name) for name in names]))
 
 
 def _require_finite(moments: Moments, origins: np.ndarray) -> None:

@@ -1,8 +1,9 @@
 """Moments from which those of any imputation and encoding follow.
 
-A numeric column has two terms: its value, with a stand-in for gaps, and 1 where it has a gap.
-A categorical column has one for each label, and one for gaps. Every encoded column is a weighted
-sum of terms, so the weights can be chosen after the pass, when means and counts are known.
+A numeric column has two terms: its value, with a stand-in for missing ones, and a flag for those.
+A categorical column has one for each label, and one for missing values. Every encoded column is a
+weighted sum of terms, so the coefficients can be chosen after the pass, when means and counts are
+known.
 """
 
 from collections.abc import Sequence
@@ -17,7 +18,7 @@ from eigenflow.streaming.schema import Chunk, ChunkSchema
 VALUE: Final = ""
 """Stands where a label would, as no label is empty."""
 Term: TypeAlias = tuple[str, str | None]
-"""A column with `VALUE`, with a label, or with `None` for its gaps."""
+"""A column with `VALUE`, with a label, or with `None` for its missing values."""
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,11 @@ class TermMoments:
         columns: dict[Term, np.ndarray] = {}
         for name, stand_in in schema.numeric.items():
             columns[name, VALUE] = values = chunk.values(name)
-            if (gaps := np.isnan(values)).any():
-                columns[name, VALUE], columns[name, None] = np.where(gaps, stand_in, values), gaps
+            if (missing := np.isnan(values)).any():
+                columns[name, VALUE], columns[name, None] = (
+                    np.where(missing, stand_in, values),
+                    missing,
+                )
         for name, tracked in schema.labelled.items():
             codes, labels = chunk.values(name), chunk.columns[name].values.categories
             for code, label in enumerate([None, *labels], start=-1):

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
 from sklearn import config_context
 from sklearn.pipeline import Pipeline
 
@@ -12,8 +11,8 @@ from eigenflow.evaluation.records import Design
 from eigenflow.pca.decompose import decompose, from_moments
 from eigenflow.pca.spectrum import Spectrum
 from eigenflow.shipping import fitting as pipelines
+from eigenflow.streaming.fitted import placeholder_rows, with_spectrum
 from eigenflow.streaming.records import StreamedDesign, StreamedTable
-from eigenflow.streaming.statistics import fit_standard
 from eigenflow.tables.records import Table
 
 FOLD_CORES = 2
@@ -52,16 +51,6 @@ def fit_pca_pipeline(table: Table, spectrum: Spectrum, k: int) -> Pipeline:
     """From raw columns to `k` components, fitted on all rows, whose spectrum is given."""
     if not isinstance(table, StreamedTable) or table.statistics is None:
         return pipelines.fit_pca_pipeline(table, k)
-    statistics, kept = table.statistics, spectrum.first(k)
-    # Made-up rows give the steps their shapes, and the moments then give them their numbers.
-    rows = np.random.default_rng(0).standard_normal((k + 2, len(spectrum.mean)))
-    pipeline = pipelines.with_pca(table, statistics.preprocessor, rows, k)
-    pca = pipeline["pca"]
-    pca.mean_, pca.n_samples_ = spectrum.mean, spectrum.rows
-    if "centre" in pipeline.named_steps:
-        pca.mean_ = spectrum.mean - fit_standard(pipeline["centre"], statistics.moments)[0]
-    pca.components_, pca.explained_variance_ = kept.components, kept.eigenvalues
-    pca.explained_variance_ratio_ = kept.explained_variance_ratio
-    pca.singular_values_ = np.sqrt(kept.eigenvalues * (spectrum.rows - 1))
-    pca.noise_variance_ = spectrum.eigenvalues[k:].sum() / max(1, len(spectrum.mean) - k)
-    return pipeline
+    rows = placeholder_rows(spectrum, k)
+    pipeline = pipelines.with_pca(table, table.statistics.preprocessor, rows, k)
+    return with_spectrum(pipeline, spectrum, table.statistics.moments, k)

@@ -19,13 +19,13 @@ def read_categories(
 ) -> tuple[pd.Categorical, bool]:
     """The labels, each in its most frequent spelling, and whether any were respelled."""
     codes, spellings = distinct(cells)
-    gaps = is_among(spellings, (*GAPS, *missing))
+    blank = is_among(spellings, (*GAPS, *missing))
     spellings = pc.replace_substring_regex(spellings, r"^(-?\d+)\.0+$", r"\1")
-    gaps = flags(pc.or_(gaps, is_among(spellings, missing)))
-    labels = pd.array(pc.if_else(gaps, None, spellings), dtype="str")
+    blank = flags(pc.or_(blank, is_among(spellings, missing)))
+    labels = pd.array(pc.if_else(blank, None, spellings), dtype="str")
     respelled = False
     if len(labels) <= _MOST_FOLDED and _may_merge(spellings):
-        tidy = [None if gap else _composed(s) for gap, s in zip(gaps, labels.tolist(), strict=True)]
+        tidy = [_composed(label) if isinstance(label, str) else None for label in labels.tolist()]
         usual = {} if match_case else usual_spellings(tidy, np.bincount(codes), match_case)
         respelled = any(label != other for label, other in usual.items())
         labels = pd.array([label and usual.get(label, label) for label in tidy], dtype="str")

@@ -1,4 +1,4 @@
-"""Cells as a file holds them, and the spellings of a gap."""
+"""Cells as a file holds them, and the spellings of a missing value."""
 
 import re
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ NUMERIC_GAPS = (
     *GAPS, "-", "--", "---", "\u2013", "\u2014", ".", "..", "...", "na", "Na", "None", "none",
     "NONE", "missing", "Missing",
 )  # fmt: skip
-"""Among numbers these are gaps too; among words, `None` or `-` can be a category."""
+"""Among numbers these are missing values too; among words, `None` or `-` can be a category."""
 
 _FIGURE = re.compile(
     r"[-+\u2212(]?[$€£¥₹]?\s?-?[.,]?\d[\d.,'\s:/-]*(?:[eE][-+]?\d+)?\s?[%$€£)]?"

@@ -29,9 +29,9 @@ class Column:
     name: str
     kind: Kind
     values: Any
-    """A `pd.Categorical` of labels or written dates; otherwise float64 with NaN for gaps."""
+    """A `pd.Categorical` of labels or written dates; otherwise float64, NaN where missing."""
     words: int = 0
-    """Cells of a numeric column that were no numbers, and are now gaps."""
+    """Cells of a numeric column that were no numbers, and are now missing values."""
     infinite: int = 0
     unit: str = ""
     respelled: bool = False
@@ -52,7 +52,7 @@ class Column:
 
     @cached_property
     def codes(self) -> np.ndarray:
-        """Equal values have equal codes, counted from 0; a gap is -1."""
+        """Equal values have equal codes, counted from 0; a missing value is -1."""
         return self.values.codes if self.is_labels else pd.factorize(self.values)[0]
 
     @cached_property
@@ -60,7 +60,7 @@ class Column:
         return int(np.count_nonzero(np.bincount(self.codes.astype(np.intp) + 1)[1:]))
 
     @property
-    def gaps(self) -> np.ndarray:
+    def is_missing(self) -> np.ndarray:
         return self.values.codes < 0 if self.is_labels else np.isnan(self.values)
 
     @cached_property
@@ -201,7 +201,7 @@ def _words_are_strays(numbers: Numbers, cells: Cells) -> bool:
 
 
 def _spells_truth(cells: Cells, column: Column) -> bool:
-    first = int(np.argmin(column.gaps))
+    first = int(np.argmin(column.is_missing))
     if column.values[first] not in (0, 1) or np.nanmax(column.values) > 1:
         return False
     return as_text(cells)[first].as_py().strip().lower() in ("true", "false")

@@ -32,7 +32,7 @@ class Conformed:
 def conform(config: Config, schema: Schema) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The features of `config.data` as in `schema`, and its identifiers as written.
 
-    Numeric features are float64 and categorical ones are Python strings; a gap is NaN.
+    Numeric features are float64 and categorical ones are Python strings; a missing value is NaN.
     """
     known = (*schema.columns, *schema.identifiers)
     raw, _ = reader.read(config, known, verbatim=(*schema.identifiers, *schema.levels))
@@ -136,7 +136,7 @@ def _numbers(name: str, cells: Cells, schema: Schema, notation: Notation) -> Col
     if (
         numbers.words is not None
         and name not in schema.numeric_with_text
-        and column.words >= np.sum(~column.gaps)
+        and column.words >= np.sum(~column.is_missing)
     ):
         row = int(numbers.words.argmax())
         raise InputError(

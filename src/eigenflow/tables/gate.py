@@ -155,11 +155,11 @@ def _usable_rows(columns: dict[str, Column], roles: Roles) -> tuple[np.ndarray, 
     usable = np.ones(len(next(iter(columns.values())).values), bool)
     left_out = Counter[str]()
     for role, name in (("target", roles.target), ("time", roles.time)):
-        if name is not None and (gaps := usable & columns[name].gaps).any():
-            usable &= ~gaps
+        if name is not None and (missing := usable & columns[name].is_missing).any():
+            usable &= ~missing
             if not usable.any():
                 raise no_values(role, name)
-            left_out[role] = int(gaps.sum())
+            left_out[role] = int(missing.sum())
     if usable.sum() < 2:
         raise InputError("The table has only one usable row. A study needs several.")
     return np.flatnonzero(usable), left_out

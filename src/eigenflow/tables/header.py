@@ -13,7 +13,7 @@ from eigenflow.tables.names import fold
 
 Row = Sequence[str]
 
-_GAPS = frozenset(NUMERIC_GAPS)
+_MISSING = frozenset(NUMERIC_GAPS)
 _JUDGED_COLUMNS = 60
 _BARE = re.compile(r"[-+\u2212(]?[\d.,'\s]*\d\.?([eE][-+]?\d+)?[-)]?|(?i:-?inf)")
 _UNIT = re.compile(r"[(\[].*[)\]]|.*[%°$€£].*|\w{1,3}/\w{1,3}|[kmcnµ]?[gm]|sec|min|years|units?")
@@ -41,7 +41,7 @@ class _Profile:
     def of(cls, rows: Sequence[Row], width: int) -> "_Profile":
         half = _JUDGED_COLUMNS // 2
         judged = sorted({*range(min(half, width)), *range(max(0, width - half), width)})
-        values = {j: [r[j] for r in rows if j < len(r) and r[j] not in _GAPS] for j in judged}
+        values = {j: [r[j] for r in rows if j < len(r) and r[j] not in _MISSING] for j in judged}
         figures = (
             j for j, seen in values.items() if 2 * sum(map(_is_value, seen[-9:])) > len(seen[-9:])
         )
@@ -51,7 +51,7 @@ class _Profile:
         """How many of the row's cells fit their column, and how many are words above figures."""
         fitting = words = 0
         for j, seen in self.values.items():
-            if j >= len(row) or row[j] in _GAPS:
+            if j >= len(row) or row[j] in _MISSING:
                 continue
             if seen and j not in self.figures:
                 fitting += row[j] in seen
@@ -124,7 +124,7 @@ def _is_units(row: Row, profile: _Profile) -> bool:
     if _is_ruled(row):
         return True
     fitting, words = profile.votes(row)
-    return fitting == 0 and words >= min(2, max(1, sum(cell not in _GAPS for cell in row)))
+    return fitting == 0 and words >= min(2, max(1, sum(cell not in _MISSING for cell in row)))
 
 
 def _is_sparse_data(row: Row, width: int, profile: _Profile) -> bool:

@@ -33,7 +33,7 @@ def is_free_text(column: Column) -> bool:
     if column.kind != "text" or column.distinct <= min(100, len(column.values) // 2):
         return False
     spaces = column.values.categories[:: 1 + column.distinct // 200].str.count(" ")
-    return bool(np.mean(spaces) >= 5) and 4 * column.distinct > np.sum(~column.gaps)
+    return bool(np.mean(spaces) >= 5) and 4 * column.distinct > np.sum(~column.is_missing)
 
 
 def is_identifier(column: Column, first_without_header: bool) -> bool:
@@ -45,7 +45,7 @@ def is_identifier(column: Column, first_without_header: bool) -> bool:
     if _is_id_name(column.name, parts):
         return column.distinct > 30 or 10 * column.distinct >= 9 * rows
     if column.kind == "text":
-        filled = np.sum(~column.gaps)
+        filled = np.sum(~column.is_missing)
         nearly_all = filled >= max(5, min(rows / 2, 30)) and 10 * column.distinct >= 9 * filled
         return bool(nearly_all) or column.distinct > max(50, rows / 2)
     if _MEASURE_WORDS.intersection(parts):
@@ -63,7 +63,7 @@ def names_subjects(column: Column) -> bool:
     if not named or not (column.kind == "text" or column.is_whole):
         return False
     least = 5 if len(parts) < len(words(column.name)) else 12  # `subject` may be a school subject.
-    return least <= column.distinct <= 0.8 * np.sum(~column.gaps)
+    return least <= column.distinct <= 0.8 * np.sum(~column.is_missing)
 
 
 def group_pattern(column: Column) -> str | None:

@@ -75,7 +75,7 @@ def _unexplained(values: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def _is_line(column: Column, target: Column) -> bool:
-    filled = ~column.gaps
+    filled = ~column.is_missing
     if filled.mean() < 0.9:
         return False
     return bool(_unexplained(column.values[filled], target.values[filled]) < 1e-12)

@@ -58,9 +58,9 @@ class Notation:
 @dataclass(frozen=True)
 class Numbers:
     values: np.ndarray
-    """float64, with NaN for gaps and for words."""
+    """float64, with NaN for missing values and for words."""
     words: np.ndarray | None = None
-    """Which cells are neither a number nor a gap, if any."""
+    """Which cells are neither a number nor a missing value, if any."""
     unit: str = ""
     ambiguous: str | None = None
     """A cell that needs a decimal mark to be read."""
@@ -120,7 +120,7 @@ def _floats(cells: Cells) -> np.ndarray:
 
 
 def _plain(text: Cells, notation: Notation) -> np.ndarray | None:
-    """The quick way, for columns of bare numbers and gaps."""
+    """The quick way, for columns of bare numbers and missing values."""
     if len(text) > 1000 and _plain(text[:100], notation) is None:
         return None  # A cast that fails on every cell is slow.
     if notation.mark == ",":
@@ -137,7 +137,7 @@ def _plain(text: Cells, notation: Notation) -> np.ndarray | None:
 
 def _spelled(cells: Cells, notation: Notation) -> Numbers:
     codes, spellings = distinct(cells)
-    gaps = flags(is_among(spellings, NUMERIC_GAPS + notation.missing))
+    missing = flags(is_among(spellings, NUMERIC_GAPS + notation.missing))
     values = np.full(len(spellings), np.nan)
     unit, ambiguous = "", None
     if pc.any(pc.match_substring_regex(spellings, r"\pN")).as_py():
@@ -146,8 +146,8 @@ def _spelled(cells: Cells, notation: Notation) -> Numbers:
     values[matches(lowered, r"[-+]?(inf|infinity|∞)")] = np.inf
     for word, value in (("false", 0.0), ("true", 1.0)):
         values[flags(pc.equal(lowered, word))] = value
-    values[gaps] = np.nan
-    words = np.isnan(values) & ~gaps
+    values[missing] = np.nan
+    words = np.isnan(values) & ~missing
     return Numbers(values[codes], words[codes] if words.any() else None, unit, ambiguous)
 
 

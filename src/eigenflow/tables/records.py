@@ -71,7 +71,7 @@ class Schema:
     identifiers: tuple[str, ...] = ()
     """Columns that name rows; predictions carry them along."""
     missing: tuple[str, ...] = ()
-    """The user's own spellings of a gap."""
+    """The user's own spellings of a missing value."""
     layout: tuple[str, ...] = ()
     """Every column of the study's table, by which a file without a header is read."""
     numeric_with_text: Annotated[
@@ -103,9 +103,9 @@ class Table:
     """SHA-256 of the whole content."""
     schema: Schema
     features: pd.DataFrame
-    """Numeric columns are float64, categorical ones have the dtype `category`; a gap is NaN."""
+    """Numeric columns are float64, and the others of the dtype `category`; NaN where missing."""
     target: pd.Series | None
-    """Labels from `schema.classes` (0 and 1 after a threshold), or float64. No gaps."""
+    """Labels from `schema.classes` (0 and 1 after a threshold), or float64. None is missing."""
     groups: np.ndarray | None = None
     """Integer codes of `roles.group`."""
     times: np.ndarray | None = None
@@ -135,8 +135,8 @@ class Table:
         return self.rows
 
     @cached_property
-    def gap_counts(self) -> dict[str, int]:
-        """For each feature that has gaps, how many of `total_rows` do."""
+    def missing_counts(self) -> dict[str, int]:
+        """For each feature that has missing values, how many of `total_rows` do."""
         return {name: int(count) for name, count in self.features.isna().sum().items() if count}
 
     def to_dict(self) -> dict[str, Any]:
@@ -148,7 +148,7 @@ class Table:
             "numeric": list(self.schema.numeric),
             "categorical": list(self.schema.categorical),
             "dropped": self.dropped,
-            "missing": self.gap_counts,
+            "missing": self.missing_counts,
             "digest": self.digest,
             "reading": self.reading,
         }

@@ -11,22 +11,26 @@ _REPAIRS = {
     "non_numbers": (
         "stray-words",
         True,
-        "{count:,} cell(s) among the numbers of {names} are no numbers, and count as gaps. "
+        "{count:,} cell(s) among the numbers of {names} are no numbers, and count as missing. "
         "Correct them, name them with --missing, or pass --categorical.",
     ),
     "non_dates": (
         "stray-words",
         True,
-        "{count:,} cell(s) among the dates of {names} are no dates, and count as gaps. "
+        "{count:,} cell(s) among the dates of {names} are no dates, and count as missing. "
         "Correct them, name them with --missing, or check --day-first.",
     ),
     "mixed": (
         "mixed-column",
         True,
         "{names}: mostly numbers, but read as labels because of the many words among them. "
-        "To count the words as gaps, pass --numeric.",
+        "To count the words as missing, pass --numeric.",
     ),
-    "infinite": ("infinite-values", False, "{count:,} infinite value(s) in {names} count as gaps."),
+    "infinite": (
+        "infinite-values",
+        False,
+        "{count:,} infinite value(s) in {names} count as missing.",
+    ),
     "unit": (
         "units-in-cells",
         False,

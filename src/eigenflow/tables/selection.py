@@ -60,7 +60,7 @@ def by_use(columns: Sequence[Column], targets: Sequence[Column], roles: Roles) -
     for column in columns:
         if _varies(column):
             continue
-        if column.gaps.all():
+        if column.is_missing.all():
             reasons[column.name] = "empty"
         elif column.name not in kept and roles.image_shape is None:  # A picture needs its border.
             reasons[column.name] = "constant"
@@ -90,7 +90,7 @@ def no_features(dropped: dict[str, str]) -> InputError:
 
 
 def _varies(column: Column) -> bool:
-    if column.is_labels:  # A gap is a category, so "yes" or nothing is information.
+    if column.is_labels:  # A missing value is a category, so "yes" or nothing is information.
         return bool(column.codes.min() < column.codes.max())
     values = column.values
     return bool(abs(values[0]) > abs(values[-1]) or np.fmin.reduce(values) < np.fmax.reduce(values))

@@ -70,7 +70,7 @@ def take(raw: Raw, rows: np.ndarray) -> Raw:
 
 def _alike(pieces: list[Cells]) -> list[Cells]:
     types = {cells.type for cells in pieces if cells.null_count < len(cells)}
-    if len(types) == 1:  # The others are only gaps.
+    if len(types) == 1:  # The others are only missing values.
         kind = types.pop()
         return [cells if cells.type == kind else pa.nulls(len(cells), kind) for cells in pieces]
     if all(map(_is_number, types)):

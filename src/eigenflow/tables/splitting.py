@@ -29,13 +29,13 @@ def read_groups(column: Column, pattern: str | None) -> np.ndarray:
             f"group: column {column.name!r} does not give two groups, so no row can be held out. "
             "Choose another column or pattern."
         )
-    gaps = codes < 0
-    codes[gaps] = codes.max() + 1 + np.arange(gaps.sum())
+    missing = codes < 0
+    codes[missing] = codes.max() + 1 + np.arange(missing.sum())
     return pd.factorize(codes)[0]
 
 
 def read_times(column: Column, roles: Roles, day_first: bool | None) -> np.ndarray:
-    """Integer ranks of a column without gaps."""
+    """Integer ranks of a column without missing values."""
     order = column.values
     if column.name in roles.ordinal:
         order = column.codes
@@ -99,7 +99,7 @@ def group_of(label: str, pattern: str, name: str) -> str:
 
 
 def _recurs(column: Column, named_rows: Sequence[str]) -> bool:
-    return column.name in named_rows and 5 <= column.distinct <= np.sum(~column.gaps) / 2
+    return column.name in named_rows and 5 <= column.distinct <= np.sum(~column.is_missing) / 2
 
 
 def _is_time(column: Column) -> bool:

@@ -26,7 +26,7 @@ class Target:
 
 
 def read_target(column: Column, roles: Roles) -> Target:
-    """The target from a column without gaps."""
+    """The target from a column without missing values."""
     name = column.name
     if column.kind == "date":
         raise InputError(
@@ -40,7 +40,7 @@ def read_target(column: Column, roles: Roles) -> Target:
         need = "regression" if roles.threshold is None else "a threshold"
         raise InputError(
             f"The target {name!r} holds labels such as {listing(column.values.categories[-2:])}, "
-            f"but {need} needs numbers. If the words are gaps, pass --numeric {name!r}."
+            f"but {need} needs numbers. If the words mean missing, pass --numeric {name!r}."
         )
     if roles.threshold is not None:
         return _binary(column, roles.threshold)
