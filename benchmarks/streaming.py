@@ -82,7 +82,7 @@ def run_study(folder: Path, options: Sequence[str] = ()) -> None:
 
 def streamed(folder: Path, digest: bool) -> np.ndarray:
     config = Config(data=str(folder), drop=["y"])
-    parts = [part if digest else replace(part, digest="known") for part in find_parts(config)]
+    parts = [part if digest else replace(part, digest="known") for part in find_parts(str(folder))]
     statistics = stream_table(parts, config, partial(on_threads, workers=config.workers)).statistics
     assert statistics
     return from_moments(statistics.moments).eigenvalues

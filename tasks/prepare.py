@@ -13,6 +13,7 @@ from eigenflow.evaluation.plan import Plan
 from eigenflow.evaluation.records import Design
 from eigenflow.runtime.progress import counted
 from eigenflow.sources.addresses import address, is_url
+from eigenflow.sources.parts import UnreadableError
 from eigenflow.streaming.intake import load_table
 from eigenflow.streaming.pieces import READERS, Piece
 from eigenflow.study.sequence import prepare
@@ -56,8 +57,8 @@ def as_tasks(
             yield from counted(doing, results, count)
     except TransientError as error:  # The piece has had its retries.
         raise EigenflowError(str(error)) from None
-    except InputError as error:
-        if config.dask and str(error).startswith("Cannot read"):
+    except UnreadableError as error:
+        if config.dask:
             raise InputError(f"{error} Each Dask worker needs the table at this address.") from None
         raise
 

@@ -57,14 +57,14 @@ def load(save):
     import pandas as pd
 
     from eigenflow.config import Config
-    from eigenflow.sources import addresses as sources
-    from eigenflow.tables.gate import load_table
+    from eigenflow.sources.addresses import lend
+    from eigenflow.streaming.intake import load_table
 
     def read(content, **settings):
         if isinstance(content, str | bytes):
             return load_table(Config(data=save(content), **settings))
         frame = pd.DataFrame(content) if isinstance(content, dict) else content
-        with sources.lend(frame) as data:
+        with lend(frame) as data:
             return load_table(Config(data=data, **settings))
 
     return read

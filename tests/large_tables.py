@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from eigenflow.streaming import load, pieces
-from eigenflow.tables import chunks
+from eigenflow.tables.reading import chunks
 
 
 def awkward(rows=3000, seed=0):

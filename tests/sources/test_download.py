@@ -11,8 +11,8 @@ import pytest
 
 from eigenflow.errors import InputError, TransientError
 from eigenflow.sources import download as downloads
+from eigenflow.sources import limits
 from eigenflow.sources.download import download
-from eigenflow.tables import limits
 
 BODY = b"a,b\n1,2\n3,5\n"
 DIGEST = hashlib.sha256(BODY).hexdigest()

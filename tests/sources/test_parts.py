@@ -8,11 +8,12 @@ import pytest
 
 from eigenflow.config import Config
 from eigenflow.errors import InputError, TransientError
-from eigenflow.sources.parts import find_parts, part_digest, table_digest
+from eigenflow.sources.addresses import open_source
+from eigenflow.sources.parts import part_digest, table_digest
 
 
 def names(data):
-    return [part.name for part in find_parts(Config(data=data))]
+    return [part.name for part in open_source(Config(data=data))]
 
 
 def write(folder, *files):
@@ -34,19 +35,19 @@ def test_a_glob_gives_its_matches_and_the_files_in_matching_folders(tmp_path):
 
 def test_a_file_named_like_a_glob_is_that_file(tmp_path):
     write(tmp_path, "a[1].csv", "a1.csv")
-    assert [part.file.name for part in find_parts(Config(data=tmp_path / "a[1].csv"))] == [
+    assert [part.file.name for part in open_source(Config(data=tmp_path / "a[1].csv"))] == [
         "a[1].csv"
     ]
 
 
 def test_folders_name_partitions(tmp_path):
     write(tmp_path, "town=New%20York/year=__HIVE_DEFAULT_PARTITION__/p.csv")
-    assert find_parts(Config(data=tmp_path))[0].partitions == {"town": "New York", "year": ""}
+    assert open_source(Config(data=tmp_path))[0].partitions == {"town": "New York", "year": ""}
 
 
 def test_the_digest_covers_every_part_and_is_a_single_files_own(tmp_path):
     def digest():
-        parts = find_parts(Config(data=tmp_path))
+        parts = open_source(Config(data=tmp_path))
         return table_digest(parts, [part_digest(part) for part in parts])
 
     write(tmp_path, "1.csv")

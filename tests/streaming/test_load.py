@@ -14,7 +14,7 @@ from eigenflow.errors import InputError
 from eigenflow.streaming import scan
 from eigenflow.streaming.intake import load_table, preflight, streamed_finding
 from eigenflow.streaming.pieces import on_threads
-from eigenflow.tables import stream
+from eigenflow.tables.reading import content
 
 
 def plain(rows=3000, **columns):
@@ -158,7 +158,7 @@ def test_s3(tmp_path, monkeypatch):
 
 
 def test_a_large_table_streams_by_itself_unless_it_is_wide(tmp_path, monkeypatch):
-    monkeypatch.setattr(stream, "STREAM_BYTES", 10_000)
+    monkeypatch.setattr(content, "STREAM_BYTES", 10_000)
     tall = load_table(Config(data=save(plain(), tmp_path / "tall")))
     assert tall.rows < tall.total_rows
     wide = pd.DataFrame(np.random.default_rng(0).random((300, 200))).add_prefix("x")

@@ -3,7 +3,7 @@ import pandas as pd
 from large_tables import save
 
 from eigenflow.config import Config
-from eigenflow.sources.parts import find_parts
+from eigenflow.sources.addresses import open_source
 from eigenflow.streaming.pieces import cut
 from eigenflow.streaming.ranks import order_statistics
 from eigenflow.streaming.schema import ChunkSchema
@@ -14,7 +14,7 @@ def test_every_rank_is_exact_whatever_the_sample(tmp_path):
     frame = pd.DataFrame({"smooth": rng.standard_cauchy(3000), "tied": rng.poisson(1, 3000) * 1.0})
     frame = frame.mask(rng.random(frame.shape) < 0.2)
     config = Config(data=save(frame, tmp_path))
-    pieces = cut(find_parts(config))
+    pieces = cut(open_source(config))
     known = {name: np.sort(frame[name].dropna()) for name in frame}
     wanted = {name: {*range(0, len(v), 97), len(v) - 1} for name, v in known.items()}
 

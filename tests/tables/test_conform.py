@@ -5,7 +5,7 @@ import pytest
 from eigenflow.config import Config
 from eigenflow.errors import InputError
 from eigenflow.sources.addresses import lend
-from eigenflow.tables.conform import conform
+from eigenflow.tables.conform import conform_chunks
 
 STUDY = "id,Body Mass,city,tier,y\n" + "".join(
     f"{i:03},{i * 1.5},{['Oslo', 'New York'][i % 2]},{i % 3 + 1},{i % 5 % 2}\n" for i in range(30)
@@ -18,9 +18,9 @@ def read(load, save):
 
     def read(content):
         if isinstance(content, str):
-            return conform(Config(data=save(content)), schema)
+            return next(conform_chunks(Config(data=save(content)), schema))
         with lend(content) as data:
-            return conform(Config(data=data), schema)
+            return next(conform_chunks(Config(data=data), schema))
 
     return read
 
@@ -76,5 +76,5 @@ def test_unusable_rows_are_explained(read, content, message):
 
 def test_a_study_without_header_predicts_one_row_without_its_target(load, save):
     schema = load("a,0.5,7\nb,1.5,3\na,2.5,4\nb,0.1,9\n", target=0).schema
-    features, _ = conform(Config(data=save("1,2\n")), schema)
+    features, _ = next(conform_chunks(Config(data=save("1,2\n")), schema))
     assert features.to_dict("records") == [{"1": 1, "2": 2}]

@@ -5,7 +5,7 @@ import pytest
 from eigenflow.config import Config
 from eigenflow.errors import InputError
 from eigenflow.sources.addresses import lend
-from eigenflow.tables.conform import conform
+from eigenflow.tables.conform import conform_chunks
 
 X = [0.3, 0.1, 0.4, 0.2]
 DAYS = [19753, 19754, np.nan, 11016]
@@ -27,7 +27,7 @@ SPELLINGS = {
 
 def new_rows(schema, dates):
     with lend(pd.DataFrame({"x": 1.0, "date": dates})) as data:
-        return conform(Config(data=data), schema)[0]["date"].to_numpy()
+        return next(conform_chunks(Config(data=data), schema))[0]["date"].to_numpy()
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)

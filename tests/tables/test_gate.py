@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from eigenflow.config import Config
 from eigenflow.errors import InputError
-from eigenflow.tables import gate
-from eigenflow.tables.gate import load_table, preflight
+from eigenflow.streaming import intake
+from eigenflow.streaming.intake import load_table, preflight
 from eigenflow.tables.splitting import duplicate_finding
 
 CONCRETE = "concrete compressive strength(MPa, megapascals)"
@@ -162,7 +162,7 @@ def test_preflight_returns_a_small_table_and_leaves_a_url_alone(save):
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_preflight_checks_a_large_table_by_its_head(save, monkeypatch, pack):
-    monkeypatch.setattr(gate, "PREFLIGHT_BYTES", 10)
+    monkeypatch.setattr(intake, "PREFLIGHT_BYTES", 10)
     path = save(pack(b"a,quality\n" + b"1,2\n" * 500 + b"a,broken,line\n"))
     assert preflight(Config(data=path, target="Quality")) is None
     with pytest.raises(InputError, match="Did you mean 'quality'"):

@@ -2,7 +2,7 @@ import pytest
 
 from eigenflow.config import Config
 from eigenflow.errors import InputError
-from eigenflow.tables.conform import conform
+from eigenflow.tables.conform import conform_chunks
 
 
 def text(weights):
@@ -17,7 +17,7 @@ def test_weights_follow_the_rows_and_are_no_feature(load, save):
     assert table.weights.tolist() == [0, 2.5, 1]
     assert (table.roles.weights, table.dropped["W"]) == ("W", "weights")
     for rows in ("x,z\n1.5,2\n", "7,1.5,2\n", "7,1.5,2,9\n"):
-        features, _ = conform(Config(data=save(rows)), table.schema)
+        features, _ = next(conform_chunks(Config(data=save(rows)), table.schema))
         assert features.to_dict("records") == [{"x": 1.5, "z": 2}]
 
 

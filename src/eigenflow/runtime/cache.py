@@ -1,6 +1,8 @@
 """Finished work, kept so that running again after a failure does not repeat it."""
 
+import math
 import pickle
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +14,8 @@ T = TypeVar("T")
 
 MAX_BYTES = 1_000_000_000
 MAX_ENTRIES = 2000
+IN_USE_SECONDS = 3600
+"""Another process may still be reading or writing a file this recent."""
 
 
 def remembered(key: str, compute: Callable[[], T], keep: Callable[[T], bool] = lambda _: True) -> T:
@@ -26,7 +30,7 @@ def remembered(key: str, compute: Callable[[], T], keep: Callable[[T], bool] = l
         with suppress(OSError):  # A study does not fail for want of a cache.
             with replacing(path) as draft:
                 draft.write_bytes(pickle.dumps(value))
-            _forget_oldest(path.parent)
+            evict(path.parent, MAX_BYTES, MAX_ENTRIES)
     return value
 
 
@@ -37,10 +41,19 @@ def forget(prefix: str) -> None:
             path.unlink(missing_ok=True)
 
 
-def _forget_oldest(cache: Path) -> None:
-    entries = sorted(((p.stat(), p) for p in cache.iterdir()), key=lambda e: -e[0].st_mtime)
-    size = 0
-    for count, (status, path) in enumerate(entries, start=1):
-        size += status.st_size
-        if size > MAX_BYTES or count > MAX_ENTRIES:
+def evict(
+    cache: Path, max_bytes: int, max_entries: float = math.inf, spare_recent: bool = False
+) -> None:
+    """Delete abandoned drafts, and the least recently used files beyond the limits."""
+    files = []
+    for path in cache.iterdir():
+        with suppress(FileNotFoundError):
+            status = path.stat()
+            files.append((status.st_mtime, status.st_size, path))
+    total = 0
+    for count, (used, size, path) in enumerate(sorted(files, reverse=True), start=1):
+        total += size
+        idle = time.time() - used > IN_USE_SECONDS
+        surplus = (total > max_bytes or count > max_entries) and (idle or not spare_recent)
+        if idle if path.name.startswith(".draft") else surplus:
             path.unlink(missing_ok=True)

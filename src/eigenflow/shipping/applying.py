@@ -7,8 +7,8 @@ from sklearn.pipeline import Pipeline
 
 from eigenflow.arms.quiet import quiet
 from eigenflow.config import Config
+from eigenflow.tables.conform import conform_chunks
 from eigenflow.tables.records import Schema
-from eigenflow.tables.stream import conform_chunks
 
 Answer = Callable[[Pipeline, pd.DataFrame], pd.DataFrame]
 """From a pipeline and some rows' features to what it says of each row."""

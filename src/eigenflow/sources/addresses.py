@@ -1,43 +1,50 @@
-"""Where a table comes from: a file, a URL, a bundled set or a lent DataFrame."""
+"""The kinds of address that `data` may be. A new kind is one more entry in `SOURCES`."""
 
-import hashlib
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import TypeAlias
 from urllib.parse import unquote, urlsplit
 
 import pandas as pd
 
-from eigenflow.config import Config
+from eigenflow.config.sections import ReadingSettings
 from eigenflow.errors import InputError, suggest
+from eigenflow.sources.parts import Part, find_parts, local_part, names_one_file
+
+Content: TypeAlias = pd.DataFrame | list[Part]
+"""A table's cells in memory, which nobody may change, or the files that hold them."""
 
 BUNDLED = ("breast_cancer", "diabetes", "digits", "iris", "wine")
 _lent: dict[str, pd.DataFrame] = {}
 
 
 @dataclass(frozen=True)
-class Fetched:
-    """A whole table on the local disk."""
+class Source:
+    claims: Callable[[str], bool]
+    """Whether an address is of this kind."""
+    open: Callable[[str, ReadingSettings], Content]
+    name: Callable[[str], str]
+    """What to call a study of the table."""
+    remote: bool = False
+    """Whether opening it takes a network, so may be slow or need a retry."""
 
-    path: Path
-    digest: str
-    """SHA-256 of the file's bytes."""
 
-
-def address(config: Config) -> str:
-    if not config.data:
+def address(settings: ReadingSettings) -> str:
+    if not settings.data:
         raise InputError("This study names no table. Pass one with --data TABLE.")
-    return config.data
+    return settings.data
 
 
-def is_url(data: str) -> bool:
-    return data.lower().startswith(("http://", "https://"))
+def source_of(data: str) -> Source:
+    return next(source for source in SOURCES.values() if source.claims(data))
 
 
-def is_frame(data: str) -> bool:
-    return data.startswith(("sklearn:", "dataframe:"))
+def open_source(settings: ReadingSettings) -> Content:
+    data = address(settings)
+    return source_of(data).open(data, settings)
 
 
 def default_name(data: str) -> str:
@@ -48,11 +55,11 @@ def default_name(data: str) -> str:
     >>> default_name("s3://bucket/trips/*.parquet")
     'trips'
     """
-    if is_frame(data):
-        return data.removeprefix("sklearn:").partition(":")[0]
-    path = PurePosixPath(unquote(urlsplit(data).path)) if "://" in data else Path(data)
-    name = next((step for step in reversed(path.parts) if "*" not in step), "")
-    return Path(name.removesuffix(".gz").removesuffix(".zip")).stem or "table"
+    return source_of(data).name(data)
+
+
+def is_url(data: str) -> bool:
+    return data.lower().startswith(("http://", "https://"))
 
 
 @contextmanager
@@ -68,10 +75,7 @@ def lend(frame: pd.DataFrame) -> Iterator[str]:
         del _lent[data]
 
 
-def borrow(data: str) -> pd.DataFrame:
-    """The frame behind `dataframe:TOKEN` or `sklearn:NAME`. Callers must not change it."""
-    if data.startswith("sklearn:"):
-        return _bundled(data.removeprefix("sklearn:"))
+def _borrowed(data: str, _: ReadingSettings) -> pd.DataFrame:
     if data not in _lent:
         raise InputError(
             "This study's table was a DataFrame of an earlier call or another process. "
@@ -80,8 +84,8 @@ def borrow(data: str) -> pd.DataFrame:
     return _lent[data]
 
 
-def _bundled(name: str) -> pd.DataFrame:
-    name = name.strip().lower().replace("-", "_")
+def _bundled(data: str, _: ReadingSettings) -> pd.DataFrame:
+    name = data.removeprefix("sklearn:").strip().lower().replace("-", "_")
     if name not in BUNDLED:
         raise InputError(f"scikit-learn bundles no table {name!r}. {suggest(name, BUNDLED)}")
     from sklearn import datasets
@@ -92,47 +96,29 @@ def _bundled(name: str) -> pd.DataFrame:
     return bunch.frame.assign(target=bunch.target_names[bunch.target])
 
 
-def local_file(data: str) -> Path:
-    """The file that `data` names, if it is there."""
-    if "://" in data:
-        scheme = data.partition("://")[0]
-        raise InputError(f"Cannot fetch a {scheme}:// address. Give a path or an http(s) URL.")
-    path = Path(data).expanduser()
-    try:
-        if path.is_dir():
-            raise InputError(f"{path} is a folder. Name the table's file.")
-        if path.is_file():
-            return path
-        if path.exists():
-            raise InputError(f"{path} is a pipe or a device. Save the table to a file first.")
-        names = [other.name for other in path.parent.iterdir()] if path.parent.is_dir() else []
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    hint = suggest(path.name, names) if names else ""
-    raise InputError(f"There is no file {path}. {hint if hint.endswith('?') else ''}".strip())
+def _downloaded(data: str, settings: ReadingSettings) -> list[Part]:
+    from eigenflow.sources.download import download
+
+    path, digest = download(data, settings.sha256)
+    return [local_part(str(path), digest)]
 
 
-def fetch(config: Config) -> Fetched:
-    """The table's file, downloaded if need be, and checked against `config.sha256`."""
-    data = address(config)
-    if is_url(data):
-        from eigenflow.sources.download import download
-
-        path, digest = download(data, config.sha256)
-    else:
-        path = local_file(data)
-        try:
-            with path.open("rb") as stream:
-                digest = hashlib.file_digest(stream, "sha256").hexdigest()
-        except OSError as error:
-            raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    check_digest(digest, config)
-    return Fetched(path, digest)
+def _file_name(data: str) -> str:
+    path = PurePosixPath(unquote(urlsplit(data).path)) if "://" in data else Path(data)
+    name = next((step for step in reversed(path.parts) if "*" not in step), "")
+    return Path(name.removesuffix(".gz").removesuffix(".zip")).stem or "table"
 
 
-def check_digest(digest: str, config: Config) -> None:
-    if config.sha256 not in (None, digest):
-        raise InputError(
-            f"The table's sha256 is {digest}, but the config expects {config.sha256}. "
-            "If the table was meant to change, update sha256."
-        )
+SOURCES = {
+    "frame": Source(lambda data: data.startswith("dataframe:"), _borrowed, lambda _: "dataframe"),
+    "bundled": Source(
+        lambda data: data.startswith("sklearn:"), _bundled, lambda data: data.split(":")[1]
+    ),
+    "http": Source(is_url, _downloaded, _file_name, remote=True),
+    "fsspec": Source(
+        lambda data: "://" in data, lambda data, _: find_parts(data), _file_name, remote=True
+    ),
+    "file": Source(names_one_file, lambda data, _: [local_part(data)], _file_name),
+    "folder": Source(lambda _: True, lambda data, _: find_parts(data), _file_name),
+}
+"""The first that claims an address has it. A glob counts as a folder."""

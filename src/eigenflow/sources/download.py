@@ -20,15 +20,14 @@ import urllib3
 
 from eigenflow.errors import InputError, TransientError
 from eigenflow.runtime import home
+from eigenflow.runtime.cache import evict
 from eigenflow.runtime.redaction import redact
-from eigenflow.tables import limits
+from eigenflow.sources import limits
 
 CONNECT_SECONDS = 10.0
 STALL_SECONDS = 30.0
 MIN_BYTES_PER_SECOND = 1_000
 CACHE_BYTES = 5 * limits.GIGABYTE
-IN_USE_SECONDS = 3600
-"""Another process may be reading or writing a file this recent, so eviction spares it."""
 
 _VERSION = 1
 _CONDITIONS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
@@ -60,7 +59,7 @@ def download(url: str, sha256: str | None = None) -> tuple[Path, str]:
     conditions = {asked: headers[given] for given, asked in _CONDITIONS.items() if given in headers}
     with home.replacing(record) as draft:
         draft.write_text(json.dumps({"version": _VERSION, "digest": body.stem, "ask": conditions}))
-    _evict(cache)
+    evict(cache, CACHE_BYTES, spare_recent=True)
     return body, body.stem
 
 
@@ -149,18 +148,3 @@ def _explain(error: Exception, url: str) -> Exception:
             "with --data."
         )
     return TransientError(f"The download of {shown} was cut short.")
-
-
-def _evict(cache: Path) -> None:
-    """Delete the least recently used files beyond the cache's size, and abandoned drafts."""
-    files = []
-    for path in cache.iterdir():
-        with suppress(FileNotFoundError):
-            status = path.stat()
-            files.append((status.st_mtime, status.st_size, path))
-    total = 0
-    for used, size, path in sorted(files, reverse=True):
-        total += size
-        idle = time.time() - used > IN_USE_SECONDS
-        if idle and (total > CACHE_BYTES or path.name.startswith(".draft")):
-            path.unlink(missing_ok=True)

@@ -18,14 +18,20 @@ from fsspec.implementations.local import LocalFileSystem
 from fsspec.implementations.memory import MemoryFileSystem
 from fsspec.utils import infer_compression
 
-from eigenflow.config import Config
-from eigenflow.errors import EigenflowError, InputError, TransientError
+from eigenflow.errors import EigenflowError, InputError, TransientError, suggest
 from eigenflow.runtime.redaction import MASK, redact
-from eigenflow.sources import addresses as sources
 
 _TABLE = re.compile(r"(?i)\.(csv|tsv|data|parquet|pq|xlsx?|ods)(\.(gz|bz2|xz|zip))?$")
 _NOTES = re.compile(r"(?i)\.(md|json|ya?ml|crc|log|names)$|^(readme|license)")
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+
+
+class UnreadableError(InputError):
+    """A file cannot be opened or read from this machine."""
+
+
+class _PartError(InputError):
+    """Its message names the part already."""
 
 
 @dataclass(frozen=True)
@@ -69,9 +75,9 @@ class Part:
             with _translated(self.name or PurePosixPath(self.path).name), self._bytes() as stream:
                 yield unpack(stream, mode="rb")
         except InputError as error:
-            if not self.name or self.name in str(error):
+            if not self.name or isinstance(error, UnreadableError | _PartError):
                 raise
-            raise InputError(f"In the part {self.name!r}: {error}") from None
+            raise _PartError(f"In the part {self.name!r}: {error}") from None
 
     def _bytes(self) -> IO[bytes]:
         if isinstance(self.filesystem, MemoryFileSystem):  # Its readers would share a position.
@@ -79,15 +85,23 @@ class Part:
         return self.filesystem.open(self.path, "rb")
 
 
-def find_parts(config: Config) -> list[Part]:
-    """The files of `config.data`, in natural order. An http(s) URL is downloaded."""
-    data = sources.address(config)
-    if sources.is_url(data):
-        file = sources.fetch(config)
-        return [Part(LocalFileSystem(), str(file.path), file.path.stat().st_size, "", file.digest)]
-    if names_one_file(data):
-        local = sources.local_file(data)
-        return [Part(LocalFileSystem(), str(local), local.stat().st_size)]
+def local_part(data: str, digest: str | None = None) -> Part:
+    """The one file that `data` names, if it is there."""
+    path = Path(data).expanduser()
+    try:
+        if path.is_file():
+            return Part(LocalFileSystem(), str(path), path.stat().st_size, digest=digest)
+        if path.exists():
+            raise InputError(f"{path} is a pipe or a device. Save the table to a file first.")
+        names = [other.name for other in path.parent.iterdir()] if path.parent.is_dir() else []
+    except OSError as error:
+        raise UnreadableError(f"Cannot read {path}: {error.strerror}.") from None
+    hint = suggest(path.name, names) if names else ""
+    raise InputError(f"There is no file {path}. {hint if hint.endswith('?') else ''}".strip())
+
+
+def find_parts(data: str) -> list[Part]:
+    """The files of a folder, a glob or an fsspec URL, in natural order."""
     with _translated(data):
         filesystem, path = _filesystem(data)
         if filesystem.isfile(path):
@@ -108,9 +122,9 @@ def find_parts(config: Config) -> list[Part]:
 
 
 def names_one_file(data: str) -> bool:
-    """Whether `data` is a local path, and neither a folder nor a pattern."""
+    """Whether a local path is neither a folder nor a pattern."""
     path = os.path.expanduser(data)  # noqa: PTH111 - unlike pathlib's, these never raise.
-    if "://" in data or os.path.isdir(path):  # noqa: PTH112
+    if os.path.isdir(path):  # noqa: PTH112
         return False
     return os.path.lexists(path) or not glob.has_magic(data)
 
@@ -123,6 +137,14 @@ def part_digest(part: Part) -> str:
         while block := stream.read(2**20):
             digest.update(block)
     return digest.hexdigest()
+
+
+def check_digest(digest: str, expected: str | None) -> None:
+    if expected not in (None, digest):
+        raise InputError(
+            f"The table's sha256 is {digest}, but the config expects {expected}. "
+            "If the table was meant to change, update sha256."
+        )
 
 
 def table_digest(parts: Sequence[Part], digests: Sequence[str]) -> str:
@@ -173,4 +195,4 @@ def _translated(address: str) -> Iterator[None]:
         message = f"Cannot read {redact(address)}: {redact(reason).rstrip('.')}."
         if re.search("Connect|Timeout", " ".join(kind.__name__ for kind in type(error).__mro__)):
             raise TransientError(message) from None
-        raise InputError(message) from None
+        raise UnreadableError(message) from None

@@ -6,36 +6,51 @@ from functools import partial
 
 from eigenflow.config import Config
 from eigenflow.findings import Finding
-from eigenflow.sources import addresses as sources
-from eigenflow.sources.parts import Part, find_parts, names_one_file
+from eigenflow.sources.addresses import address, open_source, source_of
+from eigenflow.sources.parts import Part
 from eigenflow.streaming.pieces import Executor, cut, on_threads
 from eigenflow.streaming.schema import ChunkSchema
-from eigenflow.tables import gate
+from eigenflow.tables.gate import build_table
+from eigenflow.tables.names import resolve
+from eigenflow.tables.reading.content import (
+    is_streamed,
+    memory_needed,
+    only_file,
+    read_in_turn,
+    read_whole,
+)
+from eigenflow.tables.reading.reader import peek_names
 from eigenflow.tables.records import Table
-from eigenflow.tables.stream import is_streamed, memory_needed, read_in_turn, read_whole
+
+PREFLIGHT_BYTES = 8 * 2**20
 
 
 def load_table(config: Config, executor: Executor | None = None) -> Table:
-    """The table behind a file, a folder, a glob, a URL or a frame."""
-    data = sources.address(config)
-    parts = [] if sources.is_frame(data) else find_parts(config)
-    if parts and is_streamed(parts, config) and (config.stream or _is_tall(parts, config)):
+    """Read `config.data`, type its columns and give them roles."""
+    content = open_source(config)
+    if is_streamed(content, config) and (config.stream or _is_tall(content, config)):
         from eigenflow.streaming.load import stream_table  # Its imports take seconds.
 
-        return stream_table(parts, config, executor or partial(on_threads, workers=config.workers))
-    if not parts or names_one_file(data):
-        return gate.load_table(config)
-    return gate.build_table(*read_whole(parts, config), config)
+        executor = executor or partial(on_threads, workers=config.workers)
+        return stream_table(content, config, executor)
+    return build_table(*read_whole(content, config), config)
 
 
 def preflight(config: Config) -> Table | None:
-    """`gate.preflight` for any local table. One that is far away is left to the flow's retries."""
-    data = sources.address(config)
-    if "://" in data:
+    """Raise the input errors that can be found at once. A small table is returned whole.
+
+    A remote one is left to the flow, which retries.
+    """
+    if source_of(address(config)).remote:
         return None
-    if sources.is_frame(data) or (names_one_file(data) and not config.stream):
-        return gate.preflight(config)
-    ChunkSchema.guess(cut(find_parts(config)[:1]), config)
+    content = open_source(config)
+    path = None if config.stream else only_file(content)
+    if isinstance(content, list) and not path:
+        ChunkSchema.guess(cut(content[:1]), config)
+    elif not path or path.stat().st_size <= PREFLIGHT_BYTES:
+        return build_table(*read_whole(content, config), config)
+    elif peeked := peek_names(path, config):
+        resolve(config, *peeked)
     return None
 
 

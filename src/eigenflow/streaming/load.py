@@ -11,8 +11,7 @@ import pandas as pd
 from eigenflow.config import Config
 from eigenflow.errors import EigenflowError
 from eigenflow.evaluation.budget import MAX_ROWS, MIN_SAMPLE
-from eigenflow.sources import addresses as sources
-from eigenflow.sources.parts import Part, table_digest
+from eigenflow.sources.parts import Part, check_digest, table_digest
 from eigenflow.streaming.coefficients import UntrackedLabels
 from eigenflow.streaming.levels import Levels, with_levels
 from eigenflow.streaming.pieces import Executor, cut
@@ -24,10 +23,10 @@ from eigenflow.streaming.schema import ChunkSchema
 from eigenflow.streaming.statistics import exact_statistics
 from eigenflow.tables import gate, identifiers, names
 from eigenflow.tables.cells import Raw
-from eigenflow.tables.chunks import release_buffers
 from eigenflow.tables.columns import Column, type_column
+from eigenflow.tables.reading.chunks import release_buffers
+from eigenflow.tables.reading.content import no_rows
 from eigenflow.tables.records import Roles, Table
-from eigenflow.tables.stream import no_rows
 
 SAMPLE_CELLS = 3_000_000
 _MAX_PASSES = 5
@@ -46,7 +45,7 @@ def stream_table(parts: Sequence[Part], config: Config, executor: Executor) -> S
         scan: Scan = reduce(add, each_piece(f"Reading the table{' again' if count else ''}", work))
         release_buffers()
         digest = digest or table_digest(parts, scan.digests)
-        sources.check_digest(digest, config)
+        check_digest(digest, config.sha256)
         tally, candidates = _require_rows(scan, schema.roles)
         raw, sample = _sample(candidates, size, tally, schema, digest)
         better = ChunkSchema.of(raw, config, scan.shape)

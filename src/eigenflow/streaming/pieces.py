@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from eigenflow.runtime.progress import counted
 from eigenflow.sources.parts import Part
-from eigenflow.tables.chunks import divided
+from eigenflow.tables.reading.chunks import divided
 
 R = TypeVar("R")
 

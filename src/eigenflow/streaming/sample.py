@@ -12,14 +12,14 @@ import pyarrow as pa
 
 from eigenflow.evaluation.sampling import CLASS_FLOOR, ENOUGH_GROUPS
 from eigenflow.streaming.schema import ChunkSchema
-from eigenflow.tables import limits
 from eigenflow.tables.categories import read_categories
 from eigenflow.tables.cells import Raw, as_text
 from eigenflow.tables.columns import Column
 from eigenflow.tables.names import fold
+from eigenflow.tables.reading.shapes import join, take
 from eigenflow.tables.records import Roles
-from eigenflow.tables.shapes import join, take
 from eigenflow.tables.splitting import group_of
+from eigenflow.tables.targets import MAX_CLASSES
 
 _VALUES_SHOWN = 4
 """Of each column: enough to show that it varies, even beside two spellings of a missing value."""
@@ -128,7 +128,7 @@ def classes_of(target: Column, roles: Roles) -> np.ndarray | None:
     """Each row's class, if the target may turn out to hold classes."""
     if roles.threshold is not None and not target.is_labels:
         return target.values >= roles.threshold
-    if roles.task == "regression" or target.distinct > limits.MAX_CLASSES:
+    if roles.task == "regression" or target.distinct > MAX_CLASSES:
         return None
     if target.is_labels:
         return np.asarray(target.values)

@@ -15,8 +15,8 @@ from eigenflow.streaming.pieces import Piece
 from eigenflow.streaming.sample import Candidates, Sampler
 from eigenflow.streaming.schema import Chunk, ChunkSchema
 from eigenflow.streaming.terms import TermMoments
+from eigenflow.tables.reading.shapes import Shape, take
 from eigenflow.tables.records import Counts
-from eigenflow.tables.shapes import Shape, take
 
 MAX_LABELS = 20_000
 """Of one column. Past twice as many, the rarest are forgotten: they are pooled anyway."""

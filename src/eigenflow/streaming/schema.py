@@ -13,7 +13,6 @@ from eigenflow.sources.parts import Part
 from eigenflow.streaming.pieces import Piece
 from eigenflow.tables import names, selection
 from eigenflow.tables.cells import Raw
-from eigenflow.tables.chunks import read_chunks, release_buffers
 from eigenflow.tables.columns import (
     Column,
     date_column,
@@ -25,9 +24,10 @@ from eigenflow.tables.columns import (
 )
 from eigenflow.tables.dates import DateFormat
 from eigenflow.tables.numbers import Notation, find_notation, read_numbers
+from eigenflow.tables.reading.chunks import read_chunks, release_buffers
+from eigenflow.tables.reading.content import no_rows
+from eigenflow.tables.reading.shapes import Shape, join, take
 from eigenflow.tables.records import Counts, Roles
-from eigenflow.tables.shapes import Shape, join, take
-from eigenflow.tables.stream import no_rows
 from eigenflow.tables.weights import check_weights
 
 _PILOT_ROWS = 2000

@@ -1,8 +1,9 @@
 """Read new rows as a model knows them."""
 
 import logging
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,61 +11,55 @@ import pandas as pd
 
 from eigenflow.config import Config
 from eigenflow.errors import InputError, suggest
-from eigenflow.findings import Finding
-from eigenflow.tables import reader
+from eigenflow.runtime.progress import announce
+from eigenflow.sources.addresses import open_source
 from eigenflow.tables.categories import match_levels, read_categories
 from eigenflow.tables.cells import Cells, Raw, as_text, is_blank
 from eigenflow.tables.columns import Column, for_each, numeric_column
 from eigenflow.tables.dates import DateFormat, read_days
 from eigenflow.tables.names import Spellings, listing
 from eigenflow.tables.numbers import Notation, find_notation, read_numbers
+from eigenflow.tables.reading.content import is_streamed, read_in_turn, read_whole
 from eigenflow.tables.records import Schema
 from eigenflow.tables.repairs import repairs
 
-
-@dataclass(frozen=True)
-class Conformed:
-    features: pd.DataFrame
-    identifiers: pd.DataFrame
-    findings: tuple[Finding, ...]
+_ROWS_LEFT_OUT = ("total-row", "footnotes", "units-row")
 
 
-def conform(config: Config, schema: Schema) -> tuple[pd.DataFrame, pd.DataFrame]:
+def conform_chunks(config: Config, schema: Schema) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
     """The features of `config.data` as in `schema`, and its identifiers as written.
 
-    Numeric features are float64 and categorical ones are Python strings; a missing value is NaN.
+    A large table comes chunk by chunk, in row order. Numeric features are float64 and categorical
+    ones are Python strings; a missing value is NaN.
     """
-    known = (*schema.columns, *schema.identifiers)
-    raw, _ = reader.read(config, known, verbatim=(*schema.identifiers, *schema.levels))
-    conformed = conform_cells(raw, schema, find_notation(raw, config, schema.missing))
-    warn(conformed.findings)
-    return conformed.features, conformed.identifiers
-
-
-def warn(findings: Iterable[Finding]) -> None:
-    """Log the findings that change what is predicted."""
-    for finding in findings:
-        if finding.attention or finding.code in ("total-row", "footnotes", "units-row"):
-            logging.getLogger(__name__).warning(finding.message)
-
-
-def conform_cells(raw: Raw, schema: Schema, notation: Notation) -> Conformed:
-    """`conform` for cells that are already read, such as one piece of a large table."""
-    cells = _by_name(raw, schema) if raw.header else _by_position(raw, schema)
-
-    def read(name: str) -> Column:
-        if name in schema.levels:
-            return _labels(name, cells[name], schema, notation)
-        return _numbers(name, cells[name], schema, notation)
-
-    columns = for_each(read, schema.columns, raw.rows)
-    named = {name: cells[name] for name in schema.identifiers if name in cells}
-    named |= {name: raw.columns[name] for name in raw.row_names if name not in cells}
-    return Conformed(
-        feature_frame({column.name: column.values for column in columns}),
-        pd.DataFrame({name: verbatim(name, named[name]) for name in named}, range(raw.rows)),
-        (*raw.findings, *repairs(columns)),
-    )
+    content = open_source(config)
+    names = (*schema.columns, *schema.identifiers), (*schema.identifiers, *schema.levels)
+    chunks: Iterable[Raw]
+    if streamed := is_streamed(content, config):
+        chunks = read_in_turn(content, config, *names)
+    else:
+        chunks = [read_whole(content, config, *names)[0]]
+    rows, notation, told = 0, None, set[tuple[str, tuple[str, ...]]]()
+    for raw in chunks:
+        notation = notation or find_notation(raw, config, schema.missing)
+        cells = _by_name(raw, schema) if raw.header else _by_position(raw, schema)
+        columns = for_each(
+            partial(_column, cells, schema, notation, rows), schema.columns, raw.rows
+        )
+        for finding in (*raw.findings, *repairs(columns)):
+            matters = finding.attention or finding.code in _ROWS_LEFT_OUT
+            if matters and (finding.code, finding.columns) not in told:
+                told.add((finding.code, finding.columns))
+                logging.getLogger(__name__).warning(finding.message)
+        named = {name: cells[name] for name in schema.identifiers if name in cells}
+        named |= {name: raw.columns[name] for name in raw.row_names if name not in cells}
+        yield (
+            feature_frame({column.name: column.values for column in columns}),
+            pd.DataFrame({name: verbatim(name, named[name]) for name in named}, range(raw.rows)),
+        )
+        rows += raw.rows
+        if streamed:
+            announce(f"Streaming the table: {rows:,} rows")
 
 
 def feature_frame(columns: Mapping[str, Any]) -> pd.DataFrame:
@@ -126,7 +121,13 @@ def _by_position(raw: Raw, schema: Schema) -> dict[str, Cells]:
     )
 
 
-def _numbers(name: str, cells: Cells, schema: Schema, notation: Notation) -> Column:
+def _column(
+    table: dict[str, Cells], schema: Schema, notation: Notation, above: int, name: str
+) -> Column:
+    """`above` counts the rows of earlier chunks."""
+    cells = table[name]
+    if name in schema.levels:
+        return _labels(name, cells, schema, notation)
     if is_date := name in schema.dates:
         form = DateFormat(schema.dates[name], schema.date_units.get(name))
         numbers = read_days(cells, form, notation)
@@ -141,7 +142,7 @@ def _numbers(name: str, cells: Cells, schema: Schema, notation: Notation) -> Col
         row = int(numbers.words.argmax())
         raise InputError(
             f"The model needs {'dates' if is_date else 'numbers'} in column {name!r}, "
-            f"but row {row + 1:,} holds {as_text(cells)[row].as_py()[:60]!r}. "
+            f"but row {above + row + 1:,} holds {as_text(cells)[row].as_py()[:60]!r}. "
             "Correct it, or name it with --missing."
         )
     return replace(column, kind="date") if is_date else column

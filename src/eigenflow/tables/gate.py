@@ -1,4 +1,4 @@
-"""The gate: from a config to a table that is ready to study."""
+"""The gate: from a table's cells to a table that is ready to study."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -10,40 +10,17 @@ from eigenflow.config import Config
 from eigenflow.errors import InputError
 from eigenflow.findings import Finding
 from eigenflow.runtime.redaction import redact
-from eigenflow.sources import addresses as sources
-from eigenflow.tables import dates, leaks, names, reader, selection, splitting
+from eigenflow.sources.addresses import address, default_name
+from eigenflow.tables import dates, leaks, names, selection, splitting
 from eigenflow.tables.cells import Raw, is_blank
 from eigenflow.tables.columns import Column, date_column, date_formats, labels_column, type_columns
 from eigenflow.tables.conform import feature_frame, verbatim
-from eigenflow.tables.layout import is_unnamed
 from eigenflow.tables.numbers import Notation, find_notation
+from eigenflow.tables.reading.layout import is_unnamed
 from eigenflow.tables.records import Counts, Roles, Schema, Table
 from eigenflow.tables.repairs import repairs
 from eigenflow.tables.targets import Target, read_target
 from eigenflow.tables.weights import read_weights
-
-PREFLIGHT_BYTES = 8 * 2**20
-
-
-def load_table(config: Config) -> Table:
-    """Read `config.data`, type its columns and give them roles."""
-    raw, digest = reader.read(config)
-    return build_table(raw, digest, config)
-
-
-def preflight(config: Config) -> Table | None:
-    """Raise the input errors that can be found at once. A small local table is returned whole."""
-    data = sources.address(config)
-    if sources.is_url(data):
-        return None
-    if (
-        sources.is_frame(data)
-        or (path := sources.local_file(data)).stat().st_size <= PREFLIGHT_BYTES
-    ):
-        return load_table(config)
-    if peeked := reader.peek_names(path, config):
-        names.resolve(config, *peeked)
-    return None
 
 
 def build_table(raw: Raw, digest: str, config: Config, counts: Counts | None = None) -> Table:
@@ -95,7 +72,7 @@ def build_table(raw: Raw, digest: str, config: Config, counts: Counts | None = N
         weights=roles.weights,
     )
     row_names = (verbatim(name, raw.columns[name].take(rows)) for name in identifiers)
-    name = config.name or sources.default_name(sources.address(config))
+    name = config.name or default_name(address(config))
     time, weights = (
         written[role].take(rows) if role else None for role in (roles.time, roles.weights)
     )
@@ -113,7 +90,7 @@ def build_table(raw: Raw, digest: str, config: Config, counts: Counts | None = N
         findings=tuple(findings),
         roles=roles,
         name=name,
-        address=redact(sources.address(config)),
+        address=redact(address(config)),
         weights=read_weights(weights.name, weights.values) if weights else None,
     )
 

@@ -158,7 +158,7 @@ def _parse(spellings: pa.Array, notation: Notation) -> tuple[np.ndarray, str, st
     )
     found = pc.extract_regex(text, _PARTS)
     part = {field.name: found.field(field.name).fill_null("") for field in found.type}
-    has = {name: flags(pc.not_equal(piece, "")) for name, piece in part.items()}
+    has = {name: flags(pc.not_equal(cells, "")) for name, cells in part.items()}
     valid = flags(found.is_valid()) & (has["open"] == has["close"])
     fits = {mark: valid & matches(part["digits"], _WRITTEN[mark]) for mark in ".,"}
     only = {mark: int((fits[mark] & ~fits[other]).sum()) for mark, other in (".,", ",.")}

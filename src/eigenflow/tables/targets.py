@@ -9,11 +9,11 @@ import pandas as pd
 from eigenflow.config import Task
 from eigenflow.errors import InputError
 from eigenflow.findings import Finding
-from eigenflow.tables import limits
 from eigenflow.tables.columns import Column
 from eigenflow.tables.names import listing, words
 from eigenflow.tables.records import Roles
 
+MAX_CLASSES = 1_000
 _CLASS_WORDS = {"class", "label", "category", "species", "digit", "letter", "type", "cluster"}
 
 
@@ -83,7 +83,7 @@ def _infer_task(column: Column) -> Task:
 
 def _check_classes(column: Column) -> None:
     rows = len(column.values)
-    if column.distinct == rows or column.distinct > min(limits.MAX_CLASSES, max(10, rows // 2)):
+    if column.distinct == rows or column.distinct > min(MAX_CLASSES, max(10, rows // 2)):
         remedy = (
             f"If it holds numbers among words, pass --numeric {column.name!r}; "
             "otherwise choose another target."

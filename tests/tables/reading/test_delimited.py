@@ -1,7 +1,9 @@
+import csv
+
 import numpy as np
 import pytest
 
-from eigenflow.tables import reader
+from eigenflow.tables.reading import reader
 
 
 @pytest.mark.parametrize("late", ["7.5", "", "NA", "oops", " 7.5"])
@@ -18,3 +20,12 @@ def test_quoted_cells_may_hold_separators_and_line_breaks(load):
     table = load("a,b\n" + '1,"x, y"\n2,"two\nlines and more words here"\n' * 2)
     assert table.schema.levels["b"] == ("two lines and more words here", "x, y")
     assert table.rows == 4
+
+
+def test_a_long_field_is_read_and_the_callers_csv_limit_stays(load):
+    before = csv.field_size_limit(10)
+    try:
+        table = load(f"x,note\n1.5,{'a' * 200_000}\n2.5,b\n", keep=["note"])
+    finally:
+        assert csv.field_size_limit(before) == 10
+    assert len(table.schema.levels["note"][0]) == 200_000

@@ -1,6 +1,6 @@
 import pytest
 
-from eigenflow.tables.footnotes import count_notes
+from eigenflow.tables.reading.footnotes import count_notes
 
 
 @pytest.mark.parametrize(

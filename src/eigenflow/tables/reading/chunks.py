@@ -1,7 +1,6 @@
 """Read a part's cells in chunks of bounded size, with the readers of whole files."""
 
 import codecs
-import re
 import shutil
 from collections.abc import Collection, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -15,12 +14,12 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from eigenflow.config import Config
-from eigenflow.errors import InputError
+from eigenflow.sources import limits
 from eigenflow.sources.parts import Part
-from eigenflow.tables import delimited, files, frames, limits, reader
 from eigenflow.tables.cells import Raw
-from eigenflow.tables.layout import Layout
 from eigenflow.tables.names import Spellings, mentioned
+from eigenflow.tables.reading import delimited, files, frames, reader
+from eigenflow.tables.reading.layout import Layout
 
 CHUNK_CELLS = 4_000_000
 BLOCK_BYTES = 2**24
@@ -62,7 +61,7 @@ def divided(part: Part, size: int) -> list[Part]:
 def read_chunks(
     part: Part, config: Config, expected: Collection[str] = (), verbatim: Collection[str] = ()
 ) -> Generator[Raw, None, None]:
-    """The part's rows in order; no chunk is empty. The last arguments are `reader.read`'s."""
+    """The part's rows in order; no chunk is empty. The last arguments are `read_file`'s."""
     with part.open() as stream, TemporaryDirectory(prefix="eigenflow-") as folder:
         scratch, compressed = Path(folder), part.path.lower().endswith(_COMPRESSED)
         if _is_parquet(stream):
@@ -85,15 +84,6 @@ def read_chunks(
 def release_buffers() -> None:
     """Give back what finished readers used, megabytes per column: NumPy cannot reuse it."""
     pa.default_memory_pool().release_unused()
-
-
-def renumbered(error: InputError, above: int) -> InputError:
-    """A chunk's error, with its line or row counted from the top."""
-
-    def shifted(number: re.Match[str]) -> str:
-        return f"{int(number[0].replace(',', '')) + above:,}"
-
-    return InputError(re.sub(r"(?:(?<=^Line )|(?<=, but row ))[\d,]*\d", shifted, str(error)))
 
 
 def _start(stream: IO[bytes]) -> bytes:
@@ -157,10 +147,8 @@ def _text_chunks(
             else:
                 path = files.in_utf8(block, encoding, scratch)
             assert layout
-            try:
-                raw = reader.assemble(layout, *delimited.read_cells(path, layout, scratch, floats))
-            except InputError as error:
-                raise renumbered(error, above) from None
+            cells = delimited.read_cells(path, layout, scratch, floats, above)
+            raw = reader.assemble(layout, *cells)
             # What looks like totals or footnotes is data if more follows: read it again with that.
             if is_last or not any(f.code in ("footnotes", "total-row") for f in raw.findings):
                 yield raw

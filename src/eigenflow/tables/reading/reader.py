@@ -1,4 +1,4 @@
-"""Find the cells of any source: the stage that studies and predictions share."""
+"""Find the cells of one local file, whatever its format."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -8,53 +8,22 @@ from tempfile import TemporaryDirectory
 from eigenflow.config import Config
 from eigenflow.errors import InputError
 from eigenflow.findings import Finding
-from eigenflow.sources import addresses as sources
-from eigenflow.tables import delimited, files, frames, limits
+from eigenflow.sources import limits
 from eigenflow.tables.cells import Cells, Raw
-from eigenflow.tables.layout import Layout, head_lines, sniff
 from eigenflow.tables.names import Spellings, mentioned
-from eigenflow.tables.tidy import tidy
+from eigenflow.tables.reading import delimited, files, frames
+from eigenflow.tables.reading.layout import Layout, head_lines, sniff
+from eigenflow.tables.reading.tidy import tidy
 
 _FLOATS_FROM_BYTES = 2**21
 """In larger files, converting numbers while parsing saves time and memory."""
 
 
-def read(
-    config: Config, expected: Collection[str] = (), verbatim: Collection[str] = ()
-) -> tuple[Raw, str]:
-    """The cells of `config.data`, and the SHA-256 of its whole content.
-
-    `expected` are names that help to find the header; `verbatim` columns stay as written.
-    """
-    data = sources.address(config)
-    if sources.is_frame(data):
-        raw = frames.from_frame(sources.borrow(data))
-        digest = frames.content_digest(raw)
-        sources.check_digest(digest, config)
-    else:
-        if not sources.is_url(data):
-            _check_size(sources.local_file(data))
-        file = sources.fetch(config)
-        raw, digest = read_file(file.path, config, expected, verbatim), file.digest
-    return with_rows(raw), digest
-
-
-def with_rows(raw: Raw) -> Raw:
-    """The cells of a whole table, refused if there are none."""
-    if not raw.columns:
-        raise InputError("The table has no columns. Check the export.")
-    if not raw.rows:
-        raise InputError(
-            "The table has a header but no rows. Check the export; "
-            "if its only line is data, pass --no-header."
-        )
-    return raw
-
-
 def read_file(
     path: Path, config: Config, expected: Collection[str] = (), verbatim: Collection[str] = ()
 ) -> Raw:
-    _check_size(path)
+    """`expected` are names that help to find the header; `verbatim` columns stay as written."""
+    check_size(path)
     expected = [*expected, *mentioned(config)]
     with TemporaryDirectory(prefix="eigenflow-") as folder:
         scratch = Path(folder)
@@ -66,7 +35,7 @@ def read_file(
         if form == "parquet":
             return frames.from_parquet(path)
         if form == "excel":
-            from eigenflow.tables.workbooks import read_sheet
+            from eigenflow.tables.reading.workbooks import read_sheet
 
             return assemble(*read_sheet(path, config, expected))
         path, layout = sniff_file(path, config.encoding, config, expected, scratch)
@@ -77,6 +46,10 @@ def read_file(
             floats = set(delimited.plain_floats(layout))
             floats -= {name for given in as_written for name in spellings.candidates(given)}
         return assemble(layout, *delimited.read_cells(path, layout, scratch, floats))
+
+
+def check_size(path: Path) -> None:
+    limits.check_bytes(path.stat().st_size, limits.MAX_TABLE_BYTES, "The table")
 
 
 def sniff_file(
@@ -117,7 +90,3 @@ def peek_names(path: Path, config: Config) -> tuple[list[str], bool] | None:
         head.write_bytes(start[: start.rfind(b"\n") + 1])
         _, layout = sniff_file(head, config.encoding, config, mentioned(config), Path(folder))
     return list(layout.names), layout.header
-
-
-def _check_size(path: Path) -> None:
-    limits.check_bytes(path.stat().st_size, limits.MAX_TABLE_BYTES, "The table")

@@ -4,9 +4,11 @@ import pytest
 
 from eigenflow.config import Config
 from eigenflow.errors import InputError
-from eigenflow.sources.parts import find_parts
-from eigenflow.tables import chunks, gate
-from eigenflow.tables.shapes import join
+from eigenflow.sources.addresses import open_source
+from eigenflow.streaming.intake import load_table
+from eigenflow.tables import gate
+from eigenflow.tables.reading import chunks
+from eigenflow.tables.reading.shapes import join
 
 rng = np.random.default_rng(0)
 FRAME = pd.DataFrame(
@@ -26,7 +28,7 @@ def small_blocks(monkeypatch):
 
 def read(path):
     config = Config(data=path)
-    (part,) = find_parts(config)
+    (part,) = open_source(config)
     return list(chunks.read_chunks(part, config))
 
 
@@ -34,7 +36,7 @@ def assert_read_as_whole(path):
     config, pieces = Config(data=path), read(path)
     assert len(pieces) > 2
     ours = gate.build_table(join(pieces), "", config)
-    pd.testing.assert_frame_equal(ours.features, gate.load_table(config).features)
+    pd.testing.assert_frame_equal(ours.features, load_table(config).features)
 
 
 @pytest.mark.parametrize(
@@ -75,7 +77,7 @@ def test_a_damaged_part_is_named(tmp_path):
 def test_a_large_parquet_part_is_divided_by_row_group(tmp_path):
     FRAME.to_parquet(tmp_path / "t.parquet", row_group_size=250)
     config = Config(data=tmp_path)
-    shares = chunks.divided(find_parts(config)[0], size=100)
+    shares = chunks.divided(open_source(config)[0], size=100)
     assert [raw.rows for share in shares for raw in chunks.read_chunks(share, config)] == [
         250,
         250,

@@ -7,7 +7,8 @@ import zipfile
 import pytest
 
 from eigenflow.errors import InputError
-from eigenflow.tables import files, limits
+from eigenflow.sources import limits
+from eigenflow.tables.reading import files
 
 TEXT = "prix €,lieu\n1,Zürich\n2,Besançon\n4,Zürich\n"
 

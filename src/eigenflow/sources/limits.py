@@ -12,7 +12,6 @@ MAX_EXPANSION = 500
 """Of a compressed file that unpacks to more than a quarter of a gigabyte."""
 MAX_LINE_BYTES = 2**24
 MAX_COLUMNS = 100_000
-MAX_CLASSES = 1_000
 
 
 def check_bytes(size: int, limit: int, subject: str) -> None:

@@ -1,11 +1,12 @@
 """Find what separates the fields of a text table, and split its lines by that."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from importlib.util import find_spec, module_from_spec
 from itertools import islice
+from types import ModuleType
 
 from eigenflow.errors import InputError
 from eigenflow.tables.cells import is_figure
@@ -17,7 +18,19 @@ _SPACED_FIELD = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)')
 _LEFTOVER = re.compile(r"[;\t|]|,(?! [^\W\d])")
 _SPACED_VALUE = re.compile(r"-?\d{1,3}(\s\d{3})+([.,]\d+)?|.*\d[-/:]\d.*|.*[A-Za-z]{3},? \d.*")
 
-csv.field_size_limit(2**31 - 1)
+
+def _own_csv() -> ModuleType:
+    """The parser behind `csv`, loaded afresh, as its limit on a field's size is process-wide."""
+    spec = find_spec("_csv")
+    assert spec
+    assert spec.loader
+    parser = module_from_spec(spec)
+    spec.loader.exec_module(parser)
+    parser.field_size_limit(2**31 - 1)
+    return parser
+
+
+_csv = _own_csv()
 
 
 @dataclass(frozen=True)
@@ -40,7 +53,7 @@ def split_lines(lines: Iterable[str], separator: str) -> Iterator[tuple[int, lis
             else:
                 yield above, line.split()
         return
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    reader = _csv.reader(lines, delimiter=separator, skipinitialspace=True)
     above = 0
     for row in reader:
         yield above, row
@@ -101,8 +114,8 @@ def _fit(lines: Sequence[str], separator: str) -> _Fit | None:
 
 
 def _is_clean(cell: str) -> bool:
-    pieces = cell.split()
-    if sum(map(is_figure, pieces)) >= max(2, len(pieces) / 2) and not _SPACED_VALUE.fullmatch(cell):
+    tokens = cell.split()
+    if sum(map(is_figure, tokens)) >= max(2, len(tokens) / 2) and not _SPACED_VALUE.fullmatch(cell):
         return False
     if is_figure(cell) and "\t" not in cell:
         return not re.search(r",$|, |\.\d+,\d+[.,]|,\d{1,2},", cell)

@@ -53,11 +53,11 @@ def join(chunks: Sequence[Raw]) -> Raw:
     """One chunk below the other. A column whose type varies becomes floats, or else text."""
     columns = {}
     for name in chunks[0].columns:
-        pieces = [chunk.columns[name] for chunk in chunks]
-        if len({cells.type for cells in pieces}) > 1:
-            pieces = _alike(pieces)
-        arrays = [array for cells in pieces for array in getattr(cells, "chunks", [cells])]
-        columns[name] = pa.chunked_array(arrays, pieces[0].type)
+        stacked = [chunk.columns[name] for chunk in chunks]
+        if len({cells.type for cells in stacked}) > 1:
+            stacked = _alike(stacked)
+        arrays = [array for cells in stacked for array in getattr(cells, "chunks", [cells])]
+        columns[name] = pa.chunked_array(arrays, stacked[0].type)
     findings = {finding.code: finding for chunk in chunks for finding in chunk.findings}
     return replace(chunks[0], columns=columns, findings=tuple(findings.values()))
 
@@ -68,15 +68,15 @@ def take(raw: Raw, rows: np.ndarray) -> Raw:
     return replace(raw, columns=dict(zip(raw.columns, taken.columns, strict=True)))
 
 
-def _alike(pieces: list[Cells]) -> list[Cells]:
-    types = {cells.type for cells in pieces if cells.null_count < len(cells)}
+def _alike(stacked: list[Cells]) -> list[Cells]:
+    types = {cells.type for cells in stacked if cells.null_count < len(cells)}
     if len(types) == 1:  # The others are only missing values.
         kind = types.pop()
-        return [cells if cells.type == kind else pa.nulls(len(cells), kind) for cells in pieces]
+        return [cells if cells.type == kind else pa.nulls(len(cells), kind) for cells in stacked]
     if all(map(_is_number, types)):
         kind = pa.int64() if all(map(pa.types.is_integer, types)) else pa.float64()
-        return [cells.cast(kind, safe=False) for cells in pieces]
-    return [as_text(cells).cast(pa.large_string()) for cells in pieces]
+        return [cells.cast(kind, safe=False) for cells in stacked]
+    return [as_text(cells).cast(pa.large_string()) for cells in stacked]
 
 
 def _is_number(kind: pa.DataType) -> bool:

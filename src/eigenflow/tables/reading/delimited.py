@@ -10,11 +10,12 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from eigenflow.errors import InputError
-from eigenflow.tables import files, limits
+from eigenflow.sources import limits
 from eigenflow.tables.cells import Cells, is_text
-from eigenflow.tables.footnotes import count_notes
-from eigenflow.tables.layout import Layout, ragged
-from eigenflow.tables.separators import SPACES, split_lines
+from eigenflow.tables.reading import files
+from eigenflow.tables.reading.footnotes import count_notes
+from eigenflow.tables.reading.layout import Layout, ragged
+from eigenflow.tables.reading.separators import SPACES, split_lines
 
 _UNIT_SEPARATOR = "\x1f"
 _TAIL_BYTES = 2**14
@@ -23,11 +24,12 @@ _SURELY_DECIMAL = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,})|\d{4,}\.\d+)([eE].*
 
 
 def read_cells(
-    path: Path, layout: Layout, scratch: Path, floats: Collection[str] = ()
+    path: Path, layout: Layout, scratch: Path, floats: Collection[str] = (), above: int = 0
 ) -> tuple[dict[str, Cells], int]:
     """The columns of a UTF-8 file, and the number of footnotes below them.
 
     Columns are text, except that those in `floats` are converted on the way if all of them can be.
+    If the file is a block of a larger one, `above` counts the lines before it.
     """
     start = _offset(path, layout.body)
     end, notes = _end_of_rows(path, start, layout)
@@ -40,7 +42,7 @@ def read_cells(
             return columns, notes
     even = scratch / "even"
     with even.open("w", encoding="utf-8", newline="") as stream:
-        stream.writelines(even_lines(_lines(path, start, end), layout, layout.body))
+        stream.writelines(even_lines(_lines(path, start, end), layout, above + layout.body))
     options = csv.ParseOptions(delimiter=_UNIT_SEPARATOR, quote_char=False)
     columns = _parse(even, 0, even.stat().st_size, layout, options, floats)
     if columns is None:

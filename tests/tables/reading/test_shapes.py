@@ -3,7 +3,7 @@ import pytest
 
 from eigenflow.errors import InputError
 from eigenflow.tables.cells import Raw
-from eigenflow.tables.shapes import Shape, join
+from eigenflow.tables.reading.shapes import Shape, join
 
 
 def typed(**columns):

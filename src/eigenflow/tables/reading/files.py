@@ -14,7 +14,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any, Literal
 
 from eigenflow.errors import InputError
-from eigenflow.tables import limits
+from eigenflow.sources import limits
 from eigenflow.tables.names import listing
 
 Format = Literal["text", "excel", "parquet", "packed"]
@@ -158,8 +158,8 @@ def in_utf8(path: Path, encoding: str, scratch: Path) -> Path:
             io.TextIOWrapper(path.open("rb"), encoding, newline="") as text,
             (scratch / "decoded").open("w", encoding="utf-8", newline="") as decoded,
         ):
-            while piece := text.read(BLOCK_BYTES):
-                decoded.write(piece)
+            while block := text.read(BLOCK_BYTES):
+                decoded.write(block)
     except LookupError:
         raise InputError(f"encoding: {encoding!r} is unknown. Try utf-8 or cp1252.") from None
     except UnicodeError:

@@ -5,8 +5,10 @@ from large_tables import awkward, save, shrink
 
 from eigenflow.config import Config
 from eigenflow.errors import InputError
-from eigenflow.sources.parts import find_parts
-from eigenflow.tables import gate, stream
+from eigenflow.sources.addresses import open_source
+from eigenflow.streaming.intake import load_table
+from eigenflow.tables.conform import conform_chunks
+from eigenflow.tables.reading import content
 
 
 @pytest.fixture
@@ -14,16 +16,16 @@ def saved(tmp_path, monkeypatch):
     shrink(monkeypatch)
     frame = awkward(1500).assign(id=[f"{n:06d}" for n in range(1500)])
     frame.to_csv(tmp_path / "whole.csv", index=False)
-    return frame, gate.load_table(Config(data=tmp_path / "whole.csv", target="y")).schema
+    return frame, load_table(Config(data=tmp_path / "whole.csv", target="y")).schema
 
 
 @pytest.mark.parametrize("ending", ["csv", "parquet"])
 def test_chunks_add_up_to_the_whole_table(tmp_path, saved, ending):
     frame, schema = saved
-    (whole,) = stream.conform_chunks(Config(data=tmp_path / "whole.csv"), schema)
+    (whole,) = conform_chunks(Config(data=tmp_path / "whole.csv"), schema)
     folder = save(frame, tmp_path / "parts", 3, ending)
-    assert len(list(stream.conform_chunks(Config(data=folder), schema))) == 1
-    chunks = list(stream.conform_chunks(Config(data=folder, stream=True), schema))
+    assert len(list(conform_chunks(Config(data=folder), schema))) == 1
+    chunks = list(conform_chunks(Config(data=folder, stream=True), schema))
     assert len(chunks) >= 3
     for expected, pieces in zip(whole, zip(*chunks, strict=True), strict=True):
         pd.testing.assert_frame_equal(pd.concat(pieces, ignore_index=True), expected)
@@ -33,16 +35,16 @@ def test_a_row_is_counted_over_all_chunks(tmp_path, saved):
     frame, schema = saved
     frame.assign(count=np.where(frame.index < 1000, "1", "many")).to_parquet(tmp_path / "t.parquet")
     with pytest.raises(InputError, match="row 1,001 holds 'many'"):
-        list(stream.conform_chunks(Config(data=tmp_path / "t.parquet", stream=True), schema))
+        list(conform_chunks(Config(data=tmp_path / "t.parquet", stream=True), schema))
 
 
 def test_streaming_goes_by_the_size_in_memory_unless_the_config_decides(tmp_path, monkeypatch):
-    monkeypatch.setattr(stream, "STREAM_BYTES", 100_000)
+    monkeypatch.setattr(content, "STREAM_BYTES", 100_000)
 
     def is_streamed(rows, **settings):
         pd.DataFrame({"zero": np.zeros(rows)}).to_parquet(tmp_path / "t.parquet")
         config = Config(data=tmp_path / "t.parquet", **settings)
-        return stream.is_streamed(find_parts(config), config)
+        return content.is_streamed(open_source(config), config)
 
     assert is_streamed(20_000)
     assert is_streamed(10, stream=True)

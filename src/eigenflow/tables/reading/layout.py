@@ -10,11 +10,12 @@ from typing import Any
 from eigenflow.config.sections import ReadingSettings
 from eigenflow.errors import InputError
 from eigenflow.findings import Finding
-from eigenflow.tables import limits, separators
+from eigenflow.sources import limits
 from eigenflow.tables.cells import is_figure
-from eigenflow.tables.files import not_a_table
-from eigenflow.tables.header import Row, outline
 from eigenflow.tables.names import UNNAMED, unique_names
+from eigenflow.tables.reading import separators
+from eigenflow.tables.reading.files import not_a_table
+from eigenflow.tables.reading.header import Row, outline
 
 HEAD_ROWS = 120
 ROW_NAMES = "rownames"

@@ -13,10 +13,10 @@ import pandas as pd
 import pyarrow as pa
 
 from eigenflow.errors import InputError
-from eigenflow.tables import limits
+from eigenflow.sources import limits
 from eigenflow.tables.cells import Cells, Raw, as_text
-from eigenflow.tables.layout import ROW_NAMES
 from eigenflow.tables.names import unique_names
+from eigenflow.tables.reading.layout import ROW_NAMES
 
 
 def from_frame(frame: pd.DataFrame) -> Raw:

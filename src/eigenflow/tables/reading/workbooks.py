@@ -12,10 +12,10 @@ from eigenflow.config.sections import ReadingSettings
 from eigenflow.errors import InputError, suggest
 from eigenflow.findings import Finding
 from eigenflow.tables.cells import Cells
-from eigenflow.tables.footnotes import count_notes
-from eigenflow.tables.frames import from_objects, spell
-from eigenflow.tables.layout import HEAD_ROWS, Layout, lay_out
 from eigenflow.tables.names import Spellings, fold, listing
+from eigenflow.tables.reading.footnotes import count_notes
+from eigenflow.tables.reading.frames import from_objects, spell
+from eigenflow.tables.reading.layout import HEAD_ROWS, Layout, lay_out
 
 
 def read_sheet(
