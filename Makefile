@@ -2,8 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 # The package as it installs, for tools that cannot follow setuptools' package-dir.
 STAGE := build/stage
+# The newest Python that pyproject.toml admits.
+NEWEST_PYTHON ?= python3.15
+NEWEST := build/newest
 
-.PHONY: quickstart install test test-slow lint constraints
+.PHONY: quickstart install test test-slow test-newest lint constraints
 
 quickstart: install
 	$(BIN)/eigenflow run breast-cancer
@@ -23,6 +26,12 @@ test: install
 
 test-slow: install
 	$(BIN)/pytest -m slow -n 2 --dist loadfile
+
+# The quick tests again, with no pins: what a plain install gets today.
+test-newest: install
+	$(BIN)/uv venv --quiet --clear --no-python-downloads --python $(NEWEST_PYTHON) $(NEWEST)
+	$(BIN)/uv pip install --quiet --python $(NEWEST)/bin/python --compile-bytecode --editable '.[dev]'
+	$(NEWEST)/bin/pytest -m 'not slow' -n 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

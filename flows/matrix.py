@@ -8,6 +8,7 @@ from eigenflow.flows.study import study
 from eigenflow.runtime.progress import announce
 from eigenflow.runtime.redaction import redact
 from eigenflow.study.matrix import Cell, Summary
+from eigenflow.study.outcome import Outcome
 from eigenflow.tasks.matrix import plan_cells, summarise
 from eigenflow.tasks.policy import flow
 
@@ -29,4 +30,4 @@ def _cell(config: Config) -> Cell:
     except Exception as error:
         message = str(error) if isinstance(error, EigenflowError) else repr(error)
         return Cell(name, data, config.scaler, None, redact(message), isinstance(error, InputError))
-    return Cell(name, data, config.scaler, result.to_dict())
+    return Cell(name, data, config.scaler, Outcome.of(result))

@@ -1,11 +1,8 @@
-"""Find out when scheduling, not at six in the morning, whether a study can run on its worker."""
+"""The flow that a worker runs to say whether a study could be scheduled on it."""
 
-import time
-import uuid
 from typing import Any
-from uuid import UUID
 
-from prefect import State, get_client
+from prefect import State
 from prefect.runtime import deployment
 from prefect.states import Completed, Failed
 
@@ -13,26 +10,8 @@ from eigenflow.config import Config
 from eigenflow.errors import EigenflowError, InputError
 from eigenflow.runtime.redaction import redact
 from eigenflow.schedules import credentials
-from eigenflow.schedules.deployments import deploy
+from eigenflow.schedules.probing import REFUSED, check
 from eigenflow.tasks.policy import flow
-
-_PATIENCE_SECONDS = 300
-_REFUSED = "Refused"
-
-
-def check(config: Config) -> str:
-    """Raise what a scheduled run would raise here before it fits a model; else name the table."""
-    from eigenflow.evaluation.plan import plan_study
-    from eigenflow.streaming.intake import load_table
-    from eigenflow.tracking.history import chosen_reference
-    from eigenflow.tracking.store import connect
-
-    table = load_table(config)
-    plan_study(table)
-    with connect() as store:
-        store.experiment_id(config.experiment)
-        chosen_reference(store, config)
-    return f"{table.total_rows:,} rows, {len(table.schema.columns):,} features"
 
 
 @flow(name="eigenflow-probe")
@@ -41,43 +20,5 @@ def probe(config: Config) -> State[Any]:
     try:
         return Completed(message=check(credentials.restore(deployment.name, config)))
     except EigenflowError as error:
-        name = _REFUSED if isinstance(error, InputError) else "Failed"
+        name = REFUSED if isinstance(error, InputError) else "Failed"
         return Failed(name=name, message=redact(str(error)))
-
-
-def check_on_worker(config: Config, pool: str) -> str:
-    """`check`, run by one of the pool's workers through a deployment that is then removed."""
-    name = f"probe-{uuid.uuid4().hex[:12]}"
-    with get_client(sync_client=True) as client:
-        deployment_id = deploy(probe, name, config, pool)
-        try:
-            run = client.create_flow_run_from_deployment(deployment_id)
-            state = outcome(run.id, _PATIENCE_SECONDS)
-            client.delete_flow_run(run.id)
-        finally:
-            client.delete_deployment(deployment_id)
-            credentials.forget(name)
-    if state is None:
-        raise EigenflowError(
-            f"No worker of the pool {pool!r} answered within {_PATIENCE_SECONDS} s, so nothing is "
-            "scheduled. Try again when one is free, or pass --no-check."
-        )
-    if state.name == _REFUSED:
-        raise InputError(
-            f"The worker cannot run this study, so nothing is scheduled. {state.message}\n"
-            "A worker sees its own disk: name a URL, or a path on storage that it mounts."
-        )
-    if not state.is_completed():
-        raise EigenflowError(f"The worker failed, so nothing is scheduled. {state.message}")
-    return str(state.message)
-
-
-def outcome(flow_run_id: UUID, seconds: float = float("inf")) -> State[Any] | None:
-    """Wait for a flow run's final state; `None` if the time runs out first."""
-    deadline = time.monotonic() + seconds
-    with get_client(sync_client=True) as client:
-        while time.monotonic() < deadline:
-            if (state := client.read_flow_run(flow_run_id).state) and state.is_final():
-                return state
-            time.sleep(0.5)
-    return None

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-for name in [name for name in os.environ if name.startswith(("MLFLOW_", "PREFECT_"))]:
+for name in [name for name in os.environ if name.startswith(("AWS_", "MLFLOW_", "PREFECT_"))]:
     del os.environ[name]
 _home = tempfile.TemporaryDirectory(prefix="eigenflow-tests-")
 os.environ.update(
@@ -14,6 +14,10 @@ os.environ.update(
     PREFECT_HOME=f"{_home.name}/prefect-profile",
     DO_NOT_TRACK="1",
     PREFECT_SERVER_ANALYTICS_ENABLED="false",
+    # With these, no S3 client looks for real credentials or asks a metadata address for some.
+    AWS_ACCESS_KEY_ID="testing",
+    AWS_SECRET_ACCESS_KEY="testing",
+    AWS_EC2_METADATA_DISABLED="true",
 )
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -49,10 +51,9 @@ def run(source: Source, **options: Any) -> "Result":
     """Run a study as a Prefect flow and record it in MLflow. The arguments are `compare`'s."""
     from eigenflow.servers.session import session
 
-    with _configured(source, options) as config, session(config):
-        from eigenflow.flows.study import study
-
-        return study(config)
+    flows = partial(import_module, "eigenflow.flows.study")
+    with _configured(source, options) as config, session(config, meanwhile=flows):
+        return flows().study(config)
 
 
 @as_guest()

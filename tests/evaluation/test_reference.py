@@ -29,10 +29,10 @@ def slow(*row):
         (MEATS | {"variance": 0.95}, "linear", 0.915, 0.111, 0.189),
     ],
 )
-def test_it_is_reproduced(data, settings, model, without, with_pca, half_width):
+def test_it_is_reproduced(request, settings, model, without, with_pca, half_width):
     settings = dict(settings)
     name = settings.pop("source")
-    source = name if name.startswith("sklearn:") else data / name
+    source = name if name.startswith("sklearn:") else request.getfixturevalue("data") / name
     result = eigenflow.compare(source, models=[model], repeats=3, **settings)
     ours = result.to_dict()["models"][model]
     found = (ours["without_pca"], ours["with_pca"], ours["gain"])

@@ -20,15 +20,17 @@ import eigenflow
 from eigenflow.cli.app import app
 from eigenflow.config import Config
 from eigenflow.errors import EigenflowError, InputError
-from eigenflow.flows.probe import check, probe
+from eigenflow.flows.probe import probe
+from eigenflow.flows.scheduled import scheduled_study
 from eigenflow.runtime.claims import claim
 from eigenflow.schedules import credentials, deployments
+from eigenflow.schedules.notifications import notifier_id
+from eigenflow.schedules.probing import check
 from eigenflow.schedules.timetable import timetable
 from eigenflow.servers import worker
 from eigenflow.servers.prefect_runs import prefect_claims
 from eigenflow.servers.session import session
 from eigenflow.tasks import monitor
-from eigenflow.tasks.notify import notifier
 from eigenflow.tracking import history
 from eigenflow.tracking.loading import load
 from eigenflow.tracking.registry import champion_of
@@ -88,7 +90,7 @@ def schedule(client, table):
     def create(**settings):
         name = f"ada's {uuid.uuid4().hex[:8]}"
         made.append(config := Config.parse(QUICK | {"name": name, "data": table} | settings))
-        deployments.schedule(config, YEARLY, worker.POOL)
+        deployments.schedule(scheduled_study, config, YEARLY, worker.POOL)
         return config
 
     yield create
@@ -97,7 +99,7 @@ def schedule(client, table):
 
 
 def fire(config):
-    deployments.run_here(run := deployments.trigger(config.name))
+    deployments.run_here(scheduled_study, run := deployments.trigger(config.name))
     with get_client(sync_client=True) as client:
         return client.read_flow_run(run.id).state
 
@@ -181,7 +183,7 @@ def test_a_failure_is_explained_and_notified(schedule, table, web):
 
 def test_a_mistyped_notification_block_is_refused(web):
     with pytest.raises(InputError, match="Did you mean 'custom-webhook/hook'"):
-        notifier("custom-webhook/hok")
+        notifier_id("custom-webhook/hok")
 
 
 def test_credentials_reach_the_run_and_nothing_that_is_stored(schedule, client, web):
@@ -207,7 +209,7 @@ def test_missed_runs_become_one_and_runs_never_overlap(schedule, client, table):
     assert deployments.trigger(config.name).id == first.id
 
     worker.close_leftovers()
-    deployments.run_here(missed[1])
+    deployments.run_here(scheduled_study, missed[1])
     runs = client.read_flow_runs(
         deployment_filter=DeploymentFilter(id={"any_": [first.deployment_id]}),
         flow_run_filter=FlowRunFilter(expected_start_time={"before_": datetime.now(UTC)}),
@@ -232,7 +234,7 @@ def test_schedules_are_listed_paused_and_replaced(schedule):
     lines = command("schedules", "list")
     assert "0 0 1 7 * (UTC)" in lines
     assert "paused" not in lines
-    assert deployments.schedule(config, timetable(None, "6h"), worker.POOL)
+    assert deployments.schedule(scheduled_study, config, timetable(None, "6h"), worker.POOL)
     assert [(entry.when, entry.paused) for entry in deployments.schedules()] == [
         ("every 6h", False)
     ]

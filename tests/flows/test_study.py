@@ -52,6 +52,12 @@ def wine(client, data):
     return eigenflow.run("wine", data=data / "winequality-red.csv")
 
 
+@pytest.fixture(scope="module")
+def made_up(client):
+    rows = sample(80, 5)
+    return eigenflow.run(rows.iloc[[*range(80), *range(20)]], name="made up", **QUICK)
+
+
 def curve(store, run_id, key):
     points = sorted(store.client.get_metric_history(run_id, key), key=lambda point: point.step)
     assert [point.step for point in points] == list(range(1, len(points) + 1))
@@ -95,26 +101,27 @@ def test_red_wine_reads_back_from_mlflow_as_published(wine, data):
     assert {"balanced_accuracy", "f1", "roc_auc", "log_loss", "fit_seconds"} < set(arms["with_pca"])
 
 
-def test_every_step_is_a_task_and_the_runs_link_to_each_other(wine, client):
-    assert client.read_flow_run(wine.tracked.flow_run_id).name == "wine"
-    tasks = task_runs(client, wine)
+def test_every_step_is_a_task_and_the_runs_link_to_each_other(made_up, client):
+    assert client.read_flow_run(made_up.tracked.flow_run_id).name == "made up"
+    tasks = task_runs(client, made_up)
     names = Counter(task.name.rsplit("-", 1)[0] for task in tasks)
     once = "ingest preprocess manual-pca sklearn-pca conclude train report record"
-    assert names == dict.fromkeys(once.split(), 1) | {"evaluate-fold": 15}
+    assert names == dict.fromkeys(once.split(), 1) | {"evaluate-fold": 2}
     assert all(task.state.is_completed() for task in tasks)
     with connect() as store:
-        link = store.client.get_run(wine.tracked.run_id).data.tags[tags.FLOW_RUN_URL]
-    assert link.endswith(wine.tracked.flow_run_id)
+        link = store.client.get_run(made_up.tracked.run_id).data.tags[tags.FLOW_RUN_URL]
+    assert link.endswith(made_up.tracked.flow_run_id)
     (verdict,) = client.read_artifacts(flow_run_filter=FlowRunFilter(id={"any_": [link[-36:]]}))
-    assert wine.tracked.url in verdict.data
+    assert made_up.tracked.url in verdict.data
 
 
-def test_a_result_reads_as_json_and_in_a_notebook(wine):
-    document = json.loads(json.dumps(wine.to_dict(), allow_nan=False))
+def test_a_result_reads_as_json_and_in_a_notebook(made_up):
+    document = json.loads(json.dumps(made_up.to_dict(), allow_nan=False))
     assert document["models"]["linear"]["model_uri"].startswith("models:/m-")
     assert [finding["code"] for finding in document["findings"]] == ["duplicate-rows"]
-    assert "PCA hurts" in Path(document["report"]).read_text()
-    assert "<table" in wine._repr_html_()
+    assert made_up.tracked.report == Path(document["report"])
+    assert "made up" in Path(document["report"]).read_text()
+    assert "<table" in made_up._repr_html_()
 
 
 def test_a_download_that_fails_twice_gives_one_study_and_keeps_its_secret(client):

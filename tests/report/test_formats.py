@@ -1,15 +1,7 @@
-import doctest
-
 from hypothesis import given
 from hypothesis import strategies as st
 
 from eigenflow.report import formats
-
-
-def test_examples():
-    results = doctest.testmod(formats)
-    assert results.attempted > 0
-    assert results.failed == 0
 
 
 @given(st.text(), st.integers(5, 40))

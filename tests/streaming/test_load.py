@@ -143,12 +143,12 @@ def test_an_fsspec_url(tmp_path, ending):
 
 @pytest.mark.slow
 def test_s3(tmp_path, monkeypatch):
-    pytest.importorskip("s3fs")
-    server = pytest.importorskip("moto.server").ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    from moto.server import ThreadedMotoServer
+
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
     server.start()
     try:
         endpoint = "http://{}:{}".format(*server.get_host_and_port())
-        monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         settings = {"endpoint_url": endpoint, "key": "dummy", "secret": "dummy"}
         monkeypatch.setitem(fsspec.config.conf, "s3", settings)
         fsspec.filesystem("s3").mkdir("tables")

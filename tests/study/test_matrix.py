@@ -6,6 +6,7 @@ import yaml
 from prefect import get_client
 from prefect.client.schemas.filters import FlowRunFilter
 from shipped import QUICK
+from sklearn.linear_model import Ridge
 from typer.testing import CliRunner
 
 from eigenflow.cli.app import app
@@ -13,6 +14,7 @@ from eigenflow.config import Config
 from eigenflow.errors import InputError
 from eigenflow.servers.session import session
 from eigenflow.study.matrix import Cell, Summary, expand
+from eigenflow.study.outcome import Outcome
 from eigenflow.tracking import tags
 from eigenflow.tracking.studies import read_file
 from eigenflow.tracking.summaries import MATRIX, write_summary
@@ -32,6 +34,18 @@ def test_each_study_is_named_by_what_sets_it_apart():
     assert (last.data, last.scaler, last.models) == ("/b/t.csv", "none", ["svm", "tree"])
 
 
+def test_models_of_one_name_are_studies_of_their_own():
+    mine, other = Ridge(alpha=1), Ridge(alpha=9)
+    matrix = {"models": [mine, other, {"my ridge": mine, "near": "knn"}, "tree", "tree"]}
+    configs = expand(Config.parse({"name": "m", "data": "t.csv", "matrix": matrix}))
+    assert {config.name: config.named_models for config in configs} == {
+        "m / Ridge #1": {"Ridge": mine},
+        "m / Ridge #2": {"Ridge": other},
+        "m / my ridge+near": {"my ridge": mine, "near": "knn"},
+        "m / tree": {"tree": "tree"},
+    }
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
@@ -47,8 +61,8 @@ def test_mistakes(settings, message):
 
 def test_a_summary_is_written_once_and_keeps_text_as_text(store, study, pca_study):
     cells = [
-        Cell("=a", "t", "standard", study.to_dict()),
-        Cell("b", "t", "none", pca_study.to_dict()),
+        Cell("=a", "t", "standard", Outcome.of(study)),
+        Cell("b", "t", "none", Outcome.of(pca_study)),
         Cell("c|d", "t", "none", None, "no <b>file"),
     ]
     summary, config = Summary("m", tuple(cells)), Config(experiment="shipping")
@@ -60,6 +74,8 @@ def test_a_summary_is_written_once_and_keeps_text_as_text(store, study, pca_stud
     assert read_file(store, run, "summary.csv").splitlines()[1].startswith(b"'=a,t,standard,linear")
     assert store.client.get_run(study.tracked.run_id).data.tags[MATRIX] == first.run_id
     assert summary.overview()["k"].tolist() == ["2", "7", ""]
+    documents = [cell["study"] for cell in json.loads(json.dumps(summary.to_dict()))["cells"]]
+    assert documents == [*json.loads(json.dumps([study.to_dict(), pca_study.to_dict()])), None]
 
 
 @pytest.mark.slow

@@ -19,7 +19,7 @@ _PLACES = {key: RUNNING[key] for key in ("name", "experiment", "register", "work
 @commands.command()
 def diff(first: RunId, second: RunId, as_json: AsJson = False) -> None:
     """Say what changed between two studies: data, config, versions, components and verdicts."""
-    from eigenflow.cli.terminal import say, show_json
+    from eigenflow.cli.terminal import say, show_json, show_link
     from eigenflow.study.difference import difference
     from eigenflow.tracking.recall import recall
     from eigenflow.tracking.store import connect
@@ -33,10 +33,11 @@ def diff(first: RunId, second: RunId, as_json: AsJson = False) -> None:
         show_json(difference(a, b).to_dict() | {"url": url})
         return
     for study in (a, b):
-        say(f"{study.run_id[:8]}  {study.document['name']}: {study.document['headline']}")
+        say(f"{study.run_id[:8]}  {study.outcome.name}: {study.outcome.headline}")
     _show(difference(a, b))
     if url:
-        say(f"\nCurves    {url}")
+        say()
+        show_link(url, "Curves    ")
 
 
 @commands.command()
@@ -110,7 +111,7 @@ def _lines(changes: "Changes") -> list[str]:
         before, after = (_brief(key, value) for value in values)
         if before == after:  # They differ in a later digit.
             before, after = values
-        lines.append(f"{key}: {before} -> {after}")
+        lines.append(f"{'missing values' if key == 'gaps' else key}: {before} -> {after}")
     return lines
 
 

@@ -100,6 +100,7 @@ def _line(study: "Listed") -> dict[str, object]:
     verdict = study.verdict or "PCA alone"
     if study.status != "finished":
         verdict = f"{verdict} (incomplete)" if study.status == "incomplete" else f"({study.status})"
+    model, _, arm = (study.recommended or "").rpartition("/")
     return {
         "run": study.run_id[:8],
         "started": f"{study.started:%Y-%m-%d %H:%M}",
@@ -107,7 +108,7 @@ def _line(study: "Listed") -> dict[str, object]:
         "verdict": verdict,
         "gain": "" if study.gain is None else f"{study.gain:+.3f}",
         "k": study.components or "",
-        "ship": (study.recommended or "").replace("/", " ").replace("_pca", " PCA"),
+        "ship": f"{model} {arm.replace('_pca', ' PCA')}".strip(),
         "score": "" if study.score is None else f"{study.score:.3f} {study.metric}",
         "experiment": study.experiment,
         "author": study.author or "",

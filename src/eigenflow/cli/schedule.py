@@ -45,10 +45,10 @@ def schedule(
     config = load_config(source, **options)
 
     from eigenflow.schedules import deployments
+    from eigenflow.schedules.notifications import notifier_id
     from eigenflow.schedules.timetable import in_words, timetable
     from eigenflow.servers import worker
     from eigenflow.servers.session import session
-    from eigenflow.tasks.notify import notifier
 
     when, config = timetable(cron, interval, timezone), deployments.named(config)
     if check:
@@ -59,13 +59,13 @@ def schedule(
             if server and pool:
                 raise InputError("--pool is for a team's server. Set PREFECT_API_URL to use one.")
             if config.monitor.notify:
-                notifier(config.monitor.notify)
+                notifier_id(config.monitor.notify)
             if server:
                 worker.create_pool()
             pool = worker.POOL if server else pool or TEAM_POOL
             online = bool(server) or deployments.has_worker(pool)
             seen = _check(config, None if server else pool, online) if check else None
-            replaced = deployments.schedule(config, when, pool)
+            replaced = deployments.schedule(_flow(), config, when, pool)
         say(f"{'Rescheduled' if replaced else 'Scheduled'} {config.name}: {in_words(when)}", "bold")
         if seen:
             say(f"Table    {seen}")
@@ -129,7 +129,6 @@ def trigger(
     from eigenflow.servers.session import session
 
     with showing_progress(), session() as server:
-        from eigenflow.flows.probe import outcome
         from eigenflow.schedules import deployments
         from eigenflow.servers.worker import is_working
 
@@ -138,8 +137,8 @@ def trigger(
         if wait and (online or server):
             announce(f"Waiting for the flow run {run.name}")
             if not online:
-                deployments.run_here(run)
-            state = outcome(run.id)
+                deployments.run_here(_flow(), run)
+            state = deployments.final_state(run.id)
     if state is None:
         say(f"Queued the flow run {run.name}{'' if online else '; no worker is online yet'}.")
     elif state.is_completed():
@@ -192,19 +191,26 @@ def rollback(
     say(f"{name}@champion is now version {new}, in place of version {old}.")
 
 
+def _flow() -> Any:
+    from eigenflow.flows.scheduled import scheduled_study
+
+    return scheduled_study
+
+
 def _preflight(config: "Config") -> None:
     """Refuse a bad table before the local servers start, unless it is a worker's to read."""
     from prefect.settings import get_current_settings
 
-    from eigenflow.streaming.intake import preflight
+    from eigenflow.study.sequence import preflight
 
     if not get_current_settings().api.url:
         preflight(config)
 
 
 def _check(config: "Config", pool: str | None, online: bool) -> str:
-    from eigenflow.flows.probe import check, check_on_worker
+    from eigenflow.flows.probe import probe
     from eigenflow.runtime.progress import announce
+    from eigenflow.schedules.probing import check, check_on_worker
 
     if pool is None:
         announce("Checking the table")
@@ -215,7 +221,7 @@ def _check(config: "Config", pool: str | None, online: bool) -> str:
             "nothing is scheduled. Start one, or pass --no-check."
         )
     announce("Asking a worker to read the table")
-    return f"{check_on_worker(config, pool)}, as the worker reads it"
+    return f"{check_on_worker(probe, config, pool)}, as the worker reads it"
 
 
 def _set_paused(name: str, paused: bool) -> None:
@@ -232,12 +238,12 @@ def _set_paused(name: str, paused: bool) -> None:
 def _serve(engine: "Server") -> None:
     """Keep both servers and the worker up, and print each run's outcome."""
     from eigenflow.cli.terminal import say
+    from eigenflow.cli.ui import mlflow_pages
     from eigenflow.schedules import deployments
     from eigenflow.servers import worker
-    from eigenflow.servers.shared import shared
 
     since, told = datetime.now(UTC), set()
-    with suppress(KeyboardInterrupt), shared("mlflow") as mlflow, worker.working(engine) as alive:
+    with suppress(KeyboardInterrupt), mlflow_pages() as mlflow, worker.working(engine) as alive:
         active = ", ".join(entry.name for entry in deployments.schedules() if not entry.paused)
         say(f"Serving  {active or 'no schedule yet'}\nPrefect  {engine.url}\nMLflow   {mlflow.url}")
         say("Press Ctrl-C to stop; `eigenflow schedules serve` carries on from there.", "dim")

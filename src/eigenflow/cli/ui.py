@@ -1,10 +1,13 @@
 """`eigenflow ui`: both web UIs."""
 
 import time
-from contextlib import suppress
-from typing import Annotated
+from contextlib import AbstractContextManager, suppress
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from eigenflow.servers.shared import Server
 
 commands = typer.Typer()
 
@@ -22,13 +25,8 @@ def ui(mlflow_port: Port = None, prefect_port: Port = None) -> None:
     """
     from eigenflow.cli.terminal import say, showing_progress
     from eigenflow.servers.shared import shared
-    from eigenflow.tracking.location import is_server, local_uri, server_name, tracking_uri
 
-    store = local_uri() if is_server(tracking_uri()) else tracking_uri()
-    with (
-        shared("prefect", prefect_port) as engine,
-        shared(server_name(store), mlflow_port, store) as mlflow,
-    ):
+    with shared("prefect", prefect_port) as engine, mlflow_pages(mlflow_port) as mlflow:
         with showing_progress():
             from prefect import get_client
 
@@ -44,3 +42,12 @@ def ui(mlflow_port: Port = None, prefect_port: Port = None) -> None:
                 engine.require_running()
                 mlflow.require_running()
                 time.sleep(1)
+
+
+def mlflow_pages(port: int | None = None) -> AbstractContextManager["Server"]:
+    """The local server on the store in use, or on the home's if that is a server itself."""
+    from eigenflow.servers.shared import shared
+    from eigenflow.tracking.location import is_server, local_uri, server_name, tracking_uri
+
+    store = local_uri() if is_server(tracking_uri()) else tracking_uri()
+    return shared(server_name(store), port, store)

@@ -1,6 +1,7 @@
 """Schedules as Prefect deployments: create, list, pause, trigger and remove them."""
 
 import re
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from datetime import UTC, datetime
 from typing import Any
 from uuid import UUID
 
-from prefect import Flow, get_client
+from prefect import Flow, State, get_client
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas import FlowRun
 from prefect.client.schemas.actions import DeploymentScheduleCreate
@@ -26,10 +27,10 @@ from eigenflow.config import Config
 from eigenflow.errors import InputError, suggest
 from eigenflow.runtime.claims import claim
 from eigenflow.schedules import credentials
+from eigenflow.schedules.notifications import report_failures
 from eigenflow.schedules.timetable import in_words
 from eigenflow.servers.prefect_runs import close_abandoned, prefect_claims
 from eigenflow.servers.worker import UNDER_WAY
-from eigenflow.tasks.notify import report_failures
 from eigenflow.tracking.markdown import as_text
 
 FLOW = "eigenflow-scheduled-study"
@@ -89,13 +90,11 @@ def deploy(
         )
 
 
-def schedule(config: Config, when: SCHEDULE_TYPES, pool: str) -> bool:
+def schedule(flow: Flow[..., Any], config: Config, when: SCHEDULE_TYPES, pool: str) -> bool:
     """Schedule the study under its name, and say whether that replaced another schedule."""
-    from eigenflow.flows.scheduled import scheduled_study
-
     with get_client(sync_client=True) as client:
         replaces = config.name in _deployments(client)
-    report_failures(deploy(scheduled_study, str(config.name), config, pool, when), config.monitor)
+    report_failures(deploy(flow, str(config.name), config, pool, when), config.monitor)
     return replaces
 
 
@@ -124,13 +123,22 @@ def trigger(name: str) -> FlowRun:
         return under_way[0] if under_way else client.create_flow_run_from_deployment(deployment.id)
 
 
-def run_here(run: FlowRun) -> None:
+def run_here(flow: Flow[..., Any], run: FlowRun) -> None:
     """Do a worker's job for one run, in this process."""
-    from eigenflow.flows.scheduled import scheduled_study
-
     with get_client(sync_client=True) as client, claim(prefect_claims(), str(run.id)):
         if client.set_flow_run_state(run.id, Pending()).status.value == "ACCEPT":
-            run_flow(scheduled_study, client.read_flow_run(run.id), return_type="state")
+            run_flow(flow, client.read_flow_run(run.id), return_type="state")
+
+
+def final_state(flow_run_id: UUID, seconds: float = float("inf")) -> State[Any] | None:
+    """Wait for a flow run to end; `None` if the time runs out first."""
+    deadline = time.monotonic() + seconds
+    with get_client(sync_client=True) as client:
+        while time.monotonic() < deadline:
+            if (state := client.read_flow_run(flow_run_id).state) and state.is_final():
+                return state
+            time.sleep(0.5)
+    return None
 
 
 def ended_since(moment: datetime, pool: str) -> list[tuple[str, FlowRun]]:

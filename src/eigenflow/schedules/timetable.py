@@ -1,11 +1,12 @@
 """When a schedule fires: from what the user typed to Prefect's schedule, and back to words."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from zoneinfo import available_timezones
 
-from prefect._vendor.croniter import CroniterBadDateError, croniter
 from prefect.client.schemas.schedules import SCHEDULE_TYPES, CronSchedule, IntervalSchedule
+from prefect.server.schemas import schedules as server
+from prefect.utilities.asyncutils import run_coro_as_sync
 
 from eigenflow.errors import InputError, suggest
 
@@ -49,15 +50,16 @@ def in_words(schedule: SCHEDULE_TYPES) -> str:
 def _cron(expression: str, zone: str) -> CronSchedule:
     try:
         schedule = CronSchedule(cron=expression, timezone=zone)
-        croniter(expression, datetime.now(UTC)).get_next()
-    except CroniterBadDateError:
-        raise InputError(
-            f"The cron expression {expression!r} names a day that never comes."
-        ) from None
     except ValueError:
         raise InputError(
             f"{expression!r} is no cron expression. Give minute, hour, day, month and weekday, in "
             'quotes: "0 6 * * *" is every day at 06:00.'
+        ) from None
+    try:
+        run_coro_as_sync(server.CronSchedule(cron=expression).get_dates(1))
+    except ValueError:
+        raise InputError(
+            f"The cron expression {expression!r} names a day that never comes."
         ) from None
     return schedule
 

@@ -4,7 +4,7 @@ import logging
 import os
 import sys
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
@@ -19,11 +19,13 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def session(*configs: "Config") -> Iterator[Server | None]:
+def session(
+    *configs: "Config", meanwhile: Callable[[], object] | None = None
+) -> Iterator[Server | None]:
     """Point Prefect at the user's server, or else at the home's, which is then yielded.
 
-    The local server takes seconds to start, so it starts first. Meanwhile `configs` are checked
-    and the libraries imported.
+    The local server takes seconds to start, so it starts first. Meanwhile `configs` are checked,
+    the libraries imported and `meanwhile` called, which should import the flow.
     """
     with as_guest(), ExitStack() as stack:
         local = stack.enter_context(ExitStack())
@@ -51,7 +53,9 @@ def session(*configs: "Config") -> Iterator[Server | None]:
             server = None
         stack.enter_context(_quiet())
         if configs:
-            _prepare_flow(configs)
+            _open_store(configs)
+        if meanwhile:
+            meanwhile()
         starting.close()
         # Prefect stores a failed run's error there, by default outside our home.
         stack.enter_context(
@@ -68,13 +72,10 @@ def session(*configs: "Config") -> Iterator[Server | None]:
 
 def _preflight(config: "Config") -> None:
     """Raise at once what the flow would raise later, where that is cheap to find out."""
-    from eigenflow.streaming.intake import preflight
+    from eigenflow.study.sequence import preflight
 
     announce("Checking the table")
-    if table := preflight(config):
-        from eigenflow.evaluation.plan import plan_study
-
-        plan_study(table)
+    preflight(config)
     if config.dask:
         from eigenflow.servers.cluster import connected
 
@@ -83,27 +84,30 @@ def _preflight(config: "Config") -> None:
             pass
 
 
-def _prepare_flow(configs: tuple["Config", ...]) -> None:
+def _open_store(configs: tuple["Config", ...]) -> None:
     from eigenflow.tracking.store import connect
 
     announce("Opening MLflow")
     with connect() as store:
         for name in {config.experiment for config in configs}:
             store.experiment_id(name)
-    import eigenflow.flows.study  # noqa: F401
 
 
 @contextmanager
 def _quiet() -> Iterator[None]:
     """Keep Prefect's logs off the terminal. They still reach its UI."""
-    from prefect.logging.handlers import PrefectConsoleHandler
 
     def ours_only(record: logging.LogRecord) -> bool:
         return bool(os.environ.get("EIGENFLOW_DEBUG")) or not record.name.startswith("prefect")
 
-    attached = [*logging.root.handlers, *logging.getLogger("prefect").handlers]
-    consoles = [h for h in attached if isinstance(h, PrefectConsoleHandler)]
-    handlers = [*consoles, *logging.getLogger("prefect._internal").handlers]
+    names = [name for name in list(logging.root.manager.loggerDict) if name.startswith("prefect")]
+    handlers = {
+        handler
+        for name in ("", *names)
+        for handler in logging.getLogger(name).handlers
+        if isinstance(handler, logging.StreamHandler)
+        and type(handler).__module__.startswith("prefect")
+    }
     for handler in handlers:
         handler.addFilter(ours_only)
     try:

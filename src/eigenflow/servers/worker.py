@@ -13,6 +13,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from filelock import FileLock, Timeout
 
@@ -20,6 +21,7 @@ from eigenflow.errors import EigenflowError
 from eigenflow.runtime.guest import NO_TELEMETRY
 from eigenflow.runtime.home import folder
 from eigenflow.servers.shared import Server
+from eigenflow.tracking.location import tracking_uri
 
 POOL = "eigenflow-local"
 UNDER_WAY = ["PENDING", "RUNNING", "CANCELLING"]
@@ -31,6 +33,9 @@ def working(server: Server) -> Iterator[Callable[[], None]]:
     state = folder("servers", "worker")
     settings = {
         "EIGENFLOW_HOME": str(folder()),
+        # All of our path, in its order: the working folder alone would come before the libraries.
+        "PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path),
+        "MLFLOW_TRACKING_URI": tracking_uri(),
         "PREFECT_API_URL": f"{server.url}/api",
         "PREFECT_UI_URL": server.url,
         "PREFECT_WORKER_QUERY_SECONDS": "2",

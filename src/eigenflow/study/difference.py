@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import orth
 
+from eigenflow.config import Config
 from eigenflow.pca.calibration import principal_angles
+from eigenflow.study.outcome import ModelScores, Outcome
 
 TOLERANCE = 1e-9
 """Within it, two runs of one study differ by rounding alone."""
@@ -21,10 +23,9 @@ class Recorded:
     """A study as its run remembers it."""
 
     run_id: str
-    document: dict[str, Any]
-    """`Result.to_dict()`."""
+    outcome: Outcome
     settings: dict[str, Any]
-    """`Config.to_dict()`."""
+    """Its `config.yaml`, unparsed: another release may have had other settings."""
     versions: dict[str, str]
     eigenvectors: pd.DataFrame
     """Encoded columns by leading components."""
@@ -71,7 +72,7 @@ class Difference:
 
 def difference(a: Recorded, b: Recorded) -> Difference:
     before, after = _columns(a), _columns(b)
-    names = dict.fromkeys([*a.document["models"], *b.document["models"]])
+    names = dict.fromkeys([*a.outcome.models, *b.outcome.models])
     models = {name: _changes(_model(a, name), _model(b, name)) for name in names}
     return Difference(
         runs=(a.run_id, b.run_id),
@@ -99,44 +100,45 @@ def _same(a: Any, b: Any) -> bool:
 
 
 def _columns(study: Recorded) -> dict[str, None]:
-    data = study.document["data"]
-    return dict.fromkeys([*data["numeric"], *data["categorical"]])
+    return dict.fromkeys([*study.outcome.data.numeric, *study.outcome.data.categorical])
 
 
 def _data(study: Recorded) -> dict[str, Any]:
-    data = study.document["data"]
+    data = study.outcome.data
     return {
-        "digest": data["digest"],
-        "rows": data["rows"],
-        "numeric": len(data["numeric"]),
-        "categorical": len(data["categorical"]),
-        "gaps": sum(data["missing"].values()),
+        "digest": data.digest,
+        "rows": data.rows,
+        "numeric": len(data.numeric),
+        "categorical": len(data.categorical),
+        "gaps": sum(data.missing.values()),
     }
 
 
 def _settings(study: Recorded) -> dict[str, Any]:
-    lent = str(study.settings["data"]).startswith("dataframe:")  # Its token is new each time.
-    return study.settings | ({"data": "a DataFrame"} if lent else {})
+    """A setting that came after the study had its default."""
+    settings = Config().to_dict() | study.settings | {"version": None}
+    lent = str(settings["data"]).startswith("dataframe:")  # Its token is new each time.
+    return settings | ({"data": "a DataFrame"} if lent else {})
 
 
 def _verdict(study: Recorded) -> dict[str, Any]:
-    document = study.document
+    outcome, best = study.outcome, study.outcome.recommended
     return {
-        "verdict": document.get("verdict"),
-        "recommended": "/".join(document.get("recommended", {}).values()) or None,
-        "components": document["pca"]["components"],
-        "metric": document["metric"],
+        "verdict": outcome.verdict,
+        "recommended": best and f"{best.model}/{best.arm}",
+        "components": outcome.pca.components,
+        "metric": outcome.metric,
     }
 
 
 def _model(study: Recorded, name: str) -> dict[str, Any]:
-    entry = study.document["models"].get(name, {})
+    scores = study.outcome.models.get(name, ModelScores())
     keys = ("without_pca", "with_pca", "gain", "components", "verdict")
-    return {key: entry.get(key) for key in keys}
+    return {key: getattr(scores, key) for key in keys}
 
 
 def _same_spectrum(a: Recorded, b: Recorded) -> bool:
-    first, second = (np.array(study.document["pca"]["eigenvalues"]) for study in (a, b))
+    first, second = (np.array(study.outcome.pca.eigenvalues) for study in (a, b))
     return first.shape == second.shape and np.allclose(first, second, 0, TOLERANCE * first[0])
 
 
@@ -144,7 +146,7 @@ def _subspace(a: Recorded, b: Recorded) -> Subspace | None:
     A, B = (study.eigenvectors[~study.eigenvectors.index.duplicated()] for study in (a, b))
     shared = A.index.intersection(B.index)
     # As many components as columns span everything, and would agree whatever the data.
-    k = min(len(shared) - 1, *(study.document["pca"]["components"] for study in (a, b)))
+    k = min(len(shared) - 1, *(study.outcome.pca.components for study in (a, b)))
 
     def angle(count: int) -> float:
         # Cut down to the shared columns, the eigenvectors are no longer orthonormal.

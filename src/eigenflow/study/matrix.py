@@ -1,7 +1,8 @@
 """A matrix: one study for each combination of tables, scalers and models, and their summary."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
+from dataclasses import dataclass
 from itertools import compress, product
 from math import prod
 from typing import Any
@@ -12,6 +13,7 @@ from eigenflow.config import Config, Matrix
 from eigenflow.config.files import load_config
 from eigenflow.errors import InputError
 from eigenflow.sources.addresses import default_name
+from eigenflow.study.outcome import Outcome
 
 MAX_CELLS = 1000
 
@@ -25,8 +27,8 @@ class Cell:
     name: str
     data: str
     scaler: str
-    study: dict[str, Any] | None
-    """`Result.to_dict()`, or `None` if the study failed."""
+    study: Outcome | None
+    """`None` if the study failed."""
     error: str | None = None
     bad_input: bool = False
     """Whether the error was the table's or the config's fault."""
@@ -49,8 +51,7 @@ class Summary:
     @property
     def headline(self) -> str:
         outcomes = Counter(
-            cell.study.get("verdict", "PCA alone") if cell.study else "failed"
-            for cell in self.cells
+            (cell.study.verdict or "PCA alone") if cell.study else "failed" for cell in self.cells
         )
         counts = ", ".join(f"{outcome} {count}" for outcome, count in outcomes.most_common())
         return f"{len(self.cells)} {'study' if len(self.cells) == 1 else 'studies'}: {counts}"
@@ -83,7 +84,8 @@ class Summary:
 
     def to_dict(self) -> dict[str, Any]:
         """The document that `eigenflow run --json` prints for a matrix."""
-        return asdict(self) | {"headline": self.headline, "cells": list(map(asdict, self.cells))}
+        cells = [vars(cell) | {"study": cell.study and cell.study.to_dict()} for cell in self.cells]
+        return vars(self) | {"headline": self.headline, "cells": cells}
 
     def __repr__(self) -> str:
         return f"{self.headline}\n{self.overview().to_string(index=False)}"
@@ -107,9 +109,9 @@ def expand(config: Config) -> list[Config]:
     if not (matrix.data or config.data):
         raise InputError("This matrix names no table. List some under matrix.data, or pass --data.")
     axes: dict[str, dict[str, Any]] = {
-        "data": _labelled_tables(matrix.data),
+        "data": _labelled(matrix.data, default_name),
         "scaler": {scaler: scaler for scaler in matrix.scaler},
-        "models": {"+".join(models) or "default": models for models in matrix.models},
+        "models": _labelled(matrix.models, lambda models: "+".join(models) or "default"),
     }
     axes = {key: values for key, values in axes.items() if values}
     if (count := prod(map(len, axes.values()))) > MAX_CELLS:
@@ -128,13 +130,14 @@ def expand(config: Config) -> list[Config]:
     ]
 
 
-def _labelled_tables(tables: list[str]) -> dict[str, Any]:
-    """Each table under its name, numbered by its place in the list where names repeat."""
-    names = {data: default_name(data) for data in tables}
-    counts = Counter(names.values())
+def _labelled(entries: list[Any], label: Callable[[Any], str]) -> dict[str, Any]:
+    """Each entry once under its label, numbered by its place in the list where labels repeat."""
+    distinct = [entry for place, entry in enumerate(entries) if entry not in entries[:place]]
+    names = list(map(label, distinct))
+    counts = Counter(names)
     return {
-        name if counts[name] == 1 else f"{name} #{place}": data
-        for place, (data, name) in enumerate(names.items(), start=1)
+        name if counts[name] == 1 else f"{name} #{place}": entry
+        for place, (name, entry) in enumerate(zip(names, distinct, strict=True), start=1)
     }
 
 
@@ -142,8 +145,8 @@ def _rows(cell: Cell) -> list[dict[str, Any]]:
     row = {"study": cell.name, "data": cell.data, "scaler": cell.scaler, "error": cell.error}
     if not (study := cell.study):
         return [row | {"verdict": "failed"}]
-    row |= {"run_id": study["run_id"], "metric": study["metric"]}
-    rows = [row | {"model": name} | entry for name, entry in study["models"].items()]
-    for name, error in study.get("failed", {}).items():
+    row |= {"run_id": study.run_id, "metric": study.metric}
+    rows = [row | {"model": name} | dict(scores) for name, scores in study.models.items()]
+    for name, error in study.failed.items():
         rows.append(row | {"model": name, "verdict": "failed", "error": error})
-    return rows or [row | {"components": study["pca"]["components"]}]
+    return rows or [row | {"components": study.pca.components}]

@@ -6,17 +6,25 @@ from sklearn import config_context
 from sklearn.pipeline import Pipeline
 
 from eigenflow.arms import preprocessing as preprocess
+from eigenflow.config import Config
 from eigenflow.evaluation.plan import Plan, plan_study
 from eigenflow.evaluation.records import Design
 from eigenflow.pca.decompose import decompose, from_moments
 from eigenflow.pca.spectrum import Spectrum
 from eigenflow.shipping import fitting as pipelines
+from eigenflow.streaming import intake
 from eigenflow.streaming.fitted import placeholder_rows, with_spectrum
 from eigenflow.streaming.records import StreamedDesign, StreamedTable
 from eigenflow.tables.records import Table
 
 FOLD_CORES = 2
 """Unless the config sets `workers`, so that memory does not grow with the machine."""
+
+
+def preflight(config: Config) -> None:
+    """Raise at once what a study would raise later, where that is cheap to find out."""
+    if table := intake.preflight(config):
+        plan_study(table)
 
 
 def prepare(table: Table) -> tuple[Plan, Design]:

@@ -1,4 +1,8 @@
-"""The MLflow store inside the home: created whole, upgraded with a backup, and free to move."""
+"""The MLflow store inside the home: created whole, upgraded with a backup, and free to move.
+
+MLflow has no public way to move a store or to serve one in-process. Its private names and all SQL
+on its tables are kept to this module.
+"""
 
 import json
 import os

@@ -1,7 +1,6 @@
 """Read back what `contents` wrote."""
 
 import io
-import json
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +9,7 @@ from mlflow.entities import Run
 
 from eigenflow.runtime.home import folder, replacing
 from eigenflow.study.difference import Recorded
+from eigenflow.study.outcome import Outcome
 from eigenflow.tracking.store import Store
 from eigenflow.tracking.studies import read_file, require_finished
 
@@ -19,7 +19,7 @@ def recall(store: Store, study: Run) -> Recorded:
     vectors = io.BytesIO(read_file(store, study, "tables/eigenvectors.csv"))
     return Recorded(
         run_id=study.info.run_id,
-        document=json.loads(read_file(store, study, "study.json")),
+        outcome=Outcome.model_validate_json(read_file(store, study, "study.json")),
         settings=yaml.safe_load(read_file(store, study, "config.yaml")),
         versions={
             key.removeprefix("version."): value

@@ -59,7 +59,7 @@ def write_summary(
             for name, content in files.items():
                 Path(scratch, name).write_text(content, encoding="utf-8")
             client.log_artifacts(run_id, scratch)
-        for member in (run_id, *(cell.study["run_id"] for cell in summary.cells if cell.study)):
+        for member in (run_id, *(str(cell.study.run_id) for cell in summary.cells if cell.study)):
             client.set_tag(member, MATRIX, run_id)
         client.set_terminated(run_id)
     return summary
@@ -69,7 +69,7 @@ def as_markdown(summary: Summary) -> str:
     """The overview, with a link to each study, and why any failed."""
     table = summary.overview().map(as_text)
     if "run" in table:
-        urls = {cell.study["run_id"][:8]: cell.study["url"] for cell in summary.cells if cell.study}
+        urls = {str(c.study.run_id)[:8]: c.study.url for c in summary.cells if c.study}
         table["run"] = [run and f"[{run}]({urls[run]})" for run in table["run"]]
     table = table.add_suffix("&emsp;") + "&emsp;"  # MLflow's tables have no padding.
     lines = [f"**{summary.headline}**", "", as_table(table), ""]
