@@ -35,3 +35,11 @@ def test_nothing_heavy_is_imported(save):
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "pandas" in imported
     assert not imported & {"sklearn", "scipy", "requests", "prefect", "mlflow"}
+
+
+def test_duplicates_and_the_range_of_dates_are_shown(save, tmp_path):
+    table = save("day,y\n" + "31/01/2024,a\n29/02/2024,b\n" * 2)
+    (tmp_path / "study.yaml").write_text(f"data: {table}\nsteps: [dates]\n")
+    output = inspect(tmp_path / "study.yaml")
+    assert "2024-01-31 to 2024-02-29" in output
+    assert "2 row(s) repeat an earlier row" in output

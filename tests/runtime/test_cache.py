@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from eigenflow.runtime import cache
@@ -20,3 +22,11 @@ def test_the_cache_is_bounded(entries, monkeypatch):
     for key in "abcde":
         cache.remembered(key, lambda: bytes(1000))
     assert len(list(entries.iterdir())) == 2
+
+
+def test_a_draft_is_deleted_only_once_it_is_abandoned(tmp_path):
+    for name in (".draft-busy", ".draft-abandoned", "entry"):
+        (tmp_path / name).write_text("content")
+    os.utime(tmp_path / ".draft-abandoned", (0, 0))
+    cache.evict(tmp_path, max_bytes=1)
+    assert [path.name for path in tmp_path.iterdir()] == [".draft-busy"]

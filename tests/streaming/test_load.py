@@ -123,6 +123,7 @@ def test_inspect_reports_all_rows(tmp_path):
     folder = save(frame := awkward(), tmp_path)
     shown = CliRunner().invoke(commands, [str(folder), "--json", "--stream"])
     assert json.loads(shown.stdout)["rows"] == len(frame)
+    assert json.loads(shown.stdout)["findings"][0]["code"] == "streamed"
     assert json.loads(shown.stdout)["missing"]["late"] == frame["late"].isna().sum()
 
 

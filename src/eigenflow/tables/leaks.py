@@ -52,7 +52,7 @@ def formula(columns: Sequence[Column], target: Column) -> list[Finding]:
         return []
     names = tuple(numbers[j].name for j in usable[np.abs(weights) > 1e-4])
     message = (
-        f"{listing(names)} add up exactly to the target {target.name!r} (allowing for weights), so "
+        f"{listing(names)} add up exactly to the target {target.name!r} (allowing for factors), so "
         "scores will flatter. If they are unknown when you predict, leave them out with --drop."
     )
     return [Finding("target-sum", message, names, attention=True)]
