@@ -38,14 +38,15 @@ def as_guest() -> Iterator[None]:
 def _restored() -> Iterator[None]:
     settings = NO_TELEMETRY | ({} if sys.platform == "darwin" else _OPENMP)
     with environment(settings), warnings.catch_warnings(), ExitStack() as stack:
-        if not {"prefect.main", "mlflow"} <= sys.modules.keys():
-            stack.enter_context(_loggers_kept())
+        if pending := {name for name in ("prefect.main", "mlflow") if name not in sys.modules}:
+            stack.enter_context(_loggers_kept(pending))
+        if "prefect.main" in pending:
             stack.enter_context(_handlers_kept_open())
         yield
 
 
 @contextmanager
-def _loggers_kept() -> Iterator[None]:
+def _loggers_kept(modules: set[str]) -> Iterator[None]:
     """Importing Prefect or MLflow configures their own loggers, which stays, and other people's."""
     root = logging.root
     others = [
@@ -61,7 +62,8 @@ def _loggers_kept() -> Iterator[None]:
         for handler in root.handlers:
             if handler not in known and type(handler).__module__.startswith("prefect"):
                 logging.getLogger("prefect").addHandler(handler)  # For the caller's own flows.
-        for logger, level, handlers, propagate, disabled in before:
+        imported = any(name in sys.modules for name in modules)  # Else any change is the caller's.
+        for logger, level, handlers, propagate, disabled in before if imported else ():
             logger.handlers, logger.propagate, logger.disabled = handlers, propagate, disabled
             if logger.level != level:
                 logger.setLevel(level)
