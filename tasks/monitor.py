@@ -19,7 +19,7 @@ from eigenflow.tasks.notify import notify
 from eigenflow.tasks.policy import step
 from eigenflow.tracking import history, registry, studies, tags
 from eigenflow.tracking.history import Past
-from eigenflow.tracking.loading import load
+from eigenflow.tracking.loading import recommended_uri
 from eigenflow.tracking.markdown import as_text
 from eigenflow.tracking.store import Store, connect
 
@@ -156,7 +156,7 @@ def settle(run_id: str, config: Config) -> Settled:
 @step("settle", "Updating the history")
 def _apply(run_id: str) -> Settled:
     with connect(sweep=False) as store:
-        study = store.client.get_run(run_id)
+        study = studies.find_run(store, run_id)
         found = Review.from_bytes(studies.read_file(store, study, history.REVIEW))
         history.log_history(store, study, found.metrics)
         notes = found.notes | _promote(store, run_id, found)
@@ -169,16 +169,16 @@ def _apply(run_id: str) -> Settled:
 @step("close")
 def _close(run_id: str) -> None:
     with connect(sweep=False) as store:
-        store.client.set_tag(run_id, history.SETTLED, "true")
+        history.mark_settled(store, run_id)
 
 
 def _promote(store: Store, run_id: str, found: Review) -> dict[str, str]:
     if not found.register:
         return {}
-    version = registry.register(store, found.register, load(store, run_id).uri)
+    version = registry.register(store, found.register, recommended_uri(store, run_id))
     reason = found.notes["champion"]
     reason = registry.apply_decision(store, version, found.promote, reason, found.against)
-    store.client.set_tag(run_id, history.CHAMPION, reason)
+    history.note_champion(store, run_id, reason)
     return {"champion": reason}
 
 

@@ -23,7 +23,9 @@ def test_a_foreign_function_is_refused_though_the_folder_trusts_it(study, tmp_pa
     pipeline = make_pipeline(FunctionTransformer(function), *fit_pca_pipeline(study.table, 2))
     packaging.save(pipeline, study.table, Model(), tmp_path)
     assert function.__name__ in (tmp_path / "MLmodel").read_text()
-    with pytest.raises(InputError, match=f"{function.__name__}, which no pipeline"):
+    with pytest.raises(
+        InputError, match=f"{function.__name__}. (Nothing was imported|Eigenflow unpickles nothing)"
+    ):
         unpacking.read(tmp_path)
 
 
@@ -36,7 +38,7 @@ def test_a_file_that_is_no_skops_file_is_refused(folder):
 
 @pytest.mark.parametrize(
     ("card", "message"),
-    [("flavors: {}", "did not log this model"), ("metadata: {eigenflow: {format: 2}}", "Upgrade")],
+    [("flavors: {}", "did not log this model"), ("metadata: {eigenflow: {format: 3}}", "Upgrade")],
 )
 def test_another_tools_model_or_a_newer_one_is_refused(folder, card, message):
     (folder / "MLmodel").write_text(card)

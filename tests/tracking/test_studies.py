@@ -39,8 +39,8 @@ def test_latest_passes_over_an_unfinished_study(store, study):
 
 
 def test_a_newer_format_is_refused(store):
-    with pytest.raises(InputError, match=r"has format 2.*Upgrade"):
-        find_study(store, blank_study(store, "2"))
+    with pytest.raises(InputError, match=r"has format 3.*Upgrade"):
+        find_study(store, blank_study(store, str(tags.FORMAT_VERSION + 1)))
 
 
 def test_files_are_read_and_an_absent_one_is_named(store, study):

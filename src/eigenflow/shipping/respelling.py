@@ -1,64 +1,160 @@
-"""A first step for served pipelines, which get their cells without the gate's tidying.
+"""A first step for pipelines that get their cells without the gate's tidying.
 
 pandas and JSON turn the category "2" into a number, keep the space before " Private", and leave
-"?" as it is. Without this step, each would pass silently for an unseen category.
+"?" as it is. The step gives the study's raw features back: the schema's columns in order, numbers
+as float64, categories as Python strings, NaN for a missing value, and the caller's index. Each
+cell is read by itself, so a row's answer depends on no other row.
 """
 
-from collections import defaultdict
+import re
+from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any
+from functools import partial
+from operator import itemgetter
 
 import numpy as np
-from sklearn.compose import make_column_transformer
-from sklearn.impute import SimpleImputer
-from sklearn.pipeline import Pipeline, make_pipeline
+import pandas as pd
+from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from eigenflow.arms.quiet import quiet
-from eigenflow.evaluation.fast.encoding import GAP
-from eigenflow.tables.records import Table
+from eigenflow.shipping.calls import Call, chain, method, select, side_by_side, transformer
+from eigenflow.shipping.parts import estimators_in
+from eigenflow.tables.cells import GAPS, NUMERIC_GAPS
+from eigenflow.tables.records import Schema, Table
 
 STEP = "respell"
-FUNCTIONS = ("numpy.asarray", "numpy.strings.strip")
-"""All that the step calls, for a loader to trust."""
+COMPONENTS = "components"
+"""The step that holds a pipeline which only transforms, to give its output the caller's index."""
 
-_GAPS = ("", " ", "?")
-_COMMONEST = 100
-"""Categories per column that get their other spellings. Each costs a step; rare ones are pooled."""
-
-Aliases = tuple[tuple[str, str], ...]
+_COMMONEST = 1000
+"""Categories per column that get their other spellings. Each costs a pass over the column."""
+_NUMBER = r"^[-+]?[\d.]+(?:[eE][-+]?\d+)?$"
+_DAY_MICROSECONDS = 86_400e6
+_DATE_UNITS = {"spreadsheet": (25_569, 1), "seconds": (0, 86_400), "milliseconds": (0, 86_400e3)}
+"""The number that stands for 1970-01-01, and the length of a day."""
 
 
 def with_respelling(pipeline: Pipeline, table: Table) -> Pipeline:
-    """`pipeline` behind the step, unless the table is all numbers and has no gaps."""
-    schema, gaps = table.schema, table.features.isna().any()
-    alike: dict[Aliases, list[str]] = defaultdict(list)
-    for name in schema.categorical:
-        alike[_aliases(table, name)].append(name)
-    branches = [(_for_labels(aliases), names) for aliases, names in alike.items()]
-    if gapped := [name for name in schema.numeric if gaps[name] or schema.missing]:
-        branches.append((_for_numbers(schema.missing), gapped))
-    if not branches:
-        return pipeline
-    step = make_column_transformer(
-        *branches, remainder="passthrough", verbose_feature_names_out=False
+    """`pipeline` behind the step. The two share their fitted parts."""
+    steps = pipeline.steps
+    if not hasattr(pipeline, "predict"):
+        # Of a union's output, only an array gets the index of its input.
+        array = FunctionTransformer(np.asarray, feature_names_out="one-to-one")
+        array.fit(pd.DataFrame(columns=pipeline[-1].get_feature_names_out()))
+        inner = Pipeline([*steps, ("array", array)])
+        # Set while it is empty, or the setting would reach the steps inside.
+        union = FeatureUnion([], verbose_feature_names_out=False).set_output(transform="pandas")
+        steps = [(COMPONENTS, union.set_params(transformer_list=[("pca", inner)]))]
+    for part in estimators_in(steps):
+        if hasattr(part, "set_output"):
+            # Else the caller's `set_config` decides, and steps fitted on arrays get frames whose
+            # indexes differ. `set_output` would also overrule what the user set on inner steps.
+            vars(part).setdefault("_sklearn_output_config", {}).setdefault("transform", "default")
+    columns = table.schema.columns
+    step = transformer(_features(table), columns).fit(pd.DataFrame(columns=list(columns)))
+    return Pipeline([(STEP, step), *steps])
+
+
+def _features(table: Table) -> Call:
+    schema, kinds = table.schema, []
+    if numeric := [name for name in schema.numeric if name not in schema.dates]:
+        kinds.append(chain(select(numeric), _numbers(schema)))
+    if schema.categorical:
+        kinds.append(chain(select(schema.categorical), _categories(table)))
+    kinds += [chain(select([name]), _days(name, schema)) for name in schema.dates]
+    read = chain(side_by_side(*kinds), select(schema.columns)) if kinds[1:] else kinds[0]
+    # An array's columns are 0, 1, ..., which the gate names "0", "1", ...
+    return chain(pd.DataFrame, method("add_prefix", ""), read)
+
+
+def _numbers(schema: Schema) -> Call:
+    codes = [float(number) for text in schema.missing for number in _parsed(text)[:1]]
+    words = {
+        _any_of([*NUMERIC_GAPS, *schema.missing]): "nan",
+        r"(?i)^\s*true\s*$": "1",
+        r"(?i)^\s*false\s*$": "0",
+    }
+    return chain(
+        # To plain NumPy types, by blocks: a wide frame of floats is never visited cell by cell.
+        method("apply", np.asarray, 0, True),
+        method("fillna", np.nan),
+        method("infer_objects"),
+        method("replace", regex=words),
+        method("astype", "float64"),
+        method("replace", [np.inf, -np.inf, *codes], np.nan),
     )
-    step.set_output(transform="pandas")
-    for branch, _ in branches:
-        branch[:-1].set_output(transform="default")
-    with quiet():
-        step.fit(table.features.head(1).astype(object))
-    return Pipeline([(STEP, step), *pipeline.steps])
 
 
-def without_respelling(pipeline: Pipeline) -> Pipeline:
-    return pipeline[1:] if STEP in pipeline.named_steps else pipeline
+def _categories(table: Table) -> Call:
+    schema = table.schema
+    missing = _missing_spellings(schema)
+    everywhere = missing.difference(*schema.levels.values())
+    aliases = {}
+    for name, levels in schema.levels.items():
+        meant: dict[str, str | float] = dict.fromkeys(missing - everywhere, np.nan)
+        for level in reversed(table.features[name].value_counts().index[:_COMMONEST]):
+            meant |= dict.fromkeys(map(str, _parsed(level)), level)
+        if own := {text: meant[text] for text in sorted(meant.keys() - set(levels))}:
+            aliases[name] = own
+    respelled = [method("replace", aliases)] if aliases else []
+    return chain(_as_text(everywhere), *respelled, method("astype", "object"))
 
 
-def parsed(text: str) -> list[bool | int | float]:
+def _days(name: str, schema: Schema) -> Call:
+    """Days since 1970 in UTC, from one column of dates."""
+    day, month = (r"\1", r"\2") if schema.dates[name] else (r"\2", r"\1")
+    fields = r"^(\d\d?)[-/.](\d\d?)[-/.]"
+    # pandas reads day-first dates only where they could not be month-first. It takes a bare number
+    # for a year and "now" for a date, and puts a bare time on today.
+    rewritings = {
+        fields + r"(\d{4})\b": rf"\3-{month}-{day}",
+        fields + r"(69|[7-9]\d)\b": rf"19\3-{month}-{day}",
+        fields + r"(\d\d)\b": rf"20\3-{month}-{day}",
+        r" (\d\d?)\.(\d\d)\.(\d\d)$": r" \1:\2:\3",
+        r"^(\d\d?:\d\d)": r"1970-01-01 \1",
+        r"^(\d{4})(\d\d)(\d\d)(?:\.0)?$": r"\1-\2-\3",
+        rf"({_NUMBER}|^\D+$|^\d{{4}}-(?:1[3-9]|[23]\d)-.*)": r"no date: \1",
+    }
+    days = chain(
+        *(method("str.replace", pat=old, repl=new, regex=True) for old, new in rewritings.items()),
+        partial(pd.to_datetime, format="mixed", utc=True),
+        method("astype", "datetime64[us, UTC]"),
+        method("astype", "int64"),
+        method("replace", np.iinfo(np.int64).min, np.nan),  # NaT.
+        method("div", _DAY_MICROSECONDS),
+    )
+    if unit := _DATE_UNITS.get(schema.date_units.get(name, "")):
+        numbers = partial(pd.to_numeric, errors="coerce")
+        either = side_by_side(
+            chain(numbers, method("sub", unit[0]), method("div", unit[1])),
+            chain(method("replace", regex=_NUMBER, value=np.nan), days),
+        )
+        days = chain(either, method("max", axis=1))
+    text = _as_text(_missing_spellings(schema) | set(NUMERIC_GAPS))
+    return chain(text, itemgetter(name), days, method("to_frame", name))
+
+
+def _as_text(missing: Iterable[str]) -> Call:
+    return chain(
+        method("astype", "str"),
+        method("apply", method("str.strip", to_strip=None)),
+        method("replace", np.array(sorted(missing)), np.nan),
+    )
+
+
+def _missing_spellings(schema: Schema) -> set[str]:
+    own = (str(form) for text in schema.missing for form in (text.strip(), *_parsed(text)))
+    return {*GAPS, *own}
+
+
+def _any_of(texts: Iterable[str]) -> str:
+    return rf"^\s*(?:{'|'.join(re.escape(text.strip()) for text in texts)})\s*$"
+
+
+def _parsed(text: str) -> list[bool | int | float]:
     """What pandas or JSON may take `text` for.
 
-    >>> parsed("01"), parsed("TRUE"), parsed("red")
+    >>> _parsed("01"), _parsed("TRUE"), _parsed("red")
     ([1.0, 1], [True], [])
     """
     if text.lower() in ("true", "false"):
@@ -67,42 +163,3 @@ def parsed(text: str) -> list[bool | int | float]:
         if np.isfinite(number := float(text)):
             return [number, int(number)] if number.is_integer() else [number]
     return []
-
-
-def _aliases(table: Table, name: str) -> Aliases:
-    """Each spelling that is no category of this column, with the category that it stands for."""
-    aliases: dict[str, str] = {}
-    for text in (*_GAPS, *table.schema.missing):
-        aliases |= dict.fromkeys([text.strip(), *map(str, parsed(text))], GAP)
-    for level in table.features[name].value_counts().index[:_COMMONEST]:
-        aliases |= dict.fromkeys(map(str, parsed(level)), level)
-    known = set(table.schema.levels[name])
-    return tuple(sorted(pair for pair in aliases.items() if pair[0] not in known))
-
-
-def _for_labels(aliases: Aliases) -> Pipeline:
-    return make_pipeline(
-        _replace(np.nan, GAP),
-        _replace(None, GAP),
-        _call(np.asarray, dtype="str"),
-        _call(np.strings.strip),
-        _call(np.asarray, dtype="object"),
-        *(_replace(alias, level) for alias, level in aliases),
-    )
-
-
-def _for_numbers(missing: tuple[str, ...]) -> Pipeline:
-    """Gaps become the text "nan", which the next step reads as a number again."""
-    codes = (number for text in missing for number in parsed(text)[:1])
-    return make_pipeline(*(_replace(gap, "nan") for gap in (np.nan, *_GAPS, *missing, *codes)))
-
-
-def _replace(old: Any, new: str) -> SimpleImputer:
-    """The only stock part that swaps one value for another."""
-    return SimpleImputer(
-        missing_values=old, strategy="constant", fill_value=new, keep_empty_features=True
-    )
-
-
-def _call(function: Any, **arguments: str) -> FunctionTransformer:
-    return FunctionTransformer(function, kw_args=arguments, feature_names_out="one-to-one")

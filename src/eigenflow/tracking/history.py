@@ -12,6 +12,7 @@ import yaml
 from mlflow.entities import Metric, Run
 
 from eigenflow.config import Config
+from eigenflow.config.trust import package
 from eigenflow.errors import EigenflowError, InputError
 from eigenflow.evaluation.records import Verdict
 from eigenflow.monitoring.reference import DriftReference, ReferenceStudy
@@ -89,7 +90,7 @@ def recall(
     store: Store, study: Run, config: Config, kind: Kind, name: str, model: str = ""
 ) -> ReferenceStudy:
     """A study's memory, with `model` or else the study's own pipeline of this kind."""
-    loaded = load(store, model or study.info.run_id, kind)
+    loaded = load(store, model or study.info.run_id, kind, _trusted(config))
     return ReferenceStudy(name, loaded.pipeline, loaded.schema, _memory(store, study, config))
 
 
@@ -122,6 +123,19 @@ def log_history(store: Store, study: Run, own: dict[str, float]) -> None:
     store.client.log_batch(study.info.run_id, metrics, synchronous=True)
 
 
+def note_champion(store: Store, run_id: str, reason: str) -> None:
+    store.client.set_tag(run_id, CHAMPION, reason)
+
+
+def mark_settled(store: Store, run_id: str) -> None:
+    store.client.set_tag(run_id, SETTLED, "true")
+
+
+def _trusted(config: Config) -> set[str]:
+    """A schedule runs the code that its own config names in any case."""
+    return {*map(package, config.import_paths()), *config.trust}
+
+
 def _past(store: Store, schedule: str, experiment_id: str) -> Past:
     mine = f"tags.`{SCHEDULE}` = '{schedule}' AND attributes.status = 'FINISHED'"
     # A catch-up run starts, by its record, when it was due. Runs end in their true order.
@@ -140,7 +154,8 @@ def _memory(store: Store, study: Run, config: Config) -> DriftReference:
         except EigenflowError:
             continue
         if table.digest == study.data.tags[tags.DIGEST]:
-            memory = DriftReference.of(table, load(store, run_id, "transform").pipeline)
+            pca = load(store, run_id, "transform", _trusted(config)).pipeline
+            memory = DriftReference.of(table, pca)
             with tempfile.TemporaryDirectory() as scratch:
                 Path(scratch, name).write_bytes(memory.to_bytes())
                 store.client.log_artifacts(run_id, scratch, inside)

@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -36,19 +37,21 @@ class Loaded:
     """`models:/ID` of the logged model, or the folder that it was read from."""
 
 
-def load(store: Store, model: str, kind: Kind = "predict") -> Loaded:
+def load(store: Store, model: str, kind: Kind = "predict", trust: Collection[str] = ()) -> Loaded:
     """The pipeline that a run, a model URI, a folder, `NAME@alias`, `NAME/3` or `NAME` stands for.
 
     A study stands for its recommended pipeline, or to transform for its `pca` pipeline. Any other
-    model transforms by its own PCA step, or by its study's where it has none.
+    model transforms by its own PCA step, or by its study's where it has none. `trust` names the
+    packages, beyond the stock ones, whose code it may import.
     """
     folder = Path(model).expanduser()
     if (folder / "MLmodel").is_file():
-        package, uri = unpacking.read(folder), str(folder)
+        package, uri = unpacking.read(folder, trust), str(folder)
         run_id = package.run_id
     else:
         logged = _find(store, model.strip(), kind)
-        package, uri, run_id = _download(store, logged), logged.model_uri, logged.source_run_id
+        package = _download(store, logged, trust)
+        uri, run_id = logged.model_uri, logged.source_run_id
     if kind == "predict":
         if not hasattr(package.pipeline, "predict"):
             raise InputError(f"{model} is PCA alone and predicts nothing. Use transform.")
@@ -59,7 +62,12 @@ def load(store: Store, model: str, kind: Kind = "predict") -> Loaded:
         study = studies.find_study(store, str(run_id))
     except InputError as error:
         raise InputError(f"{model} has no PCA step, so its study's is needed. {error}") from None
-    return load(store, study.info.run_id, kind)
+    return load(store, study.info.run_id, kind, trust)
+
+
+def recommended_uri(store: Store, run_id: str) -> str:
+    """Of a study's recommended pipeline, which is not loaded."""
+    return str(_of_run(store, run_id, "predict").model_uri)
 
 
 def _find(store: Store, model: str, kind: Kind) -> LoggedModel:
@@ -128,7 +136,7 @@ def _registered(store: Store, text: str) -> ModelVersion | None:
     return store.client.get_model_version(name, str(number))
 
 
-def _download(store: Store, logged: LoggedModel) -> unpacking.Package:
+def _download(store: Store, logged: LoggedModel, trust: Collection[str]) -> unpacking.Package:
     artifacts = get_artifact_repository(logged.artifact_location, tracking_uri=store.uri)
     if not set(unpacking.FILES) <= {entry.path for entry in artifacts.list_artifacts("")}:
         raise InputError(
@@ -137,4 +145,4 @@ def _download(store: Store, logged: LoggedModel) -> unpacking.Package:
     with tempfile.TemporaryDirectory() as scratch:
         for name in unpacking.FILES:
             artifacts.download_artifacts(name, scratch)
-        return unpacking.read(Path(scratch))
+        return unpacking.read(Path(scratch), trust)

@@ -1,6 +1,6 @@
 """The tags that give Eigenflow's runs their meaning. They are part of the stored format."""
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 FORMAT = "eigenflow.format"
 KIND = "eigenflow.kind"

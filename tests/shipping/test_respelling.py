@@ -1,0 +1,149 @@
+"""A row's answer depends on that row alone."""
+
+import mlflow.pyfunc
+import mlflow.sklearn
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from mlflow.models import Model
+from rows import ROWS, arrangements, as_studied
+from shipped import customers, fitted
+from sklearn import config_context
+from sklearn.base import clone
+from sklearn.dummy import DummyRegressor
+from sklearn.pipeline import Pipeline
+
+from eigenflow.shipping import packaging
+from eigenflow.shipping.respelling import with_respelling
+
+SMALL = {"forest": {"n_estimators": 3}, "boosting": {"max_iter": 3}}
+MODELS = ["linear", "knn", "svm", "tree", "forest", "boosting", "naive-bayes"]
+
+
+def respell(table):
+    return with_respelling(Pipeline([("model", DummyRegressor())]), table)[0]
+
+
+@pytest.fixture(scope="module")
+def studies():
+    def study(target, models):
+        options = {"hyperparameters": SMALL, "categorical": "tier", "bypass": "visits"}
+        return fitted(customers(ROWS), target=target, models=models, **options)
+
+    return {"plan": study("plan", MODELS), "income": study("income", MODELS[:-1])}
+
+
+@pytest.fixture(scope="module")
+def step(studies):
+    return respell(studies["plan"][0].table)
+
+
+@settings(max_examples=60)
+@given(arrangements(), st.sampled_from(["default", "pandas"]))
+def test_the_step_gives_the_studys_raw_features(studies, step, arranged, output):
+    places, rows = arranged
+    expected = as_studied(studies["plan"][0].table).iloc[places].set_axis(rows.index)
+    with config_context(transform_output=output):
+        pd.testing.assert_frame_equal(step.transform(rows), expected)
+
+
+@pytest.mark.parametrize(
+    ("target", "name"),
+    [("plan", "pca"), *(("plan", m) for m in MODELS), *(("income", m) for m in MODELS[:-1])],
+)
+def test_mlflows_loaders_answer_each_row_by_itself(studies, tmp_path, target, name):
+    result, shipment = studies[target]
+    pipeline = shipment.pca if name == "pca" else shipment.models[name]["with_pca"]
+    job = "transform" if name == "pca" else "predict"
+    expected = np.asarray(getattr(pipeline, job)(as_studied(result.table)))
+    packaging.save(pipeline, result.table, Model(), tmp_path)
+    served, own = mlflow.pyfunc.load_model(str(tmp_path)), mlflow.sklearn.load_model(str(tmp_path))
+
+    @settings(max_examples=5)
+    @given(arrangements(steady="income"), st.sampled_from(["default", "pandas"]))
+    def check(arranged, output):
+        places, rows = arranged
+        with config_context(transform_output=output):
+            answers = served.predict(rows), getattr(own, job)(rows)
+        for answer in answers:
+            assert np.ravel(answer).tolist() == pytest.approx(expected[places].ravel().tolist())
+            if name == "pca":
+                assert list(answer) == ["PC1", "PC2"]
+                assert answer.index.equals(rows.index)
+
+    check()
+
+
+@pytest.mark.parametrize("blank", [None, np.nan, pd.NA, "", " ?", "n/a"])
+@pytest.mark.parametrize("dtype", [None, object, "category", "string"])
+def test_a_column_of_missing_values(step, blank, dtype):
+    rows = pd.DataFrame(blank, [7, 7], list(customers())).astype(dtype or {})
+    features = step.transform(rows)
+    assert features.dtypes.tolist() == [float] * 4 + [object] * 2
+    assert all(isinstance(cell, float) and np.isnan(cell) for cell in features.to_numpy().flat)
+
+
+def test_what_is_no_number_and_a_lacking_column_are_errors(step):
+    with pytest.raises(ValueError, match="12 apples"):
+        step.transform(customers().assign(visits="12 apples"))
+    with pytest.raises(KeyError, match="spend"):
+        step.transform(customers().drop(columns="spend"))
+
+
+def test_a_clone_refits_on_raw_columns_and_names_its_features(studies):
+    result, shipment = studies["income"]
+    whole = with_respelling(shipment.models["linear"]["with_pca"], result.table)
+    rows = customers(ROWS).sample(frac=1, random_state=0)
+    refitted = clone(whole).fit(rows, rows["income"])
+    np.testing.assert_allclose(refitted.predict(rows), whole.predict(rows))
+    assert refitted[:1].get_feature_names_out().tolist() == list(result.table.schema.columns)
+    assert len(whole[:-1].get_feature_names_out()) == 3
+    components = clone(with_respelling(shipment.pca, result.table)).fit_transform(rows)
+    assert list(components) == ["PC1", "PC2"]
+    assert components.index.equals(rows.index)
+
+
+def test_a_study_of_an_array_takes_arrays_and_integer_labels(tmp_path):
+    X = np.random.default_rng(0).normal(size=(60, 5))
+    X[:, 1], X[3, 2] = 1, np.nan  # The gate drops a constant column.
+    result, shipment = fitted(pd.DataFrame(X).assign(y=X[:, 0]), target="y", models="linear")
+    pipeline = shipment.models["linear"]["with_pca"]
+    expected = pipeline.predict(result.table.features)
+    packaging.save(pipeline, result.table, Model(), tmp_path)
+    whole = with_respelling(pipeline, result.table)
+    for model in (whole, clone(whole).fit(X, X[:, 0]), mlflow.pyfunc.load_model(str(tmp_path))):
+        for rows in (X, X.tolist(), pd.DataFrame(X).iloc[:, ::-1], pd.DataFrame(X).add_prefix("")):
+            np.testing.assert_allclose(model.predict(rows), expected)
+
+
+TIMES = pd.Series(pd.date_range("1999-01-02 06:30", periods=40, freq="2591h")).mask(
+    np.arange(40) == 3
+)
+SPELLINGS = {
+    **{
+        form: TIMES.dt.strftime(form)
+        for form in ("%d/%m/%Y %H:%M", "%m/%d/%y", "%d.%m.%y", "%Y-%m-%d", "%d %b %Y", "%H:%M")
+    },
+    "yyyymmdd": TIMES.dt.strftime("%Y%m%d").astype(float),
+    "seconds": (TIMES - pd.Timestamp(0)).dt.total_seconds(),
+    "spreadsheet": (TIMES - pd.Timestamp("1899-12-30")) / pd.Timedelta(days=1),
+    "typed": TIMES,
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_dates_become_the_studys_days(load, spelling):
+    frame = pd.DataFrame({"date": SPELLINGS[spelling], "x": np.sin(np.arange(40))})
+    table = load(frame, steps=["dates"])
+    step = respell(table)
+    assert list(table.schema.dates) == ["date"]
+    for rows in (frame[::-1], frame[:1], frame[3:4], frame.astype({"date": "category"})):
+        pd.testing.assert_frame_equal(step.transform(rows), table.features.loc[rows.index])
+    days = (TIMES - pd.Timestamp(0)) / pd.Timedelta(days=1)
+    zoned = TIMES.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")
+    for dates in (TIMES, TIMES.dt.strftime("%Y-%m-%dT%H:%M"), zoned):
+        np.testing.assert_allclose(step.transform(frame.assign(date=dates))["date"], days)
+    with pytest.raises(ValueError, match="no date: now"):
+        step.transform(frame.assign(date="now"))
