@@ -19,8 +19,7 @@ from sklearn.preprocessing import StandardScaler
 
 import eigenflow
 from benchmarks.measure import measure, show, table
-from eigenflow.arms import models
-from eigenflow.evaluation.plan import Plan, plan_study
+from eigenflow.evaluation.plan import Plan
 
 CORES = 2
 FEW = (2, 5, 10, 20)
@@ -60,7 +59,7 @@ def main(quick: bool = False) -> None:
         light = quick and row.model == "forest"
         settings = {"hyperparameters": {"forest": {"n_estimators": 5}}} if light else {}
         ours = measure(partial(_ours, frame, row.model, candidates, **settings), 1 if quick else 3)
-        peer = measure(partial(_peer, frame, plan_study(ours.value.table), candidates))
+        peer = measure(partial(_peer, frame, ours.value.plan, candidates))
         show(f"{row.title}, {rows:,} x {columns}, {len(candidates)} k", ours, peer, row.target)
         score = ours.value.to_dict()["models"][row.model]["with_pca"]
         print(f"{'':<4}score with PCA: {score:.4f} | peer {peer.value:.4f}")
@@ -75,19 +74,19 @@ def _ours(frame: pd.DataFrame, model: str, candidates: list[int], **settings: An
 
 def _peer(frame: pd.DataFrame, plan: Plan, candidates: list[int]) -> float:
     X, y = frame.drop(columns="y").to_numpy(), frame["y"].to_numpy()
-    model = models.build(plan.config.models[0], plan.config)
+    model = next(iter(plan.models.values())).estimator
     if model.get_params().get("solver") == "newton-cg":
         model = type(model)()
     pipeline = make_pipeline(StandardScaler(), PCA(), model)
     search = partial(GridSearchCV, pipeline, {"pca__n_components": candidates}, n_jobs=CORES)
-    outer = [(split.train, split.test) for split in plan.splits]
+    outer = [(split.train, split.test) for split in plan.folds.splits]
     scores = []
     with warnings.catch_warnings(action="ignore"):
         cross_val_score(make_pipeline(StandardScaler(), model), X, y, cv=outer, n_jobs=CORES)
         for index, (train, test) in enumerate(outer):
             inner = [
                 (train.searchsorted(split.train), train.searchsorted(split.test))
-                for split in plan.inner_splits(index)
+                for split in plan.folds.inner(index)
             ]
             scores.append(search(cv=inner).fit(X[train], y[train]).score(X[test], y[test]))
         search(cv=outer, refit=False).fit(X, y)
@@ -97,5 +96,5 @@ def _peer(frame: pd.DataFrame, plan: Plan, candidates: list[int]) -> float:
 def _warm_up() -> None:
     """Imports, and both sides' worker processes."""
     frame = table(200, 4)
-    plan = plan_study(_ours(frame, "boosting", [1, 2, 3, 4]).table)
+    plan = _ours(frame, "boosting", [1, 2, 3, 4]).plan
     _peer(frame, plan, [1])

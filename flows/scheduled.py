@@ -8,16 +8,17 @@ from prefect.states import Completed, Failed
 
 from eigenflow.config import Config
 from eigenflow.errors import EigenflowError
-from eigenflow.flows.study import examine
 from eigenflow.runtime.claims import claim
 from eigenflow.runtime.redaction import redact
 from eigenflow.schedules import credentials
 from eigenflow.schedules.deployments import FLOW, cover_missed, named
 from eigenflow.servers.prefect_runs import prefect_claims
+from eigenflow.study.sequence import examine
+from eigenflow.tasks.ingest import ingest
 from eigenflow.tasks.monitor import challenge, look_back, measure_changes, review, settle, unchanged
 from eigenflow.tasks.policy import flow
-from eigenflow.tasks.prepare import ingest
 from eigenflow.tasks.record import draw, record
+from eigenflow.tasks.study import TASKS, train
 
 
 @flow(name=FLOW)
@@ -37,13 +38,13 @@ def _repeat(config: Config) -> State[Any]:
     for run_id in past.unsettled:
         settle(run_id, config)
     table = ingest(config)
-    if message := unchanged(table, past):
+    if message := unchanged(table, config, past):
         return Completed(name="Unchanged", message=message)
 
-    changes = measure_changes(table, past)
-    result, shipment = examine(table)
-    added = review(result, shipment, past, changes, challenge(result, shipment))
-    tracked = record(result, shipment, draw(result, added.history), added.tags, added.files).tracked
+    changes = measure_changes(table, config, past)
+    result = train(examine(table, config, TASKS))
+    added = review(result, past, changes, challenge(result))
+    tracked = record(result, draw(result, added.history), added.tags, added.files).tracked
     assert tracked
     settled = settle(tracked.run_id, config)
     name = "Drifted" if settled.review.drift == "alarm" else "Completed"

@@ -4,13 +4,13 @@ from prefect.runtime import flow_run
 
 from eigenflow.config import Config
 from eigenflow.runtime.redaction import redact
-from eigenflow.study.result import Result, Shipment
-from eigenflow.tables.records import Table
-from eigenflow.tasks.models import conclude, evaluate, train
-from eigenflow.tasks.pca import manual_pca, sklearn_pca
+from eigenflow.study.checks import check_storable
+from eigenflow.study.result import Result
+from eigenflow.study.sequence import examine
+from eigenflow.tasks.ingest import ingest
 from eigenflow.tasks.policy import flow
-from eigenflow.tasks.prepare import ingest, preprocess
 from eigenflow.tasks.record import draw, record
+from eigenflow.tasks.study import TASKS, train
 
 
 def _run_name() -> str:
@@ -21,15 +21,6 @@ def _run_name() -> str:
 @flow(name="eigenflow-study", flow_run_name=_run_name)
 def study(config: Config) -> Result:
     """Compare each model with and without PCA on one table, and record the answer in MLflow."""
-    result, shipment = examine(ingest(config))
-    return record(result, shipment, draw(result))
-
-
-def examine(table: Table) -> tuple[Result, Shipment]:
-    """The steps between reading a table and recording the answer."""
-    plan, design = preprocess(table)
-    spectrum = manual_pca(design)
-    check = sklearn_pca(design, spectrum, plan.config.seed)
-    folds = evaluate(table, plan)
-    result = conclude(table, plan, design, spectrum, check, folds)
-    return result, train(result, plan)
+    check_storable(config)
+    result = train(examine(ingest(config), config, TASKS))
+    return record(result, draw(result))

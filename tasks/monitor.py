@@ -13,7 +13,7 @@ from eigenflow.monitoring.contest import Decision, contest
 from eigenflow.monitoring.reference import DriftReference
 from eigenflow.monitoring.review import Review
 from eigenflow.report.history import History, Point
-from eigenflow.study.result import Result, Shipment
+from eigenflow.study.result import Result
 from eigenflow.tables.records import Table
 from eigenflow.tasks.notify import notify
 from eigenflow.tasks.policy import step
@@ -46,9 +46,9 @@ def look_back(config: Config) -> Past:
 
 
 @step("unchanged")
-def unchanged(table: Table, past: Past) -> str | None:
+def unchanged(table: Table, config: Config, past: Past) -> str | None:
     """A message that points at the latest study, if this one would only repeat it."""
-    study = past.repeated_by(history.repeat_key(table.digest, table.config))
+    study = past.repeated_by(history.repeat_key(table.digest, config))
     if not study:
         return None
     with connect(sweep=False) as store:
@@ -63,19 +63,19 @@ def unchanged(table: Table, past: Past) -> str | None:
 
 
 @step("drift", "Measuring drift")
-def measure_changes(table: Table, past: Past) -> Changes | None:
+def measure_changes(table: Table, config: Config, past: Past) -> Changes | None:
     """`None` if this study is the first, and so becomes the reference."""
     with connect(sweep=False) as store:
-        reference = history.chosen_reference(store, table.config)
+        reference = history.chosen_reference(store, config)
         if not reference and past.studies:
             first = past.studies[0]
             name = f"study {first.info.run_id[:8]}"
-            reference = history.recall(store, first, table.config, "transform", name)
-    return compare_with(reference, table) if reference else None
+            reference = history.recall(store, first, config, "transform", name)
+    return compare_with(reference, table, config.seed) if reference else None
 
 
 @step("challenge", "Testing against the champion")
-def challenge(result: Result, shipment: Shipment) -> tuple[Decision, str | None] | None:
+def challenge(result: Result) -> tuple[Decision, str | None] | None:
     """The decision, and the version that it was reached against; `None` without `register`."""
     if not (name := result.config.register_as) or not result.comparison:
         return None
@@ -97,14 +97,12 @@ def challenge(result: Result, shipment: Shipment) -> tuple[Decision, str | None]
             return Decision(False, f"{stays} it cannot be tested fairly. {error}"), number
     if study.data.params.get("threshold") != str(result.config.threshold):
         return Decision(False, f"{stays} it was trained for another threshold."), number
-    model, arm = result.comparison.recommended
-    return contest(champion, shipment.models[model][arm], result), number
+    return contest(champion, result), number
 
 
 @step("review")
 def review(
     result: Result,
-    shipment: Shipment,
     past: Past,
     changes: Changes | None,
     outcome: tuple[Decision, str | None] | None,
@@ -128,12 +126,14 @@ def review(
         History(points, tuple(notes.values())),
         tags={
             history.SCHEDULE: history.schedule_id(result.config),
-            history.REPEAT_KEY: history.repeat_key(result.table.digest, result.table.config),
+            history.REPEAT_KEY: history.repeat_key(result.table.digest, result.config),
             history.DRIFT: found.drift,
         },
         files={
             history.REVIEW: found.to_bytes(),
-            history.MEMORY: DriftReference.of(result.table, shipment.pca).to_bytes(),
+            history.MEMORY: DriftReference.of(
+                result.table, result.pipelines.pca, result.config.seed
+            ).to_bytes(),
         },
     )
 

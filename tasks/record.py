@@ -8,7 +8,7 @@ from prefect.runtime import flow_run
 
 from eigenflow.report.page import Report, render
 from eigenflow.runtime.redaction import redact
-from eigenflow.study.result import Result, Shipment
+from eigenflow.study.result import Result
 from eigenflow.tasks.policy import step
 from eigenflow.tracking.markdown import as_table, as_text
 from eigenflow.tracking.registry import register
@@ -21,7 +21,6 @@ draw = step("report", "Drawing the report")(render)
 @step("record", "Recording in MLflow")
 def record(
     result: Result,
-    shipment: Shipment,
     report: Report,
     tags: dict[str, str] | None = None,
     files: dict[str, bytes] | None = None,
@@ -35,7 +34,7 @@ def record(
         files=files or {},
     )
     with connect(sweep=False) as store:  # A sweep would take our last attempt for abandoned.
-        tracked = write_study(store, result, shipment, report, origin)
+        tracked = write_study(store, result, report, origin)
         if (name := result.config.register_as) and result.comparison:
             model, arm = result.comparison.recommended
             version = register(store, name, tracked.model_uris[model][arm])
@@ -49,7 +48,7 @@ def _summary(result: Result, url: str) -> str:
     lines = [f"**{as_text(result.headline)}**", ""]
     if result.comparison:
         lines += [
-            as_table(result.overview().reset_index()),
+            as_table(result.overview().rename(index=as_text).reset_index()),
             "",
             as_text(result.comparison.advice),
             "",

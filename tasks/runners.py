@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any, TypeAlias, TypeVar
 from uuid import UUID
 
+import cloudpickle
 from prefect import Task
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.runtime import flow_run
@@ -47,7 +48,7 @@ def on_cluster(task: Task[..., Any], work: Work[R], count: int, address: str) ->
         with warnings.catch_warnings():
             # Dask's advice is to scatter, but scattered data dies with the worker that holds it.
             warnings.filterwarnings("ignore", "Sending large graph")
-            shared = client.submit(pickle.loads, pickle.dumps(work), pure=False)
+            shared = client.submit(pickle.loads, cloudpickle.dumps(work), pure=False)
 
         def remotely(index: int) -> R:
             result: R = client.submit(_apply, shared, index, pure=False).result()

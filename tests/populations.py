@@ -4,9 +4,7 @@ import numpy as np
 import pandas as pd
 
 import eigenflow
-from eigenflow.evaluation.plan import plan_study
 from eigenflow.monitoring.reference import DriftReference, ReferenceStudy
-from eigenflow.shipping.fitting import fit_pca_pipeline, fit_pipelines
 
 QUICK = {"target": "y", "models": "linear", "components": 2, "folds": 3, "repeats": 1, "workers": 1}
 
@@ -30,13 +28,11 @@ def grown(*frames):
 def studied(frame, **options):
     """A study's result and its recommended pipeline."""
     result = eigenflow.compare(frame, **QUICK | options)
-    model, arm = result.comparison.recommended
-    pipelines = fit_pipelines(result.table, plan_study(result.table), result.comparison)
-    return result, pipelines[model][arm]
+    return result, result.pipelines.get(*result.comparison.recommended)
 
 
 def earlier(frame, predicting=False, **options):
     result, pipeline = studied(frame, **options)
-    pca = fit_pca_pipeline(result.table, result.components)
-    memory = DriftReference.from_bytes(DriftReference.of(result.table, pca).to_bytes())
+    pca = result.pipelines.pca
+    memory = DriftReference.from_bytes(DriftReference.of(result.table, pca, 0).to_bytes())
     return ReferenceStudy("the first", pipeline if predicting else pca, result.table.schema, memory)

@@ -3,17 +3,16 @@
 import time
 import uuid
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 from typer.testing import CliRunner
 
 import eigenflow
+from eigenflow.arms.arm import PAIR
 from eigenflow.cli.app import app
-from eigenflow.evaluation.plan import plan_study
 from eigenflow.report.page import Report
-from eigenflow.shipping.fitting import fit_pca_pipeline, fit_pipelines
-from eigenflow.study.result import Shipment
 from eigenflow.tracking.writer import Origin, write_study
 
 QUICK = {"components": 2, "folds": 2, "repeats": 1, "workers": 1}
@@ -39,15 +38,15 @@ def customers(rows=120, seed=0):
 
 def fitted(source, **options):
     result = eigenflow.compare(source, **QUICK | options)
-    table, comparison = result.table, result.comparison
-    models = fit_pipelines(table, plan_study(table), comparison) if comparison else {}
-    return result, Shipment(fit_pca_pipeline(table, result.components), models)
+    names, pipelines = result.comparison.models if result.comparison else (), result.pipelines
+    models = {name: {arm: pipelines.get(name, arm) for arm in PAIR} for name in names}
+    return result, SimpleNamespace(pca=pipelines.pca, models=models)
 
 
 def record(store, source, **options):
-    result, shipment = fitted(source, **options)
+    result = eigenflow.compare(source, **QUICK | options)
     origin = Origin(str(uuid.uuid4()), None, int(time.time() * 1000), {}, {})
-    tracked = write_study(store, result, shipment, Report("<p>report</p>", {}), origin)
+    tracked = write_study(store, result, Report("<p>report</p>", {}), origin)
     return replace(result, tracked=tracked)
 
 

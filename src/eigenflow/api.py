@@ -1,63 +1,70 @@
 """Run studies from Python, and use the pipelines that they ship."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack
 
 from eigenflow.config import Config
 from eigenflow.config.files import load_config
+from eigenflow.config.options import Options, ReadingOptions, documenting
 from eigenflow.errors import InputError
 from eigenflow.runtime.guest import as_guest
 
 if TYPE_CHECKING:
     import pandas as pd
+    from numpy.typing import ArrayLike
+    from sklearn.pipeline import Pipeline
 
+    from eigenflow.study.difference import Difference
     from eigenflow.study.matrix import Summary
     from eigenflow.study.result import Result
+    from eigenflow.tables.records import Schema
 
-Source: TypeAlias = "pd.DataFrame | str | Path | Config"
-Rows: TypeAlias = "pd.DataFrame | str | Path"
+Rows: TypeAlias = "pd.DataFrame | ArrayLike | str | Path"
+Source: TypeAlias = "Rows | Config"
 Job: TypeAlias = Literal["predict", "transform", "reconstruct"]
 
 
+@documenting(Options)
 @as_guest()
-def compare(source: Source, **options: Any) -> "Result":
-    """Run a study in this process, with no servers and no tracking.
+def compare(source: Source, y: "ArrayLike | None" = None, **options: Unpack[Options]) -> "Result":
+    """Score each model with and without PCA, in this process, with no servers and no tracking.
 
-    `source` is a DataFrame, a table's path or URL, a YAML file or an example's name.
-    The options are the config's keys, such as `target`, `models` and `components`.
+    `source` is a DataFrame, an array, a table's path or URL, a YAML file or an example's name.
+    `y` holds the target of a DataFrame or an array, unless `target` names its column; `group`,
+    `time` and `weights` may hold their values too. Pipelines are fitted when you ask for one.
     """
-    from eigenflow.evaluation import workers
-    from eigenflow.pca.crosscheck import cross_check
     from eigenflow.streaming.intake import load_table
-    from eigenflow.study.result import assemble
-    from eigenflow.study.sequence import prepare, take_spectrum
+    from eigenflow.study.checks import check_names
+    from eigenflow.study.sequence import Stages, examine
 
-    with _configured(source, options) as config:
+    with _configured(source, y, options) as config:
         if config.register_as or config.dask:
             raise InputError("register and dask need a tracked study: use eigenflow.run.")
+        check_names(config)
         table = load_table(config)
-    plan, design = prepare(table)
-    spectrum = take_spectrum(design)
-    check = cross_check(design.matrix, spectrum, config.seed)
-    return assemble(table, plan, design, spectrum, check, workers.score_folds(table, plan))
+    return examine(table, config, Stages())
 
 
+@documenting(Options)
 @as_guest()
-def run(source: Source, **options: Any) -> "Result":
-    """Run a study as a Prefect flow and record it in MLflow. The arguments are `compare`'s."""
+def run(source: Source, y: "ArrayLike | None" = None, **options: Unpack[Options]) -> "Result":
+    """Run `compare`'s study as a Prefect flow, and record it with its pipelines in MLflow."""
     from eigenflow.servers.session import session
 
     flows = partial(import_module, "eigenflow.flows.study")
-    with _configured(source, options) as config, session(config, meanwhile=flows):
+    with _configured(source, y, options) as config, session(config, meanwhile=flows):
         return flows().study(config)
 
 
+@documenting(Options)
 @as_guest()
-def run_matrix(source: Source, **options: Any) -> "Summary":
+def run_matrix(
+    source: Source, y: "ArrayLike | None" = None, **options: Unpack[Options]
+) -> "Summary":
     """Run one study for each combination in the config's `matrix`, as subflows.
 
     A study that fails is listed in the summary's `failed`, and stops no other.
@@ -65,7 +72,7 @@ def run_matrix(source: Source, **options: Any) -> "Summary":
     from eigenflow.servers.session import session
     from eigenflow.study.matrix import expand
 
-    with _configured(source, options, matrix=True) as config:
+    with _configured(source, y, options, matrix=True) as config:
         expand(config)  # Its mistakes need no server.
         with session():
             from eigenflow.flows.matrix import matrix
@@ -73,68 +80,122 @@ def run_matrix(source: Source, **options: Any) -> "Summary":
             return matrix(config)
 
 
-def predict(model: "str | Path | Result", table: Rows, **options: Any) -> "pd.DataFrame":
+@documenting(ReadingOptions)
+def predict(
+    model: "str | Path | Result", table: Rows, **options: Unpack[ReadingOptions]
+) -> "pd.DataFrame":
     """Each row's identifiers, `prediction` and, where the model has them, probabilities.
 
-    `model` is what `run` returned, a run id, a model URI or folder, or a registered name.
-    The options say how to read the table, such as `sheet` and `missing`.
+    `model` is what `compare` or `run` returned, a run id, a model URI or folder, or a registered
+    name. `table` is a DataFrame, whose index is kept, an array, a path or a URL.
     """
     return _applied("predict", model, table, options)
 
 
+@documenting(ReadingOptions)
 def transform(
-    model: "str | Path | Result", table: Rows, reconstruct: bool = False, **options: Any
+    model: "str | Path | Result",
+    table: Rows,
+    reconstruct: bool = False,
+    **options: Unpack[ReadingOptions],
 ) -> "pd.DataFrame":
     """Each row's components, or with `reconstruct` the row as they remember it. See `predict`."""
     return _applied("reconstruct" if reconstruct else "transform", model, table, options)
 
 
-def apply(job: Job, model: str, config: Config) -> Iterator["pd.DataFrame"]:
-    """What `predict` and `transform` give for `config.data`, in pieces that fit in memory."""
-    from eigenflow.shipping.applying import answers, components, predictions
-    from eigenflow.shipping.fitting import reconstruct
-    from eigenflow.tracking.loading import load
+def rerun(run_id: str, **options: Any) -> tuple["Result", "Difference"]:
+    """A new study from a stored config, with `options` on top, and how the two differ."""
+    from eigenflow.runtime.cache import forget
+    from eigenflow.study.difference import difference
+    from eigenflow.study.provenance import study_key
+    from eigenflow.study.reproduction import stored_config
+    from eigenflow.tracking import tags
+    from eigenflow.tracking.recall import mark_rerun, recall
     from eigenflow.tracking.store import connect
+    from eigenflow.tracking.studies import find_study
 
-    with connect(sweep=False) as store:
-        loaded = load(store, model, "predict" if job == "predict" else "transform")
-    answer = {"predict": predictions, "transform": components, "reconstruct": reconstruct}[job]
-    return answers(answer, loaded.pipeline, loaded.schema, config)
+    with connect() as store:
+        study = find_study(store, run_id)
+        original = recall(store, study)
+    config = stored_config(original, **options)
+    # Cached folds would agree whatever the code does.
+    forget(study_key(study.data.tags[tags.DIGEST], config))
+    result = run(config)
+    assert result.tracked
+    with connect() as store:
+        mark_rerun(store, result.tracked.run_id, original.run_id)
+        again = recall(store, find_study(store, result.tracked.run_id))
+    return result, difference(original, again)
+
+
+def fitted(job: Job, model: "str | Path | Result", trust: list[str]) -> tuple["Pipeline", "Schema"]:
+    """The pipeline that `model` stands for in this job, and the columns that it takes."""
+    if isinstance(model, str | Path):
+        from eigenflow.tracking.loading import load
+        from eigenflow.tracking.store import connect
+
+        with connect(sweep=False) as store:
+            loaded = load(store, str(model), "predict" if job == "predict" else "transform", trust)
+        return loaded.pipeline, loaded.schema
+
+    from eigenflow.study.result import Result
+
+    if not isinstance(model, Result):
+        raise InputError("Give a run id, a model's name, or what compare or run returned.")
+    if job != "predict":
+        return model.pipelines.pca, model.table.schema
+    if not model.comparison:
+        raise InputError("This study is PCA alone and predicts nothing. Use transform.")
+    return model.pipelines.get(*model.comparison.recommended), model.table.schema
 
 
 @as_guest()
 def _applied(
-    job: Job, model: "str | Path | Result", table: Rows, options: dict[str, Any]
+    job: Job, model: "str | Path | Result", table: Rows, options: Mapping[str, Any]
 ) -> "pd.DataFrame":
     import pandas as pd
 
-    if not isinstance(model, str | Path):
-        if not (tracked := getattr(model, "tracked", None)):
-            raise InputError("Give a run id, a model's name, or what eigenflow.run returned.")
-        model = tracked.run_id
-    with _configured(Config(), options | {"data": table}) as config:
-        frame = pd.concat(apply(job, str(model), config), ignore_index=True)
-    aligned = isinstance(table, pd.DataFrame) and len(table) == len(frame)
-    return frame.set_axis(table.index) if aligned else frame  # type: ignore[union-attr]
+    from eigenflow.shipping.applying import answers
+    from eigenflow.sources.arrays import as_frame
+
+    pipeline, schema = fitted(job, model, load_config(Config(), **options).trust)
+    rows = None if isinstance(table, str | Path) else as_frame(table)
+    if rows is not None and set(schema.columns) <= set(map(str, rows)):
+        rows = rows.rename(columns=str)  # Positions that are the model's names.
+    with _configured(
+        Config(), None, {**options, "data": table if rows is None else rows}
+    ) as config:
+        frame = pd.concat(answers(job, pipeline, schema, config), ignore_index=True)
+    return frame.set_axis(rows.index) if rows is not None and len(rows) == len(frame) else frame
 
 
 @contextmanager
-def _configured(source: Source, options: dict[str, Any], matrix: bool = False) -> Iterator[Config]:
-    """The config, with a DataFrame lent to the gate for as long as the study needs it."""
+def _configured(
+    source: Source, y: Any, given: Mapping[str, Any], matrix: bool = False
+) -> Iterator[Config]:
+    """The config, with any table in memory lent to the gate for as long as the study needs it."""
+    options = dict(given)
     if not isinstance(source, str | Path | Config):
-        source, options = Config(), options | {"data": source}
-    if isinstance(options.get("data"), str | Path | None):
+        source, options["data"] = Config(), source
+    if y is not None:
+        if options.get("target") is not None:
+            raise InputError("Give y or target, not both.")
+        options["target"] = y
+    with ExitStack() as stack:
+        if not isinstance(options.get("data"), str | Path | None):
+            from eigenflow.sources.addresses import lend
+            from eigenflow.sources.arrays import as_frame, with_column
+
+            frame = as_frame(options["data"])
+            for key in ("target", "group", "time", "weights"):
+                if hasattr(values := options.get(key), "__len__") and not isinstance(values, str):
+                    frame, options[key] = with_column(
+                        frame, values, "y" if key == "target" else key
+                    )
+            options["data"] = stack.enter_context(lend(frame))
+        elif y is not None and not isinstance(y, str):
+            raise InputError("y is for a DataFrame or an array. For a file, name it with target.")
         config = load_config(source, **options)
         if config.matrix and not matrix:
             raise InputError("This config holds a matrix: use eigenflow.run_matrix.")
-        yield config
-        return
-
-    import pandas as pd
-
-    from eigenflow.sources.addresses import lend
-
-    if not isinstance(frame := options["data"], pd.DataFrame):
-        raise InputError(f"Give a pandas DataFrame or a path, not a {type(frame).__name__}.")
-    with lend(frame) as data, _configured(source, options | {"data": data}, matrix) as config:
         yield config

@@ -39,6 +39,15 @@ def explain(error: OSError) -> str:
     return str(error)
 
 
+def brief(error: BaseException) -> str:
+    """Another library's error on one line.
+
+    >>> brief(KeyError("city"))
+    "KeyError: 'city'"
+    """
+    return " ".join(f"{type(error).__name__}: {error}".split())[:300]
+
+
 def suggest(name: str, choices: Iterable[str]) -> str:
     """A sentence that offers the closest of `choices`, or lists them if none is close.
 

@@ -1,16 +1,30 @@
 """Small tables that skip the gate, so that a test gets exactly the columns that it wrote."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
+from eigenflow.arms.preprocessing import Preprocessing
 from eigenflow.config import Config
 from eigenflow.evaluation.conclude import conclude
+from eigenflow.evaluation.design import build_design
 from eigenflow.evaluation.plan import plan_study
 from eigenflow.evaluation.scoring import score_fold
-from eigenflow.tables.records import Schema, Table
+from eigenflow.study.sequence import Stages, examine
+from eigenflow.tables.records import Roles, Schema, Table
 
 
-def make_table(features, y=None, groups=None, times=None, **settings):
+@dataclass(frozen=True, kw_only=True)
+class MadeTable(Table):
+    config: Config
+
+    @property
+    def preprocessing(self):
+        return Preprocessing.of(self, self.config)
+
+
+def make_table(features, y=None, groups=None, times=None, weights=None, **settings):
     features = pd.DataFrame(features).rename(columns=str)
     levels = {}
     for name in features:
@@ -27,7 +41,30 @@ def make_table(features, y=None, groups=None, times=None, **settings):
     settings |= {key: name for key, (values, name) in named.items() if values is not None}
     config = Config.parse({"task": task, **settings})
     schema = Schema(tuple(features), levels, config.target, task, classes)
-    return Table(config, "digest", schema, features, target, groups, times)
+    roles = Roles(**config.model_dump(include={"target", "group", "time", "ordinal", "bypass"}))
+    return MadeTable(
+        "digest",
+        schema,
+        features,
+        target,
+        groups,
+        times,
+        roles=roles,
+        weights=weights,
+        config=config,
+    )
+
+
+def planned(table):
+    return plan_study(table, table.config, table.preprocessing)
+
+
+def designed(table):
+    return build_design(table, table.preprocessing)
+
+
+def examined(table):
+    return examine(table, table.config, Stages())
 
 
 def signal(rows=120, columns=5, classes=2, seed=0):
@@ -61,8 +98,8 @@ SIZES = {"size": ["S", "M", "L"]}
 
 
 def study(table):
-    plan = plan_study(table)
-    folds = [score_fold(table, plan, index) for index in range(len(plan.splits))]
+    plan = planned(table)
+    folds = [score_fold(table, plan, index) for index in range(len(plan.folds.splits))]
     return plan, conclude(table, plan, folds)
 
 

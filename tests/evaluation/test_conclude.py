@@ -1,10 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from evaluation.studies import codes, make_table, signal, study
+from evaluation.studies import codes, make_table, planned, signal, study
 
 from eigenflow.errors import InputError
+from eigenflow.evaluation.budget import Search
 from eigenflow.evaluation.conclude import conclude
-from eigenflow.evaluation.plan import plan_study
 from eigenflow.evaluation.scoring import ArmScores, FoldScores, ModelScores
 
 WOBBLE = np.array([-2, -1, 0, 1, 2]) / 100
@@ -14,18 +16,19 @@ WOBBLE = np.array([-2, -1, 0, 1, 2]) / 100
 def concluded(**scores):
     """A study in which each model scores (without PCA, with PCA) on average."""
     table = make_table(*signal(), models=list(scores), components=2, repeats=1)
+    plan = replace(planned(table), searches=dict.fromkeys(scores, Search(())))
 
     def arm(score):
-        return ArmScores({"accuracy": score}, np.eye(2), None)
+        return ArmScores({"accuracy": score}, np.eye(2))
 
     folds = []
     for index, wobble in enumerate(WOBBLE):
         models = {
-            name: ModelScores({"without_pca": arm(a), "with_pca": arm(b + wobble)}, None, None)
+            name: ModelScores({"without_pca": arm(a), "with_pca": arm(b + wobble)}, 5)
             for name, (a, b) in scores.items()
         }
-        folds.append(FoldScores(index, 5, 0, 0.5, models, {}))
-    return conclude(table, plan_study(table), folds)
+        folds.append(FoldScores(index, 0.5, models, {}))
+    return conclude(table, plan, folds)
 
 
 def test_pca_is_recommended_where_it_makes_the_best_pipeline():

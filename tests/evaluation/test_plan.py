@@ -1,27 +1,21 @@
-import pickle
-
 import numpy as np
 import pytest
-from evaluation.studies import codes, make_table, signal
+from evaluation.studies import codes, examined, make_table, planned, signal
 
-from eigenflow.arms.preprocessing import build_design
-from eigenflow.config import Config
 from eigenflow.errors import InputError
-from eigenflow.evaluation.plan import plan_study, study_components
-from eigenflow.pca.decompose import decompose
 
 X, Y = signal()
 NUMBERS = signal(classes=None)[1]
 
 
-def test_the_decided_config_gives_the_same_plan():
-    first = plan_study(make_table(X, NUMBERS * 500, metric="rmse", sample_rows=100))
-    stored = Config.parse(first.config.to_dict()).to_dict()
-    again = pickle.loads(pickle.dumps(plan_study(make_table(X, NUMBERS * 500, **stored))))
-    assert (again.config, again.grids) == (first.config, first.grids)
-    assert [s.test.tolist() for s in again.splits] == [s.test.tolist() for s in first.splits]
-    assert codes(first) == {"sampled-rows", "scaled-margin"}
-    assert first.config.margin == pytest.approx(5 * NUMBERS.std(), rel=0.1)
+def test_the_decided_settings_give_the_same_study():
+    first = examined(make_table(X, NUMBERS * 500, metric="rmse", sample_rows=100))
+    again = examined(make_table(X, NUMBERS * 500, **first.settings()))
+    assert (again.settings(), again.plan.searches) == (first.settings(), first.plan.searches)
+    assert again.to_frame().equals(first.to_frame())
+    assert codes(first.plan) == {"sampled-rows", "scaled-margin"}
+    assert first.config.margin is None
+    assert first.plan.margin == pytest.approx(5 * NUMBERS.std(), rel=0.1)
 
 
 @pytest.mark.parametrize(
@@ -29,7 +23,7 @@ def test_the_decided_config_gives_the_same_plan():
     [(Y, "accuracy"), (np.arange(120) < 20, "balanced_accuracy"), (NUMBERS, "r2")],
 )
 def test_the_metric_suits_the_target(y, metric):
-    assert plan_study(make_table(X, y)).metric == metric
+    assert planned(make_table(X, y)).metric.name == metric
 
 
 @pytest.mark.parametrize(
@@ -49,19 +43,19 @@ def test_the_metric_suits_the_target(y, metric):
 )
 def test_what_cannot_work_is_refused_up_front(table, message):
     with pytest.raises(InputError, match=message):
-        plan_study(table)
+        planned(table)
 
 
 @pytest.mark.parametrize("rule", [{"groups": np.arange(120) % 5}, {"times": np.arange(120)}])
 def test_folds_that_cannot_differ_are_not_repeated(rule):
-    plan = plan_study(make_table(X, Y, repeats=3, **rule))
-    assert (len(plan.splits), codes(plan)) == (5, {"single-repeat"})
+    plan = planned(make_table(X, Y, repeats=3, **rule))
+    assert (len(plan.folds.splits), codes(plan)) == (5, {"single-repeat"})
 
 
 def test_a_range_is_cut_to_the_columns():
-    plan = plan_study(make_table(X, Y, components="3-30", models="linear"))
-    assert plan.grids == {"linear": (3, 4, 5)}
-    assert codes(plan) == {"components-capped"}
+    plan = planned(make_table(X, Y, components="3-30", models="linear"))
+    assert plan.searches["linear"].grid == (3, 4, 5)
+    assert codes(plan.components) == {"components-capped"}
 
 
 @pytest.mark.parametrize(
@@ -69,11 +63,9 @@ def test_a_range_is_cut_to_the_columns():
 )
 def test_pca_alone_has_no_folds_but_a_k(settings, k):
     rows = np.random.default_rng(0).normal(size=(500, 4)) * [5, 3, 2, 0.1]
-    table = make_table(rows, scaler="none", **settings)
-    plan, design = plan_study(table), build_design(table)
-    assert not plan.splits
-    assert study_components(plan, design, decompose(design.matrix), None) == k
+    result = examined(make_table(rows, scaler="none", **settings))
+    assert (result.plan, result.components) == (None, k)
 
 
 def test_a_margin_that_is_given_is_never_scaled():
-    assert plan_study(make_table(X, 500 * NUMBERS, metric="rmse", margin=0.01)).margin == 0.01
+    assert planned(make_table(X, 500 * NUMBERS, metric="rmse", margin=0.01)).margin == 0.01

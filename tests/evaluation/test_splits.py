@@ -1,19 +1,18 @@
 import numpy as np
 import pandas as pd
-from evaluation.studies import make_table, signal
+from evaluation.studies import make_table, planned, signal
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eigenflow.evaluation.plan import plan_study
-from eigenflow.evaluation.splits import twin_codes
+from eigenflow.tables.hashing import twin_codes
 
 SEEDS = st.integers(0, 1000)
 
 
 def outer_and_inner(plan):
-    for index, outer in enumerate(plan.splits):
+    for index, outer in enumerate(plan.folds.splits):
         yield outer
-        for inner in plan.inner_splits(index):
+        for inner in plan.folds.inner(index):
             assert np.isin([*inner.train, *inner.test], outer.train).all()
             yield inner
 
@@ -28,15 +27,15 @@ def test_identical_rows_and_groups_stay_together(seed):
     X, y = signal(100, seed=seed)
     origin = np.append(np.arange(95), rng.integers(95, size=5))
     groups = rng.integers(40, size=100)
-    plan = plan_study(make_table(X.iloc[origin], y, groups=groups, repeats=1))
+    plan = planned(make_table(X.iloc[origin], y, groups=groups, repeats=1))
     assert all(apart(origin, split) and apart(groups, split) for split in outer_and_inner(plan))
-    assert sorted(np.concatenate([split.test for split in plan.splits])) == list(range(100))
+    assert sorted(np.concatenate([split.test for split in plan.folds.splits])) == list(range(100))
 
 
 def test_rows_that_are_equal_by_chance_do_not_chain_all_groups():
     rng = np.random.default_rng(0)
     groups = np.arange(200) // 10
-    plan = plan_study(make_table(rng.integers(2, size=(200, 3)), groups % 2, groups=groups))
+    plan = planned(make_table(rng.integers(2, size=(200, 3)), groups % 2, groups=groups))
     assert all(apart(groups, split) for split in outer_and_inner(plan))
     assert "split by 'subject'" in plan.findings[0].message
 
@@ -45,8 +44,8 @@ def test_rows_that_are_equal_by_chance_do_not_chain_all_groups():
 def test_only_later_rows_are_tested(seed, grouped):
     rng = np.random.default_rng(seed)
     times, groups = rng.integers(30, size=200), rng.integers(25, size=200) if grouped else None
-    plan = plan_study(make_table(*signal(200), groups=groups, times=times))
-    assert len(plan.splits) == 5
+    plan = planned(make_table(*signal(200), groups=groups, times=times))
+    assert len(plan.folds.splits) == 5
     for split in outer_and_inner(plan):
         assert times[split.train].max() < times[split.test].min()
         assert not grouped or apart(groups, split)
@@ -54,7 +53,7 @@ def test_only_later_rows_are_tested(seed, grouped):
 
 def test_classes_are_spread_evenly_and_repeats_differ():
     y = np.repeat([0, 1, 2], [73, 25, 2])
-    splits = plan_study(make_table(signal(100)[0], y, repeats=2)).splits
+    splits = planned(make_table(signal(100)[0], y, repeats=2)).folds.splits
     counts = np.array([np.bincount(y[split.test], minlength=3) for split in splits])
     assert np.ptp(counts, axis=0).max() == 1
     assert len({tuple(split.test) for split in splits}) == 10

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
-from evaluation.studies import make_table, signal
+from evaluation.studies import make_table, planned, signal
 
-from eigenflow.evaluation.plan import plan_study
 from eigenflow.evaluation.wording import listed, number, splitting
 
 
@@ -19,5 +18,5 @@ def test_lists_read_as_english():
 
 
 def test_the_folds_in_words():
-    plan = plan_study(make_table(*signal(), groups=np.arange(120) // 6, components=2))
+    plan = planned(make_table(*signal(), groups=np.arange(120) // 6, components=2))
     assert splitting(plan) == "5 folds x 3 repeats, rows of one subject together"

@@ -14,12 +14,13 @@ from prefect.client.schemas.filters import FlowRunFilter
 from web import serving
 
 import eigenflow
+from eigenflow.arms.arm import Trainer
 from eigenflow.errors import InputError, TransientError
 from eigenflow.runtime.home import home
 from eigenflow.servers.session import session
 from eigenflow.servers.shared import shared
-from eigenflow.tasks import models
-from eigenflow.tasks.prepare import ingest
+from eigenflow.tasks import study as study_tasks
+from eigenflow.tasks.ingest import ingest
 from eigenflow.tasks.record import record
 from eigenflow.tracking import tags
 from eigenflow.tracking.store import connect
@@ -190,8 +191,8 @@ def test_mlflow_lost_for_good_throws_no_computation_away(mlflow_server, monkeypa
         monkeypatch.setenv("MLFLOW_TRACKING_URI", url)
         with pytest.raises(TransientError, match="finished work is kept"):
             eigenflow.run(sample(80, 4), experiment="lost", **QUICK)
-        monkeypatch.setattr(models, "score_fold", None)
-        monkeypatch.setattr(models, "fit_pipelines", None)
+        monkeypatch.setattr(study_tasks, "score_fold", None)
+        monkeypatch.setattr(Trainer, "preprocessed", None)
         state = "back"
         eigenflow.run(sample(80, 4), experiment="lost", **QUICK)
         with connect() as store:

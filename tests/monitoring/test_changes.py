@@ -7,7 +7,7 @@ from eigenflow.monitoring.changes import compare_with
 @pytest.fixture(scope="module")
 def changes():
     reference = earlier(sample())
-    return lambda frame: compare_with(reference, studied(frame)[0].table)
+    return lambda frame: compare_with(reference, studied(frame)[0].table, 0)
 
 
 def test_a_fresh_sample_in_another_column_order_has_not_drifted(changes):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from populations import earlier, grown, sample, studied
 
+from eigenflow.config import Config
 from eigenflow.monitoring.contest import contest, hold_out
 
 
@@ -10,8 +11,7 @@ def decide():
     champion = earlier(sample(), predicting=True)
 
     def against(frame, **options):
-        result, challenger = studied(frame, **options)
-        return contest(champion, challenger, result)
+        return contest(champion, studied(frame, **options)[0])
 
     return against
 
@@ -51,21 +51,23 @@ def test_the_champion_stays_where_there_is_no_fair_test(decide, frame, reason):
 def test_held_out_groups_are_whole_and_unseen():
     frame = sample().assign(patient=[f"p{row % 100}" for row in range(300)])
     table = studied(frame, group="patient")[0].table
-    held = hold_out(table, seen=np.arange(300) < 50)
+    held = hold_out(table, seen=np.arange(300) < 50, method=Config())
     assert len(held.test) == 75
     assert (held.test % 100 >= 50).all()
     assert not set(held.test % 100) & set(held.train % 100)
 
 
 def test_twins_of_held_out_rows_are_not_trained_on():
-    held = hold_out(studied(grown(sample(), sample()))[0].table, seen=np.zeros(600, bool))
+    held = hold_out(
+        studied(grown(sample(), sample()))[0].table, seen=np.zeros(600, bool), method=Config()
+    )
     assert len(held.test) == 180
     assert not set(held.test % 300) & set(held.train % 300)
 
 
 def test_with_a_time_the_latest_rows_are_held_out():
     table = studied(sample().assign(day=np.arange(300)), time="day")[0].table
-    held = hold_out(table, seen=np.arange(300) < 200)
+    held = hold_out(table, seen=np.arange(300) < 200, method=Config())
     assert (held.train.max(), held.test.tolist()) == (249, list(range(250, 300)))
 
 

@@ -6,13 +6,12 @@ from eigenflow.errors import InputError
 from eigenflow.monitoring import reference as memory
 from eigenflow.monitoring.reference import DriftReference
 from eigenflow.pca.spectrum import Spectrum
-from eigenflow.shipping.fitting import fit_pca_pipeline
 
 
 @pytest.fixture(scope="module")
 def remembered():
-    table = studied(sample())[0].table
-    return DriftReference.of(table, fit_pca_pipeline(table, 9))
+    result = studied(sample(), components=8)[0]
+    return DriftReference.of(result.table, result.pipelines.pca, 0)
 
 
 def test_it_survives_storage_and_holds_no_cell(remembered):

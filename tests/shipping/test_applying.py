@@ -48,6 +48,6 @@ def test_all_components_rebuild_the_table_in_its_own_units(pca_study, table, tmp
     )
 
 
-def test_an_untracked_result_is_no_model(table):
-    with pytest.raises(InputError, match=r"what eigenflow\.run returned"):
+def test_a_study_without_a_target_predicts_nothing(table):
+    with pytest.raises(InputError, match=r"PCA alone"):
         eigenflow.predict(eigenflow.compare(table), table)

@@ -1,16 +1,20 @@
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 import skops.io
-from evaluation.studies import SIZES, make_table, mixed, signal, study
+from evaluation.studies import SIZES, designed, examined, make_table, mixed, signal
 
-from eigenflow.arms.preprocessing import build_design
 from eigenflow.pca.decompose import decompose
-from eigenflow.shipping.fitting import fit_pca_pipeline, fit_pipelines, reconstruct
+from eigenflow.shipping.components import reconstruct
 
 Y = signal(90)[1]
+
+
+def fit_pca_pipeline(table, k):
+    return replace(examined(table).pipelines, components=k).pca
 
 
 def through_skops(pipeline):
@@ -34,7 +38,9 @@ def test_shipped_pipelines_take_raw_rows_and_answer_in_the_users_labels(y, setti
     )
     row = {"city": "Atlantis", "gappy": None, "smoker": "?", "size": np.nan, "offset": 1_000_000}
     new = pd.DataFrame([row | {"almost_constant": True, "extra": 1}]).iloc[:, ::-1]
-    pipelines = fit_pipelines(table, *study(table))["linear"]
+    pipelines = {
+        arm: examined(table).pipelines.get("linear", arm) for arm in ("without_pca", "with_pca")
+    }
     assert pipelines["with_pca"][-1].n_features_in_ == 3 + len(table.config.bypass)
     for pipeline in pipelines.values():
         loaded = through_skops(pipeline)
@@ -43,7 +49,7 @@ def test_shipped_pipelines_take_raw_rows_and_answer_in_the_users_labels(y, setti
         assert (type(label), label) in [(type(known), known) for known in table.schema.classes]
 
 
-def test_nan_and_none_are_the_same_gap():
+def test_nan_and_none_are_the_same_missing_value():
     frame = mixed()
     pipeline = fit_pca_pipeline(make_table(frame), 4)
     with_none = frame.assign(city=frame["city"].astype(object).where(frame["city"].notna(), None))
@@ -55,7 +61,7 @@ def test_nan_and_none_are_the_same_gap():
 def test_the_shipped_pca_is_the_studys_even_on_large_offsets(scaler, shape):
     X = signal(*shape)[0] + 1e8
     table = make_table(X, scaler=scaler)
-    matrix = build_design(table).matrix
+    matrix = designed(table).matrix
     scores = through_skops(fit_pca_pipeline(table, 3)).transform(X)
     assert list(scores) == ["PC1", "PC2", "PC3"]
     np.testing.assert_allclose(scores, decompose(matrix).project(matrix, 3), atol=1e-5)

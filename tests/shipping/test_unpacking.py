@@ -9,18 +9,17 @@ from sklearn.preprocessing import FunctionTransformer
 
 from eigenflow.errors import InputError
 from eigenflow.shipping import packaging, unpacking
-from eigenflow.shipping.fitting import fit_pca_pipeline
 
 
 @pytest.fixture
 def folder(study, tmp_path):
-    packaging.save(fit_pca_pipeline(study.table, 2), study.table, Model(), tmp_path)
+    packaging.save(study.pipelines.pca, study.table, Model(), tmp_path)
     return tmp_path
 
 
 @pytest.mark.parametrize("function", [os.getcwd, np.load])
 def test_a_foreign_function_is_refused_though_the_folder_trusts_it(study, tmp_path, function):
-    pipeline = make_pipeline(FunctionTransformer(function), *fit_pca_pipeline(study.table, 2))
+    pipeline = make_pipeline(FunctionTransformer(function), *study.pipelines.pca)
     packaging.save(pipeline, study.table, Model(), tmp_path)
     assert function.__name__ in (tmp_path / "MLmodel").read_text()
     with pytest.raises(

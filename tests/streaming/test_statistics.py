@@ -4,10 +4,12 @@ import pytest
 from large_tables import awkward, save
 
 import eigenflow
+from eigenflow.arms.columns import raw_features
 from eigenflow.config import Config
-from eigenflow.shipping.fitting import raw_features, reconstruct
+from eigenflow.shipping.components import reconstruct
+from eigenflow.shipping.fitting import Pipelines
 from eigenflow.streaming.intake import load_table
-from eigenflow.study.sequence import fit_pca_pipeline, prepare, take_spectrum
+from eigenflow.study.sequence import prepare, take_spectrum
 
 SIZES = {"size": ["S", "M", "L", "XL"]}
 SETTINGS = [
@@ -21,9 +23,11 @@ SETTINGS = [
 
 
 def study(folder, **settings):
-    table = load_table(Config(data=folder, target="y", models=["linear"], **settings))
-    _, design = prepare(table)
-    return table, design, take_spectrum(design)
+    config = Config(data=folder, target="y", models=["linear"], **settings)
+    prepared = prepare(table := load_table(config), config)
+    spectrum = take_spectrum(prepared)
+    pipelines = Pipelines(table, prepared.preprocessing, spectrum, 3, slice(None), {})
+    return table, prepared.design, spectrum, pipelines
 
 
 def assert_same_spectrum(ours, theirs):
@@ -35,8 +39,8 @@ def assert_same_spectrum(ours, theirs):
 @pytest.mark.parametrize("settings", SETTINGS, ids=str)
 def test_spectrum_and_shipped_pca_are_those_of_all_rows(tmp_path, settings):
     folder = save(awkward(), tmp_path)
-    whole, whole_design, expected = study(folder, **settings)
-    table, design, spectrum = study(folder, stream=True, **settings)
+    whole, whole_design, expected, whole_pipelines = study(folder, **settings)
+    table, design, spectrum, pipelines = study(folder, stream=True, **settings)
 
     assert table.rows <= 200 < table.total_rows
     assert table.to_dict() == whole.to_dict()
@@ -45,8 +49,7 @@ def test_spectrum_and_shipped_pca_are_those_of_all_rows(tmp_path, settings):
     assert_same_spectrum(spectrum, expected)
 
     rows = raw_features(whole)
-    pipeline = fit_pca_pipeline(table, spectrum, 3)
-    in_memory = fit_pca_pipeline(whole, expected, 3)
+    pipeline, in_memory = pipelines.pca, whole_pipelines.pca
     pd.testing.assert_frame_equal(pipeline.transform(rows), in_memory.transform(rows), atol=1e-6)
     pd.testing.assert_frame_equal(reconstruct(pipeline, rows), reconstruct(in_memory, rows))
     scores = pipeline.transform(raw_features(table)).to_numpy()

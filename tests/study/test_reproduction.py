@@ -31,8 +31,8 @@ def test_a_rerun_computes_afresh_and_notices_changed_data(tmp_path, monkeypatch)
     customers().to_csv(path := tmp_path / "t.csv", index=False)
     with session():
         run_id = eigenflow.run(path, target="plan", models="linear", **QUICK).tracked.run_id
-        scored, on_worker = [], workers.on_worker
-        monkeypatch.setattr(workers, "on_worker", lambda *a: scored.append(1) or on_worker(*a))
+        scored, on_worker = [], workers.Workers.call
+        monkeypatch.setattr(workers.Workers, "call", lambda *a: scored.append(1) or on_worker(*a))
         same = json.loads(invoke("rerun", run_id[:8], "--json", "--workers", 1).stdout)
         assert (same["reproduced"], same["data_changed"], len(scored)) == (True, False, 2)
         assert same["rerun_of"] == run_id != same["run_id"]
@@ -41,3 +41,24 @@ def test_a_rerun_computes_afresh_and_notices_changed_data(tmp_path, monkeypatch)
         text = invoke("rerun", run_id, "--workers", 1).stdout
     assert "rows: 120 -> 130" in text
     assert "Not reproduced: the data has changed" in text
+
+
+@pytest.mark.parametrize(
+    "stored",
+    [
+        {"models": ["absent.Model"]},
+        {"models": {"mine": {"import": "absent.Model", "params": {}}}},
+        {"steps": ["absent.Step"]},
+        {"metric": "absent.scorer"},
+        {"cv": {"import": "absent.Splitter", "params": {}}},
+        {"hyperparameters": {"absent.Model": {}}},
+        {"hyperparameters": {"linear": {"alpha": [{"$tuple": [{"import": "absent.f"}]}]}}},
+    ],
+)
+def test_a_stored_import_path_needs_the_users_say(store, study, stored):
+    original = recall(store, find_study(store, study.tracked.run_id))
+    original = replace(original, settings=original.settings | stored | {"trust": ["absent"]})
+    for trust in (None, "lightgbm"):
+        with pytest.raises(InputError, match="pass --trust absent"):
+            stored_config(original, trust=trust)
+    assert stored_config(original, trust="absent").import_paths()[0].startswith("absent.")

@@ -8,7 +8,7 @@ from eigenflow.tracking.studies import find_study
 
 def test_a_study_is_recalled(store, study):
     recorded = recall(store, find_study(store, study.tracked.run_id))
-    assert recorded.settings == study.config.to_dict()
+    assert recorded.settings == study.settings()
     assert list(recorded.eigenvectors.index) == list(study.design.names)
 
 

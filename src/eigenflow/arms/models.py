@@ -1,141 +1,209 @@
-"""The models. To add one, give it an entry in `MODELS` and its name in `config.str`."""
+"""The models: ours by name, and any of the user's. To add one, give it an entry in `MODELS`."""
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from importlib import import_module
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 
-from eigenflow.config import Config, Task
+from eigenflow.arms.estimators import (
+    encodes_columns,
+    innermost,
+    prepared_copy,
+    unset,
+    weights_argument,
+)
+from eigenflow.arms.preprocessing import Preprocessing
+from eigenflow.config import Task, objects
+from eigenflow.config.sections import MethodSettings
 from eigenflow.errors import InputError, suggest
-from eigenflow.evaluation.fast import logistic
-from eigenflow.evaluation.fast import paths as fast_paths
-from eigenflow.evaluation.fast.paths import FastPath
+from eigenflow.tables.records import Table
 
 Seconds = Callable[[float, float, int], float]
 """A rough CPU time from the training rows, the columns and the classes (1 for regression)."""
 
 
 @dataclass(frozen=True)
-class Estimator:
-    """A scikit-learn class, by its path, so that a study imports only the ones it uses."""
+class Family:
+    """Classes are named by their paths in scikit-learn, so that a study imports only its own."""
 
-    path: str
-    defaults: Mapping[str, Any] = field(default_factory=dict)
-    fast_path: FastPath | None = None
-
-
-@dataclass(frozen=True)
-class Model:
-    classification: Estimator
-    regression: Estimator | None
+    classification: str
+    regression: str | None
     seconds: Seconds
     """To fit once and predict. The defaults are sized by it, so it never reads a clock."""
+    classifier_defaults: Mapping[str, Any] = field(default_factory=dict)
+    holds_rows: bool = False
+    likeliest: bool = True
+    """Whether `predict` names the class of the highest probability, and so need not be asked."""
 
 
-MODELS: dict[str, Model] = {
-    "linear": Model(
-        Estimator(
-            "linear_model.LogisticRegression",
-            # The default solver stops short of the optimum, far short on unscaled columns.
-            {"solver": "newton-cg", "tol": 1e-6},
-            logistic.LOGISTIC,
-        ),
-        Estimator("linear_model.Ridge", fast_path=fast_paths.RIDGE),
+MODELS: dict[str, Family] = {
+    "linear": Family(
+        "linear_model.LogisticRegression",
+        "linear_model.Ridge",
         lambda n, k, c: 0.002 + 1e-8 * n * k if c == 1 else 0.005 * c + 4e-8 * n * (k + 10) * c,
+        # The default solver stops short of the optimum, far short on unscaled columns.
+        {"solver": "newton-cg", "tol": 1e-6},
     ),
-    "knn": Model(
-        Estimator("neighbors.KNeighborsClassifier", fast_path=fast_paths.NEIGHBOURS),
-        Estimator("neighbors.KNeighborsRegressor", fast_path=fast_paths.NEIGHBOURS),
+    "knn": Family(
+        "neighbors.KNeighborsClassifier",
+        "neighbors.KNeighborsRegressor",
         lambda n, k, c: 0.004 + 3e-11 * n * n * (k + 40),
+        holds_rows=True,
     ),
-    "naive-bayes": Model(
-        Estimator("naive_bayes.GaussianNB", fast_path=fast_paths.NAIVE_BAYES),
-        None,
-        lambda n, k, c: 0.002 + 5e-9 * n * k * (c + 2),
+    "naive-bayes": Family(
+        "naive_bayes.GaussianNB", None, lambda n, k, c: 0.002 + 5e-9 * n * k * (c + 2)
     ),
-    "tree": Model(
-        Estimator("tree.DecisionTreeClassifier"),
-        Estimator("tree.DecisionTreeRegressor"),
+    "tree": Family(
+        "tree.DecisionTreeClassifier",
+        "tree.DecisionTreeRegressor",
         lambda n, k, c: 0.002 + 1.2e-8 * n * k * np.log2(n) ** 2,
     ),
-    "forest": Model(
-        Estimator("ensemble.RandomForestClassifier"),
-        Estimator("ensemble.RandomForestRegressor"),
+    "forest": Family(
+        "ensemble.RandomForestClassifier",
+        "ensemble.RandomForestRegressor",
         lambda n, k, c: 0.2 + 6e-7 * n * (k if c == 1 else k**0.5) * np.log2(n) ** 2,
     ),
-    "boosting": Model(
-        Estimator("ensemble.HistGradientBoostingClassifier"),
-        Estimator("ensemble.HistGradientBoostingRegressor"),
+    "boosting": Family(
+        "ensemble.HistGradientBoostingClassifier",
+        "ensemble.HistGradientBoostingRegressor",
         lambda n, k, c: (c if c > 2 else 1) * (0.07 + 8e-7 * (k + 10) * (n + 10 * min(n, 1000))),
     ),
-    "svm": Model(
-        Estimator("svm.SVC"),
-        Estimator("svm.SVR"),
+    "svm": Family(
+        "svm.SVC",
+        "svm.SVR",
         lambda n, k, c: 0.003 + 1e-9 * n * n * (k + 40),
+        holds_rows=True,
+        likeliest=False,
     ),
 }
+UNKNOWN = Family("", None, MODELS["boosting"].seconds, likeliest=False)
+"""Of any other estimator. Most that people bring are boosted trees, so it is sized like those."""
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """One model of a study."""
+
+    name: str
+    estimator: Any
+    """Unfitted, and never fitted itself."""
+    preprocessing: Preprocessing
+    family: Family
+    given: Mapping[str, Any]
+    """The hyperparameters that the user set."""
+
+    @property
+    def is_stock(self) -> bool:
+        return self.family is not UNKNOWN
+
+    @property
+    def holds_rows(self) -> bool:
+        inside = innermost(self.estimator)
+        by_module = type(inside).__module__.split(".")[:2] == ["sklearn", "neighbors"]
+        return by_module or _family_of(inside).holds_rows
 
 
 def models_for(task: Task) -> list[str]:
-    return [name for name, model in MODELS.items() if getattr(model, task)]
+    return [name for name, family in MODELS.items() if getattr(family, task)]
 
 
-def build(name: str, config: Config, labels: Mapping[Any, Any] | None = None) -> Any:
-    """The unfitted estimator. `labels` maps each class to the value that it is fitted as."""
-    entry = _entry(name, config)
-    module, _, kind = entry.path.partition(".")
-    estimator = getattr(import_module(f"sklearn.{module}"), kind)(**entry.defaults)
-    settings = dict(config.hyperparameters.get(name, {}))
-    if "random_state" in estimator.get_params():
-        settings.setdefault("random_state", config.seed)
-    if labels and isinstance(weights := settings.get("class_weight"), Mapping):
-        # JSON, which carries the config to workers, turns every key into text.
-        spelled = {str(label).casefold(): value for label, value in labels.items()}
-        settings["class_weight"] = {spelled[str(key).casefold()]: w for key, w in weights.items()}
-    return estimator.set_params(**settings)
+def check_name(given: Any) -> None:
+    if isinstance(given, str) and "." not in given and given not in MODELS:
+        raise InputError(f"models: {given!r} is no model or import path. {suggest(given, MODELS)}")
 
 
-def fast_path(
-    name: str, config: Config, bypass: int, grid: Sequence[int], classes: int
-) -> FastPath | None:
-    """The model's fast path, if it covers the hyperparameters and the grid's widest point."""
-    path, settings = _entry(name, config).fast_path, config.hyperparameters.get(name, {})
-    return path if path and grid and path.covers(settings, bypass + grid[-1], classes) else None
+def build_model(
+    name: str, method: MethodSettings, table: Table, preprocessing: Preprocessing
+) -> Model:
+    """The model of this name. One that cannot do this study is refused."""
+    given, task = method.named_models.get(name, name), table.schema.task
+    assert task
+    check_name(given)
+    if isinstance(given, str) and given in MODELS:
+        estimator, own = _built_in(given, task), {}
+    else:
+        estimator = objects.instance(given)
+        own = objects.arguments(estimator) or {}
+    estimator = prepared_copy(estimator, "predict", method.seed, "models")
+    settings = _hyperparameters(name, estimator, method, table.schema.classes)
+    _configure(name, estimator, settings)
+    _check_fitness(name, estimator, table)
+    if isinstance(estimator, Pipeline) and len(estimator) > 1 and encodes_columns(estimator):
+        # It cannot follow PCA, so its transformers take the place of our encoding.
+        preprocessing, estimator = replace(preprocessing, encoder=estimator[:-1]), estimator[-1]
+        own, settings = objects.arguments(estimator) or {}, {}
+    return Model(name, estimator, preprocessing, _family_of(estimator), own | settings)
 
 
-def check(name: str, config: Config, classes: Sequence[Any]) -> None:
-    """Refuse a model that cannot do the task, and hyperparameters that it does not take."""
-    assert config.task
-    if name not in MODELS:
-        raise InputError(f"models: {name!r} is unknown. {suggest(name, MODELS)}")
-    if name not in models_for(config.task):
-        choices = ", ".join(models_for(config.task))
-        raise InputError(f"{name} cannot do {config.task}. Choose from {choices}.")
-    if not (settings := config.hyperparameters.get(name)):
-        return
-    plain = build(name, config.model_copy(update={"hyperparameters": {}}))
-    for key in settings:
-        if key not in plain.get_params():
+def _built_in(name: str, task: Task) -> Any:
+    family = MODELS[name]
+    if not (path := getattr(family, task)):
+        raise InputError(f"{name} cannot do {task}. Choose from {', '.join(models_for(task))}.")
+    defaults = family.classifier_defaults if task == "classification" else {}
+    return objects.locate(f"sklearn.{path}")(**defaults)
+
+
+def _family_of(estimator: Any) -> Family:
+    path = objects.describe(type(estimator)).get(objects.IMPORT)
+    for family in MODELS.values():
+        if path in (f"sklearn.{family.classification}", f"sklearn.{family.regression}"):
+            return family
+    return UNKNOWN
+
+
+def _hyperparameters(
+    name: str, estimator: Any, method: MethodSettings, classes: Sequence[Any]
+) -> dict[str, Any]:
+    settings = objects.restore(method.hyperparameters.get(name, {}))
+    # LightGBM and XGBoost take more than they list.
+    taken = inspect.signature(type(estimator)).parameters.values()
+    for key in () if any(p.kind is p.VAR_KEYWORD for p in taken) else settings:
+        if key not in estimator.get_params():
             raise InputError(
-                f"hyperparameters.{name}: {type(plain).__name__} has no {key!r}. "
-                + suggest(key, plain.get_params())
+                f"hyperparameters.{name}: {type(estimator).__name__} has no {key!r}. "
+                + suggest(key, estimator.get_params())
             )
     if isinstance(weights := settings.get("class_weight"), Mapping):
-        spellings = [str(label) for label in classes]
+        # YAML and forms do not keep the type of a label.
+        labels = {str(label).casefold(): label for label in classes}
         for key in map(str, weights):
-            if key.casefold() not in map(str.casefold, spellings):
+            if key.casefold() not in labels:
                 raise InputError(
                     f"hyperparameters.{name}: {key!r} in class_weight is no class. "
-                    + suggest(key, spellings)
+                    + suggest(key, map(str, classes))
                 )
+        settings["class_weight"] = {labels[str(key).casefold()]: w for key, w in weights.items()}
+    return settings
+
+
+def _configure(name: str, estimator: Any, settings: dict[str, Any]) -> None:
     try:
-        # `fit` starts with the same call; there is no public way to check without data.
-        build(name, config)._validate_params()
+        estimator.set_params(**settings)
+        if hasattr(estimator, "_parameter_constraints"):
+            # `fit` starts with the same call; there is no public way to check without data.
+            estimator._validate_params()
     except ValueError as error:
         raise InputError(f"hyperparameters.{name}: {error}") from None
+    last = innermost(estimator)
+    package = type(last).__module__.partition(".")[0]
+    if package != "sklearn":
+        # The folds use the cores. Other libraries take `None` for all of them, in every fold.
+        last.set_params(**dict.fromkeys(unset(last, "n_jobs"), 1))
+    if package == "lightgbm" and not {"verbose", "verbosity"} & last.get_params().keys():
+        last.set_params(verbose=-1)  # Or it prints lines by the thousand.
 
 
-def _entry(name: str, config: Config) -> Estimator:
-    return getattr(MODELS[name], str(config.task))
+def _check_fitness(name: str, estimator: Any, table: Table) -> None:
+    kind = get_tags(estimator).estimator_type
+    suited = {"classifier": "classification", "regressor": "regression"}.get(kind)
+    if kind and suited != table.schema.task:
+        raise InputError(
+            f"{name} is a {kind}, but the task is {table.schema.task}. Choose another model"
+            + (f", or set task to {suited}." if suited else ".")
+        )
+    if table.weights is not None and not weights_argument(estimator):
+        raise InputError(f"{name} takes no row weights. Leave out this model, or weights.")

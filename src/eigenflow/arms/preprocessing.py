@@ -1,118 +1,150 @@
-"""From a table's raw columns to the numbers that PCA and the models see."""
+"""From a table's raw columns to the numbers that a reducer or a model sees."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
-
-from eigenflow.config import Config
-from eigenflow.evaluation.fast.encoding import (
-    GAP,
-    POOLED,
-    SCALERS,
-    Dummies,
-    EncodedColumns,
-    Kinds,
-    pca_columns,
+from sklearn.preprocessing import (
+    MinMaxScaler,
+    OneHotEncoder,
+    OrdinalEncoder,
+    RobustScaler,
+    StandardScaler,
 )
-from eigenflow.evaluation.records import Design
-from eigenflow.findings import Finding
+
+from eigenflow.arms.columns import MISSING, ColumnKinds, bypass_columns, pca_columns
+from eigenflow.arms.estimators import encodes_columns, innermost
+from eigenflow.arms.steps import DATES, STEPS, build_step, calendar, cycles_in
+from eigenflow.config import Scaler
+from eigenflow.config.objects import title
+from eigenflow.config.sections import PreprocessingSettings
+from eigenflow.errors import InputError
 from eigenflow.tables.records import Table
 
-DOMINANT_SHARE = 0.8
+SCALERS = {"standard": StandardScaler, "minmax": MinMaxScaler, "robust": RobustScaler}
+
+Steps = list[tuple[str, Any]]
 
 
-def preprocessor(table: Table, columns: Sequence[str] | None = None) -> Pipeline:
-    """The unfitted steps `encode` and `scale` for `columns`, by default those that PCA sees.
+@dataclass(frozen=True, eq=False)
+class Preprocessing:
+    """The one definition of it. `evaluation.fast.encoding` gives the same numbers sooner."""
 
-    This defines preprocessing; `encoding` computes the same numbers faster.
-    """
-    config = table.config
-    kinds = Kinds.of(table, pca_columns(table) if columns is None else columns)
-    ranks = [list(table.schema.levels[name]) for name in kinds.ordinal]
-    dummies = OneHotEncoder(
-        drop="first" if config.drop_first else None,
-        handle_unknown="infrequent_if_exist",
-        min_frequency=config.min_category_rows,
-        max_categories=config.max_categories,
-        sparse_output=False,
-    )
-    # OneHotEncoder warns of unseen levels once it drops a dummy, so then it is shown none.
-    nominal = [*(_codes("most_frequent") if config.drop_first else []), ("dummies", dummies)]
-    branches = [
-        ("numeric", SimpleImputer(strategy=config.impute, keep_empty_features=True), kinds.numeric),
-        ("ordinal", _from_text(_codes(config.impute, ranks)), kinds.ordinal),
-        ("binary", _from_text(_codes("most_frequent")), kinds.binary),
-        ("nominal", _from_text(nominal), kinds.nominal),
+    settings: PreprocessingSettings
+    scaler: Scaler
+    main: ColumnKinds
+    """The columns that go through the reducer."""
+    bypass: ColumnKinds
+    cycles: dict[str, list[str]]
+    """Of each date column."""
+    steps: Steps
+    """Unfitted transformers of the main numeric columns."""
+    encoder: Any = None
+    """The user's own, in place of ours: of the categories, or else of all main columns."""
+
+    @classmethod
+    def of(cls, table: Table, settings: PreprocessingSettings, seed: int = 0) -> Self:
+        main = ColumnKinds.of(table, pca_columns(table))
+        steps = [
+            (f"{number}-{title(given).strip('_')}", build_step(given, len(main.numeric), seed))
+            for number, given in enumerate(settings.steps, start=1)
+            if given != DATES
+        ]
+        encoder = steps.pop(0)[1] if steps and encodes_columns(steps[0][1]) else None
+        if steps and not (main.numeric or encoder is not None):
+            raise InputError("steps work on numeric columns, and PCA gets none. Leave them out.")
+        cycles = {name: cycles_in(table.features[name].to_numpy()) for name in table.schema.dates}
+        bypass = ColumnKinds.of(table, bypass_columns(table))
+        return cls(settings, settings.scaler, main, bypass, cycles, steps, encoder)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it only imputes, encodes and scales."""
+        return not (self.steps or self.cycles) and self.encoder is None
+
+    @cached_property
+    def unscaled(self) -> "Preprocessing":
+        return replace(self, scaler="none")
+
+    @cached_property
+    def only_bypass(self) -> "Preprocessing":
+        """Steps, such as a derivative along a spectrum, are not for the columns beside it."""
+        return replace(self, main=self.bypass, steps=[], encoder=None)
+
+    def pipeline(self) -> Pipeline:
+        """The unfitted steps `encode` and `scale`, for the main columns."""
+        branches = [branch for branch in self._branches() if branch[2]]
+        scale = [("scale", SCALERS[self.scaler]())] if self.scaler != "none" else []
+        return clone(
+            Pipeline([("encode", ColumnTransformer(branches, sparse_threshold=0)), *scale])
+        )
+
+    def _branches(self) -> list[tuple[str, Any, list[str]]]:
+        kinds, impute = self.main, self.settings.impute
+        if self.encoder is not None and not hasattr(self.encoder, "categories"):
+            dense = ColumnTransformer([("all", _fill(impute), slice(0, None))], sparse_threshold=0)
+            own = Pipeline([("own", self.encoder), ("dense", dense), *self.steps])
+            return [("own", own, kinds.names)]
+        dates = [
+            (
+                f"date-{number}",
+                Pipeline([("impute", _fill(impute)), ("calendar", calendar(self.cycles[name]))]),
+                [name],
+            )
+            for number, name in enumerate(kinds.dates)
+        ]
+        return [
+            ("numeric", self._numeric(), kinds.numeric),
+            *dates,
+            ("ordinal", _from_text(_codes(impute, [*kinds.ordinal.values()])), [*kinds.ordinal]),
+            ("binary", _from_text(_codes("most_frequent")), kinds.binary),
+            ("nominal", _from_text(self._nominal()), kinds.nominal),
+        ]
+
+    def _numeric(self) -> Any:
+        fill = _fill(self.settings.impute)
+        # An imputer of the user's has to see the missing values.
+        if self.steps and hasattr(innermost(self.steps[0][1], 0), "missing_values"):
+            return Pipeline(self.steps)
+        if any(name.partition("-")[2] not in STEPS for name, _ in self.steps):
+            fill.set_output(transform="pandas")  # The user's steps may go by the columns' names.
+        return Pipeline([("impute", fill), *self.steps]) if self.steps else fill
+
+    def _nominal(self) -> Steps:
+        if self.encoder is not None:
+            return [("own", self.encoder)]
+        dummies = OneHotEncoder(
+            drop="first" if self.settings.drop_first else None,
+            handle_unknown="infrequent_if_exist",
+            min_frequency=self.settings.min_category_rows,
+            max_categories=self.settings.max_categories,
+            sparse_output=False,
+        )
+        # OneHotEncoder warns of unseen levels once it drops a dummy, so then it is shown none.
+        seen = _codes("most_frequent") if self.settings.drop_first else []
+        return [*seen, ("dummies", dummies)]
+
+
+def _fill(strategy: str) -> SimpleImputer:
+    return SimpleImputer(strategy=strategy, keep_empty_features=True)
+
+
+def _from_text(steps: Steps) -> Pipeline:
+    fills = [
+        (name, _fill("constant").set_params(missing_values=spelling, fill_value=MISSING))
+        for name, spelling in (("nan", np.nan), ("none", None))
     ]
-    encode = ColumnTransformer([branch for branch in branches if branch[2]], sparse_threshold=0)
-    scale = [("scale", SCALERS[config.scaler]())] if config.scaler != "none" else []
-    return Pipeline([("encode", encode), *scale])
+    return Pipeline([*fills, *steps])
 
 
-def _from_text(steps: list[tuple[str, Any]]) -> Pipeline:
-    gaps = [
-        (name, SimpleImputer(missing_values=gap, strategy="constant", fill_value=GAP,
-                             keep_empty_features=True))
-        for name, gap in (("nan", np.nan), ("none", None))
-    ]  # fmt: skip
-    return Pipeline([*gaps, *steps])
-
-
-def _codes(unseen: str, levels: list[list[str]] | str = "auto") -> list[tuple[str, Any]]:
+def _codes(unseen: str, levels: list[list[str]] | str = "auto") -> Steps:
     """Steps that number the levels, and fill in for unseen ones by the strategy `unseen`."""
     codes = OrdinalEncoder(
         categories=levels, handle_unknown="use_encoded_value", unknown_value=np.nan
     )
-    return [("codes", codes), ("unseen", SimpleImputer(strategy=unseen, keep_empty_features=True))]
-
-
-def build_design(table: Table) -> Design:
-    """All rows, preprocessed. No score ever rests on it."""
-    coded = EncodedColumns.of(table, pca_columns(table))
-    coded.width()
-    matrix, _ = coded.matrices(np.arange(table.rows), np.arange(0))
-    dummies = coded.dummies()
-    pairs = [(name, level) for name, column in dummies.items() for level in column.levels]
-    origins = (*coded.number_names, *(name for name, _ in pairs))
-    return Design(
-        matrix=matrix,
-        names=(*coded.number_names, *(f"{name}={level}" for name, level in pairs)),
-        origins=origins,
-        findings=(*_pooled(dummies, table.config), *dominant_column(matrix, origins, table.config)),
-    )
-
-
-def _pooled(dummies: dict[str, Dummies], config: Config) -> Iterator[Finding]:
-    if counts := {name: column.pooled for name, column in dummies.items() if column.pooled}:
-        listed = ", ".join(f"{count:,} in {name!r}" for name, count in list(counts.items())[:5])
-        yield Finding(
-            "pooled-categories",
-            f"Rare categories are pooled as {POOLED}: {listed}{', ...' if len(counts) > 5 else ''}"
-            f". A category needs {config.min_category_rows} rows (min_category_rows), and a column "
-            f"gets {config.max_categories} dummies at most (max_categories).",
-            tuple(counts),
-        )
-
-
-def dominant_column(X: np.ndarray, origins: tuple[str, ...], config: Config) -> Iterator[Finding]:
-    if config.scaler == "standard" or X.shape[1] < 2:
-        return
-    variances = X.var(axis=0)
-    widest = int(variances.argmax())
-    others = np.delete(variances, widest)
-    if variances[widest] > DOMINANT_SHARE * variances.sum() or (
-        variances[widest] > max(others.sum(), 2 * others.max())
-    ):
-        yield Finding(
-            "dominant-column",
-            f"{origins[widest]!r} holds {variances[widest] / variances.sum():.0%} of the variance "
-            f"with scaler {config.scaler}, so PC1 is little more than that column. Unless its "
-            "units deserve that weight, use the standard scaler.",
-            (origins[widest],),
-            attention=True,
-        )
+    return [("codes", codes), ("unseen", _fill(unseen))]

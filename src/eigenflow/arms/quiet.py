@@ -1,44 +1,30 @@
 """Silence for the libraries' warnings, from several threads at once."""
 
-import threading
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from sklearn import config_context
 
-
-class Shared:
-    """A process-wide setting that holds from the first thread's entry to the last one's exit.
-
-    Threads that each saved and restored it would undo one another.
-    """
-
-    def __init__(self) -> None:
-        self._lock, self._users, self._stack = threading.Lock(), 0, ExitStack()
-
-    @contextmanager
-    def hold(self, setting: Callable[[], AbstractContextManager[Any]]) -> Iterator[None]:
-        with self._lock:
-            if not self._users:
-                self._stack.enter_context(setting())
-            self._users += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._users -= 1
-                if not self._users:
-                    self._stack.close()
-
+from eigenflow.runtime.holding import Shared
 
 _silence = Shared()
 
 
 @contextmanager
-def quiet() -> Iterator[None]:
-    """Ignore warnings, which folds repeat by the hundred, and a notebook's `set_config`."""
+def quiet(checked: bool = False) -> Iterator[None]:
+    """Ignore warnings, which folds repeat by the hundred, and a notebook's `set_config`.
+
+    If the numbers and hyperparameters are `checked` already, scikit-learn skips its own checks.
+    """
     silence = _silence.hold(lambda: warnings.catch_warnings(action="ignore"))
-    with silence, config_context(transform_output="default"):
+    with (
+        silence,
+        config_context(
+            transform_output="default",
+            enable_metadata_routing=False,
+            assume_finite=checked,
+            skip_parameter_validation=checked,
+        ),
+    ):
         yield

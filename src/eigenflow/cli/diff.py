@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from eigenflow.cli.options import ROLES, RUNNING, AsJson, with_flags
+from eigenflow.cli.options import METHOD, ROLES, RUNNING, TRUST, AsJson, with_flags
 from eigenflow.cli.runs import RunId
 
 if TYPE_CHECKING:
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 _LISTED_COLUMNS = 10
+_UNSTORED = {key: METHOD[key] for key in ("metric", "cv")}
 _PLACES = {key: RUNNING[key] for key in ("name", "experiment", "register", "workers", "dask")}
 
 
@@ -41,15 +42,16 @@ def diff(first: RunId, second: RunId, as_json: AsJson = False) -> None:
 
 
 @commands.command()
-@with_flags({"data": ROLES["data"]}, _PLACES)
+@with_flags({"data": ROLES["data"]}, _UNSTORED, _PLACES, TRUST)
 def rerun(run: RunId, as_json: AsJson = False, **options: Any) -> None:
     """Compute a study afresh from its stored config, and say whether the result is the same."""
+    from eigenflow import api
     from eigenflow.cli.run import show_result
     from eigenflow.cli.terminal import say, show_json, showing_progress
-    from eigenflow.study import reproduction
+    from eigenflow.study.reproduction import in_words
 
     with showing_progress():
-        result, changed = reproduction.rerun(run, **options)
+        result, changed = api.rerun(run, **options)
     if as_json:
         outcome = {
             "rerun_of": changed.runs[0],
@@ -63,7 +65,7 @@ def rerun(run: RunId, as_json: AsJson = False, **options: Any) -> None:
         if not (changed.same_data and changed.same_result):
             _show(changed)
     style = "bold" if changed.same_result else "bold yellow"
-    say(f"\n{reproduction.in_words(changed)}", style, stderr=as_json)
+    say(f"\n{in_words(changed)}", style, stderr=as_json)
 
 
 def _show(changed: "Difference") -> None:

@@ -23,8 +23,8 @@ FORMAT: Flags = {
     "encoding": (str, "NAME", "The text encoding."),
     "header": (bool, "", "Whether the first row holds the names."),
     "skip_rows": (int, "N", "Lines above the header."),
-    "missing": (list[str], "TEXT", "Another spelling of a gap. Repeatable."),
-    "stream": (bool, "", "Read the table piece by piece. Default: when it is large."),
+    "missing": (list[str], "TEXT", "Another spelling of a missing value. Repeatable."),
+    "stream": (bool, "", "Read the table chunk by chunk. Default: when it is large."),
 }
 ROLES: Flags = {
     "data": (str, "TABLE", "Use this table in place of the config's."),
@@ -34,6 +34,7 @@ ROLES: Flags = {
     "group": (str, "COL", "Rows that share this column's value share a fold."),
     "group_pattern": (str, "REGEX", "The part of the group column that names the group."),
     "time": (str, "COL", "Test only on rows that are later in this column."),
+    "weights": (str, "COL", "A column of row weights, for fitting and scoring."),
     "day_first": (bool, "", "Whether 01/02/2024 is in February."),
     "match_case": (bool, "", "Whether Yes and yes are different labels."),
     "drop": (list[str], "COL", "Leave this column out. Repeatable."),
@@ -41,13 +42,23 @@ ROLES: Flags = {
     "numeric": (list[str], "COL", "Read this column as numbers. Repeatable."),
     "categorical": (list[str], "COL", "Read this column as categories. Repeatable."),
     "bypass": (list[str], "COL", "Give this column to the models beside the components."),
+    "steps": (
+        str,
+        "A,B",
+        "Before scaling: log, power, quantile, snv, derivative, dates, or paths.",
+    ),
 }
 METHOD: Flags = {
-    "models": (str, "A,B", "linear, knn, naive-bayes, tree, forest, boosting, svm."),
+    "models": (
+        str,
+        "A,B",
+        "linear, knn, naive-bayes, tree, forest, boosting, svm, or import paths.",
+    ),
     "components": (str, "K", "auto, 6, 1-30, or a rule: kaiser, elbow, parallel."),
     "variance": (float, "SHARE", "The fewest components that reach this share."),
     "scaler": (str, "NAME", "standard, minmax, robust or none."),
-    "metric": (str, "M", "The deciding metric."),
+    "metric": (str, "M", "The deciding metric, or any scikit-learn scorer's name."),
+    "cv": (str, "NAME", "A splitter in place of our folds: loo, GroupKFold, ..., or a path."),
     "folds": (int, "N", "Outer folds. Default: 5."),
     "repeats": (int, "N", "Repeats of the folds. Default: by the table's size."),
     "inner_folds": (int, "N", "Folds that choose k. Default: 3."),
@@ -63,6 +74,9 @@ RUNNING: Flags = {
     "log_rows": (bool, "", "Let identifiers and single rows reach the report and MLflow."),
     "workers": (int, "N", "Cores to use. Default: all."),
     "dask": (str, "ADDRESS", "Send the work to this Dask scheduler."),
+}
+TRUST: Flags = {
+    "trust": (list[str], "PACKAGE", "Let a stored study or model import this package. Repeatable."),
 }
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from eigenflow.cli.options import FORMAT, with_flags
+from eigenflow.cli.options import FORMAT, TRUST, with_flags
 
 if TYPE_CHECKING:
     from eigenflow.api import Job
@@ -28,14 +28,14 @@ Output = Annotated[
 
 
 @commands.command()
-@with_flags(FORMAT)
+@with_flags(FORMAT, TRUST)
 def predict(model: Model, table: Rows, output: Output = None, **options: Any) -> None:
     """Predict each row of a table. A study's id stands for its recommended pipeline."""
     _apply("predict", model, table, output, options)
 
 
 @commands.command()
-@with_flags(FORMAT)
+@with_flags(FORMAT, TRUST)
 def transform(
     model: Model,
     table: Rows,
@@ -52,16 +52,17 @@ def transform(
 def _apply(
     job: "Job", model: str, table: str, output: Path | None, options: dict[str, Any]
 ) -> None:
-    from eigenflow.api import apply
+    from eigenflow.api import fitted
     from eigenflow.cli.terminal import say
     from eigenflow.config import Config
     from eigenflow.config.files import load_config
+    from eigenflow.shipping.applying import answers
     from eigenflow.shipping.output import check_destination, write
 
     config = load_config(Config(), data=table, **options)
     output = None if output is None or str(output) == "-" else output.expanduser()
     if output:
         check_destination(output, str(config.data))
-    rows = write(apply(job, model, config), output)
+    rows = write(answers(job, *fitted(job, model, config.trust), config), output)
     if output:
         say(f"Wrote {rows:,} {'row' if rows == 1 else 'rows'} to {output}", stderr=True)

@@ -36,9 +36,9 @@ def show_result(result: "Result", as_json: bool) -> None:
     if as_json:
         return show_json(result.to_dict())
     columns = len(result.table.schema.columns)
-    say(f"\n{result.config.name}: {result.spectrum.rows:,} rows, {columns:,} features", "bold")
+    say(f"\n{result.table.name}: {result.spectrum.rows:,} rows, {columns:,} features", "bold")
     if comparison := result.comparison:
-        say(f"{comparison.metric}, {comparison.splitting}", "dim")
+        say(f"{comparison.metric.name}, {comparison.splitting}", "dim")
         say(f"A constant predictor scores {comparison.baseline:.3f}.\n", "dim")
         table = result.overview().reset_index()
         show_table(list(table), table.to_numpy().tolist())

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from eigenflow.cli.options import FORMAT, METHOD, ROLES, RUNNING, AsJson, Source, with_flags
+from eigenflow.cli.options import FORMAT, METHOD, ROLES, RUNNING, TRUST, AsJson, Source, with_flags
 from eigenflow.errors import EigenflowError, InputError
 from eigenflow.runtime.addresses import TEAM_POOL
 
@@ -26,7 +26,7 @@ Name = Annotated[str, Argument(metavar="NAME", help="The schedule, as `schedules
 
 
 @commands.command()
-@with_flags(ROLES, METHOD, RUNNING, FORMAT)
+@with_flags(ROLES, METHOD, RUNNING, FORMAT, TRUST)
 def schedule(
     source: Source,
     cron: Annotated[str | None, Option(metavar="EXPR", help='Such as "0 6 * * *".')] = None,
@@ -201,7 +201,7 @@ def _preflight(config: "Config") -> None:
     """Refuse a bad table before the local servers start, unless it is a worker's to read."""
     from prefect.settings import get_current_settings
 
-    from eigenflow.study.sequence import preflight
+    from eigenflow.study.checks import preflight
 
     if not get_current_settings().api.url:
         preflight(config)

@@ -51,7 +51,14 @@ def describe(value: Any) -> Any:
         return {"$partial": describe([value.func, value.keywords])}
     if hasattr(value, "__name__"):
         return _located(value)
-    maker, params = _call_that_makes(value)
+    maker, params = type(value), arguments(value)
+    if hasattr(value, "_score_func"):  # Scorers have no public attributes.
+        maker = locate("sklearn.metrics.make_scorer")
+        params = value._kwargs | {
+            "score_func": value._score_func,
+            "response_method": value._response_method,
+            "greater_is_better": value._sign > 0,
+        }
     if params is None or UNSTORED in (found := _located(maker)):
         return {UNSTORED: type(value).__name__}
     return found | {"params": describe(params)}
@@ -130,39 +137,31 @@ def title(given: Any) -> str:
 
 def _located(named: Any) -> dict[str, Any]:
     """The shortest path, as libraries move their private modules between versions."""
-    packages = str(getattr(named, "__module__", "")).split(".")
+    name, packages = named.__name__, str(getattr(named, "__module__", "")).split(".")
     for depth in range(1, len(packages) + 1) if packages != ["__main__"] else ():
         module = ".".join(packages[:depth])
-        if getattr(sys.modules.get(module), "__dict__", {}).get(named.__name__) is named:
-            return {IMPORT: f"{module}.{named.__name__}"}
-    return {UNSTORED: named.__name__}
+        if getattr(sys.modules.get(module), "__dict__", {}).get(name) is named:
+            return {IMPORT: f"{module}.{name}"}
+    return {UNSTORED: name}
 
 
-def _call_that_makes(value: Any) -> tuple[Any, dict[str, Any] | None]:
-    """scikit-learn's convention: an object keeps each argument under that argument's name."""
-    if hasattr(value, "_score_func"):  # Scorers have no public attributes.
-        from sklearn.metrics import make_scorer
-
-        return make_scorer, value._kwargs | {
-            "score_func": value._score_func,
-            "response_method": value._response_method,
-            "greater_is_better": value._sign > 0,
-        }
+def arguments(value: Any) -> dict[str, Any] | None:
+    """Those that `value` was made with and that are no defaults, if it keeps them by name."""
     try:
         accepted = inspect.signature(type(value)).parameters
     except ValueError:
-        return type(value), None
+        return None
     if hasattr(value, "get_params"):
         held = value.get_params(deep=False)
     else:
         # Repeated splitters keep the inner splitter's arguments in `cvargs`.
         kept = getattr(value, "__dict__", {}) | getattr(value, "cvargs", {})
         if not accepted.keys() <= kept.keys() or not (callable(value) or hasattr(value, "split")):
-            return type(value), None
+            return None
         held = {name: kept[name] for name in accepted}
 
     def is_default(name: str) -> bool:
         default = accepted[name].default if name in accepted else None
         return type(held[name]) is type(default) and repr(held[name]) == repr(default)
 
-    return type(value), {name: held[name] for name in held if not is_default(name)}
+    return {name: held[name] for name in held if not is_default(name)}

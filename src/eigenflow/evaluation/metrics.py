@@ -2,36 +2,34 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 
 import numpy as np
-from scipy.special import softmax
 
 from eigenflow.config import Task
+from eigenflow.evaluation.predictions import Prediction
+
+Weights = np.ndarray | None
 
 
 @dataclass(frozen=True)
-class Prediction:
-    """What a model says about n rows. Classes are codes from 0."""
-
-    values: np.ndarray
-    """Shape (n,): a class or a number."""
-    evidence: np.ndarray | None = None
-    """Shape (n, classes): log-probabilities up to a constant per row, or decision values."""
-    calibrated: bool = True
-    """Whether `evidence` stands for probabilities."""
-
-    @cached_property
-    def ranking(self) -> np.ndarray:
-        """Shape (n, classes): probabilities where there are any, else the decision values."""
-        assert self.evidence is not None
-        # Rounding keeps equal votes equal, whatever the order in which a row was summed.
-        return softmax(self.evidence, axis=1).round(15) if self.calibrated else self.evidence
+class Metric:
+    name: str
+    title: str
+    task: Task
+    score: Callable[[np.ndarray, Prediction, Weights], float]
+    """From the true codes or numbers. NaN where it is undefined, as ROC AUC is on one class."""
+    sign: int = 1
+    """-1 where lower is better."""
+    is_scorer: bool = False
+    """Whether scikit-learn or the user computes it."""
+    needs_pipeline: bool = False
+    """Whether it may look at more than the predictions, such as the raw columns."""
 
 
-def confusion(y: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
+def confusion(y: np.ndarray, predicted: np.ndarray, classes: int, w: Weights = None) -> np.ndarray:
     """Counts of shape (classes, classes): true class by predicted class."""
-    return np.bincount(y * classes + predicted, minlength=classes**2).reshape(classes, classes)
+    return np.bincount(y * classes + predicted, w, classes**2).reshape(classes, classes)
 
 
 def per_class(counts: np.ndarray) -> dict[str, np.ndarray]:
@@ -41,77 +39,110 @@ def per_class(counts: np.ndarray) -> dict[str, np.ndarray]:
     return {name: hits / np.where(total > 0, total, 1) for name, total in totals.items()}
 
 
-def _counts(y: np.ndarray, p: Prediction) -> np.ndarray:
+def _mean(values: np.ndarray, w: Weights) -> float:
+    return values.mean() if w is None else values @ w / w.sum()
+
+
+def _counts(y: np.ndarray, p: Prediction, w: Weights) -> np.ndarray:
     assert p.evidence is not None
-    return confusion(y, p.values, p.evidence.shape[1])
+    return confusion(y, p.values, p.evidence.shape[1], w)
 
 
-def _balanced_accuracy(y: np.ndarray, p: Prediction) -> float:
-    counts = _counts(y, p)
+def _accuracy(y: np.ndarray, p: Prediction, w: Weights) -> float:
+    return np.count_nonzero(y == p.values) / len(y) if w is None else _mean(y == p.values, w)
+
+
+def _balanced_accuracy(y: np.ndarray, p: Prediction, w: Weights) -> float:
+    counts = _counts(y, p, w)
     return per_class(counts)["recall"][counts.any(axis=1)].mean()
 
 
-def _averaged(name: str) -> Callable[[np.ndarray, Prediction], float]:
+def _averaged(name: str, y: np.ndarray, p: Prediction, w: Weights) -> float:
     """The second class's score if there are two, else the mean over the classes that occur."""
-
-    def score(y: np.ndarray, p: Prediction) -> float:
-        counts = _counts(y, p)
-        scores = per_class(counts)[name]
-        return scores[1] if len(counts) == 2 else scores[(counts + counts.T).any(axis=0)].mean()
-
-    return score
+    counts = _counts(y, p, w)
+    scores = per_class(counts)[name]
+    return scores[1] if len(counts) == 2 else scores[(counts + counts.T).any(axis=0)].mean()
 
 
-def _roc_auc(y: np.ndarray, p: Prediction) -> float:
-    present = np.flatnonzero(np.bincount(y))
+def _roc_auc(y: np.ndarray, p: Prediction, w: Weights) -> float:
+    present = np.flatnonzero(np.bincount(y, w))
     if len(present) < 2:
         return np.nan
-    areas = []
+    areas, w = [], np.ones(len(y)) if w is None else w
     for code in present[1:] if p.ranking.shape[1] == 2 else present:
-        own, rest = np.sort(p.ranking[y == code, code]), np.sort(p.ranking[y != code, code])
-        below = rest.searchsorted(own, "left") + rest.searchsorted(own, "right")
-        areas.append(below.mean() / (2 * len(rest)))
+        own, rest = _by_rank(p.ranking[:, code], y == code, w)
+        areas.append(own @ (rest.cumsum() - rest / 2) / (own.sum() * rest.sum()))
     return float(np.mean(areas))
 
 
-def _log_loss(y: np.ndarray, p: Prediction) -> float:
+def _by_rank(scores: np.ndarray, own: np.ndarray, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """At each distinct score, from the lowest: the weight of the class, and of the other rows."""
+    ranks = np.unique(scores, return_inverse=True)[1]
+    return np.bincount(ranks, w * own), np.bincount(ranks, w * ~own)
+
+
+def _log_loss(y: np.ndarray, p: Prediction, w: Weights) -> float:
     if not p.calibrated:
         return np.nan
     eps = np.finfo(float).eps
-    return -np.log(p.ranking[np.arange(len(y)), y].clip(eps, 1 - eps)).mean()
+    return -_mean(np.log(p.ranking[np.arange(len(y)), y].clip(eps, 1 - eps)), w)
 
 
-def _r2(y: np.ndarray, p: Prediction) -> float:
-    error = np.square(y - p.values).mean()
-    return 1 - error / y.var() if np.ptp(y) else np.nan
+def _r2(y: np.ndarray, p: Prediction, w: Weights) -> float:
+    spread = _mean(np.square(y - _mean(y, w)), w)
+    return 1 - _mean(np.square(y - p.values), w) / spread if np.ptp(y) and spread else np.nan
 
 
-@dataclass(frozen=True)
-class Measure:
-    """`score` gives NaN where the metric is undefined, as ROC AUC is on a single class."""
-
-    title: str
-    task: Task
-    score: Callable[[np.ndarray, Prediction], float]
-    sign: int = 1
-    """-1 where lower is better."""
+def _rmse(y: np.ndarray, p: Prediction, w: Weights) -> float:
+    return _mean(np.square(y - p.values), w) ** 0.5
 
 
-METRICS: dict[str, Measure] = {
-    "accuracy": Measure(
-        "accuracy", "classification", lambda y, p: np.count_nonzero(y == p.values) / len(y)
-    ),
-    "balanced_accuracy": Measure("balanced accuracy", "classification", _balanced_accuracy),
-    "precision": Measure("precision", "classification", _averaged("precision")),
-    "recall": Measure("recall", "classification", _averaged("recall")),
-    "f1": Measure("F1", "classification", _averaged("f1")),
-    "roc_auc": Measure("ROC AUC", "classification", _roc_auc),
-    "log_loss": Measure("log loss", "classification", _log_loss, -1),
-    "r2": Measure("R2", "regression", _r2),
-    "rmse": Measure("RMSE", "regression", lambda y, p: np.square(y - p.values).mean() ** 0.5, -1),
-    "mae": Measure("MAE", "regression", lambda y, p: np.abs(y - p.values).mean(), -1),
+def _mae(y: np.ndarray, p: Prediction, w: Weights) -> float:
+    return _mean(np.abs(y - p.values), w)
+
+
+METRICS = {
+    metric.name: metric
+    for metric in (
+        Metric("accuracy", "accuracy", "classification", _accuracy),
+        Metric("balanced_accuracy", "balanced accuracy", "classification", _balanced_accuracy),
+        Metric("precision", "precision", "classification", partial(_averaged, "precision")),
+        Metric("recall", "recall", "classification", partial(_averaged, "recall")),
+        Metric("f1", "F1", "classification", partial(_averaged, "f1")),
+        Metric("roc_auc", "ROC AUC", "classification", _roc_auc),
+        Metric("log_loss", "log loss", "classification", _log_loss, -1),
+        Metric("r2", "R2", "regression", _r2),
+        Metric("rmse", "RMSE", "regression", _rmse, -1),
+        Metric("mae", "MAE", "regression", _mae, -1),
+    )
 }
 
 
-def metrics_for(task: Task) -> list[str]:
-    return [name for name, measure in METRICS.items() if measure.task == task]
+def metrics_for(task: Task) -> dict[str, Metric]:
+    return {name: metric for name, metric in METRICS.items() if metric.task == task}
+
+
+def constant(y: np.ndarray, w: Weights, classes: int, metric: Metric, rows: int) -> Prediction:
+    """The best guess without features: the commonest class, the mean, or for MAE the median."""
+    if classes:
+        with np.errstate(divide="ignore"):
+            evidence = np.log(np.bincount(y, w, classes))
+        return Prediction.of(np.repeat(evidence[:, None], rows, 1), np.arange(classes), classes)
+    if metric.name != "mae":
+        return Prediction(np.full(rows, _mean(y, w)))
+    median = np.median(y) if w is None else np.quantile(y, 0.5, weights=w, method="inverted_cdf")
+    return Prediction(np.full(rows, median))
+
+
+def is_mean_over_rows(metric: Metric, classes: int) -> bool:
+    """Whether scoring rows one by one gives their score together, tried on made-up rows."""
+    if metric.needs_pipeline:
+        return True  # It is the user's to know.
+    rng = np.random.default_rng(0)
+    y, p = rng.uniform(1, 2, 30), Prediction(rng.uniform(1, 2, 30))
+    if classes:
+        y = np.minimum(rng.geometric(0.7, 30), classes) - 1
+        evidence = rng.normal(size=(classes, 30)) + (np.arange(classes)[:, None] == y)
+        p = Prediction.of(evidence, np.arange(classes), classes)
+    each = [metric.score(y[rows], p.take(rows), None) for rows in np.arange(30)[:, None]]
+    return bool(np.isclose(np.mean(each), metric.score(y, p, None)))

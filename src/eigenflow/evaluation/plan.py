@@ -1,258 +1,163 @@
 """Everything that is decided before any model is fitted, and all that can be refused by then."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 
-from eigenflow.arms import models
-from eigenflow.config import Config
+from eigenflow.arms.arm import ARMS, PAIR, ArmName
+from eigenflow.arms.models import Model, build_model, models_for
+from eigenflow.arms.preprocessing import Preprocessing
+from eigenflow.arms.quiet import quiet
+from eigenflow.config.sections import MethodSettings
 from eigenflow.errors import InputError
-from eigenflow.evaluation import budget
-from eigenflow.evaluation.fast.encoding import EncodedColumns, bypass_columns, pca_columns
-from eigenflow.evaluation.metrics import METRICS, metrics_for
-from eigenflow.evaluation.records import Comparison, Design
+from eigenflow.evaluation import budget, criterion
+from eigenflow.evaluation.budget import Search, Workload
+from eigenflow.evaluation.components import Components
+from eigenflow.evaluation.design import width_of
+from eigenflow.evaluation.folds import Folds, material, our_folds, users_folds
+from eigenflow.evaluation.metrics import Metric
 from eigenflow.evaluation.sampling import sample_rows
-from eigenflow.evaluation.splits import Split, Splitter, target_values
+from eigenflow.evaluation.scorers import build_metric
+from eigenflow.evaluation.splits import Splitter
 from eigenflow.findings import Finding
-from eigenflow.pca.rules import choose, for_variance
-from eigenflow.pca.spectrum import Spectrum
 from eigenflow.tables.records import Table
 
-MARGIN = 0.01
-IMBALANCE = 0.8
-DEFAULT_VARIANCE = 0.95
+_USUAL_FOLDS = 15
 
 
 @dataclass(frozen=True)
 class Plan:
-    """For PCA alone, it has no splits."""
+    """What was decided, where the config is what was asked."""
 
-    config: Config
-    """With models, repeats, metric and any sample decided: running it gives the same study."""
     rows: np.ndarray
     """The positions in the table of the rows that models are compared on."""
-    splits: tuple[Split, ...] = ()
-    """The outer folds, repeat after repeat."""
-    splitter: Splitter | None = None
-    grids: dict[str, tuple[int, ...]] = field(default_factory=dict)
-    """Each model's candidates for k; where k is not searched for, the points of its curve."""
-    searching: bool = False
-    """Whether inner folds choose k."""
-    seconds: float = 0.0
+    folds: Folds
+    models: dict[str, Model]
+    arms: tuple[ArmName, ...]
+    components: Components
+    searches: dict[str, Search]
+    metric: Metric
+    metrics: dict[str, Metric]
+    """All that are logged."""
+    margin: float
+    repeats: int | None
+    """`None` with a splitter of the user's."""
+    sample_size: int | None
+    seconds: float
     """A rough estimate of the CPU time that all folds take."""
-    cells: int = 0
+    cells: int
     """Rows times encoded columns."""
-    findings: tuple[Finding, ...] = ()
+    findings: tuple[Finding, ...]
 
     @property
-    def margin(self) -> float:
-        assert self.config.margin is not None
-        return self.config.margin
-
-    @property
-    def metric(self) -> str:
-        assert self.config.metric, "PCA alone has no metric"
-        return self.config.metric
-
-    def inner_splits(self, index: int) -> list[Split]:
-        """The folds that choose k within an outer fold's training rows."""
-        assert self.splitter
-        seed = [self.config.seed, 1 + index]
-        return self.splitter.split(self.splits[index].train, self.config.inner_folds, seed)
+    def is_stock(self) -> bool:
+        """Whether the folds run nothing but our own models on our own preprocessing."""
+        models = self.models.values()
+        ours = all(model.is_stock and model.preprocessing.is_plain for model in models)
+        return ours and not self.metric.is_scorer
 
 
-def plan_study(table: Table) -> Plan:
-    """Decide what `table.config` leaves open, and lay out the folds."""
-    config, findings = table.config, []
-    width = EncodedColumns.of(table, pca_columns(table)).width()
-    if isinstance(config.components, list):
-        counts = _possible(config.components, width, table.rows)
-        if counts != config.components:
-            message = f"Counts of components above {counts[-1]} are left out: there are no more."
-            findings.append(Finding("components-capped", message))
-            config = config.model_copy(update={"components": counts})
-    if table.target is None:
-        return Plan(config, np.arange(table.rows), findings=tuple(findings))
-
-    classes = table.schema.classes
-    for name in dict.fromkeys([*config.models, *config.hyperparameters]):
-        models.check(name, config, classes)
-    bypass = EncodedColumns.of(table, columns).width() if (columns := bypass_columns(table)) else 0
-    work = budget.Workload(config, table.rows, width, bypass, len(classes) or 1)
-    size = config.sample_rows or budget.default_rows(work)
-    rows = sample_rows(table, size, config.seed)
-    work = replace(work, rows=len(rows))
-    y = target_values(table)[rows]
+@quiet()
+def plan_study(table: Table, method: MethodSettings, preprocessing: Preprocessing) -> Plan:
+    """Decide what `method` leaves open for a table with a target, and lay out the folds."""
+    task, classes = table.schema.task, table.schema.classes
+    assert task
+    model_named = cache(
+        partial(build_model, method=method, table=table, preprocessing=preprocessing)
+    )
+    width = cache(partial(width_of, table))
+    named = [model_named(name) for name in method.named_models]
     # A model that has hyperparameters was meant to run, whatever it costs.
-    names = config.models or list(
-        dict.fromkeys([*budget.default_models(work), *config.hyperparameters])
+    configured = [model_named(name) for name in method.hyperparameters]
+    defaults = (
+        [] if named else [model_named(n) for n in budget.DEFAULT_MODELS if n in models_for(task)]
     )
-    splitter, everything = Splitter.of(table, rows), np.arange(len(rows), dtype=np.int32)
-    # Scoring the same folds again would narrow the interval without adding any evidence.
-    varies = not config.time and splitter.units.max() + 1 >= 2 * config.folds
-    repeats = (config.repeats or budget.default_repeats(work, names)) if varies else 1
-    metric = _metric(config, names, y)
-    decided = config.model_copy(
-        update={
-            "models": names,
-            "repeats": repeats,
-            "metric": metric,
-            "margin": _margin(config, metric, y),
-            "sample_rows": size if size < table.rows else config.sample_rows,
-        }
+    asked = None if method.metric is None else build_metric(method.metric, task, np.array(classes))
+    widest = max(width(model.preprocessing) for model in named or defaults)
+    work = Workload(
+        rows=table.rows,
+        width=widest,
+        bypass=width(preprocessing.only_bypass) if preprocessing.bypass.names else 0,
+        classes=len(classes) or 1,
+        components=Components.of(method, widest, table.rows),
+        folds=method.folds,
+        train_share=1 - 1 / method.folds,
+        inner_folds=method.inner_folds,
+        controls=method.controls,
+        metric=asked,
     )
-    splits = [
-        split
-        for repeat in range(repeats)
-        for split in splitter.split(everything, config.folds, [config.seed, 0], repeat)
-    ]
-    findings += _row_findings(table, decided, splitter)
-    findings += _decision_findings(config, decided)
-    plan = Plan(
-        config=decided,
-        rows=rows,
-        splits=tuple(splits),
-        splitter=splitter,
-        grids={name: work.grid(name) for name in names},
-        searching=work.searching,
-        seconds=repeats * work.seconds(names),
-        cells=len(rows) * width,
-        findings=tuple(findings),
-    )
-    _check_splits(plan, splitter, y)
-    return plan
+    size = method.sample_rows or table.rows
+    if not method.sample_rows and method.cv is None:
+        size = budget.default_rows(work, next(iter(defaults), None))
+    rows = sample_rows(table, size, method.seed)
+    splitter, work = Splitter.of(table, rows, method.folds), replace(work, rows=len(rows))
+    folds = None if method.cv is None else users_folds(table, rows, splitter, method)
+    if folds:
+        count, share = len(folds.splits), np.mean([len(s.train) for s in folds.splits]) / len(rows)
+        work = replace(work, folds=count, train_share=share, patience=min(1, _USUAL_FOLDS / count))
 
-
-def fixed_components(config: Config, spectrum: Spectrum, X: np.ndarray) -> int:
-    """The k that the config gives without any scores, for rows `X` with this spectrum."""
-    if isinstance(config.components, list):
-        return min(config.components[-1], spectrum.rank)
-    if config.components == "auto":
-        return for_variance(spectrum, config.variance or DEFAULT_VARIANCE)
-    return choose(spectrum, config.components, X=X, seed=config.seed)
-
-
-def study_components(
-    plan: Plan, design: Design, spectrum: Spectrum, comparison: Comparison | None
-) -> int:
-    """The study's k: the recommended model's, or for PCA alone the config's choice."""
-    if comparison is None:
-        return fixed_components(plan.config, spectrum, design.matrix)
-    return min(comparison.models[comparison.recommended[0]].components, spectrum.rank)
-
-
-def _possible(counts: list[int], width: int, rows: int) -> list[int]:
-    limit = min(width, rows - 1)
-    if counts[0] > limit:
-        reason = f"{width:,} columns after encoding" if limit == width else f"{rows:,} rows"
+    models = named or list(dict.fromkeys([*budget.affordable(work, defaults), *configured]))
+    repeats = None if folds else _repeats(method, work, models, splitter)
+    folds = folds or our_folds(table, splitter, method, repeats or 1)
+    if work.components.searching and not all(map(folds.inner, range(len(folds.splits)))):
         raise InputError(
-            f"components is {counts[0]:,}, but a table of {reason} has at most {limit:,}. "
-            "Ask for fewer, or for auto."
-        )
-    return [k for k in counts if k <= limit]
-
-
-def _metric(config: Config, names: list[str], y: np.ndarray) -> str:
-    assert config.task
-    if config.metric is None:
-        if config.task == "regression":
-            return "r2"
-        return "balanced_accuracy" if np.bincount(y).max() > IMBALANCE * len(y) else "accuracy"
-    if config.metric not in (fitting := metrics_for(config.task)):
-        raise InputError(
-            f"The metric {config.metric} is not for {config.task}. "
-            f"Choose from {', '.join(fitting)}, or set task."
-        )
-    for name in names if config.metric == "log_loss" else []:
-        if not hasattr(models.build(name, config), "predict_proba"):
-            raise InputError(
-                f"{name} gives no probabilities, which log_loss needs. "
-                "Leave it out, or choose another metric, such as roc_auc."
-            )
-    return config.metric
-
-
-def _margin(config: Config, metric: str, y: np.ndarray) -> float:
-    """The default margin suits scores near 1, so errors in the target's units scale it."""
-    if config.margin is not None:
-        return config.margin
-    return float(f"{MARGIN * y.std():.3g}") if metric in ("rmse", "mae") else MARGIN
-
-
-def _check_splits(plan: Plan, splitter: Splitter, y: np.ndarray) -> None:
-    config, splits = plan.config, plan.splits
-    if len(splits) < config.folds * (config.repeats or 1) or len(y) < 2 * config.folds:
-        raise InputError(
-            f"{config.folds} folds need more than {_material(config, splitter)}. "
-            "Lower folds, or bring more rows."
-        )
-    if plan.searching and not all(map(plan.inner_splits, range(len(splits)))):
-        raise InputError(
-            f"Choosing k within each fold needs more than {_material(config, splitter)}. "
+            f"Choosing k within each fold needs more than {material(table, splitter)}. "
             "Fix k with components or variance, or bring more rows."
         )
-    varied = sum(np.ptp(y[split.test]) > 0 for split in splits if split.repeat == 0)
-    if plan.metric in ("r2", "roc_auc") and varied < 2:
-        other = "rmse" if plan.metric == "r2" else "accuracy"
-        raise InputError(
-            f"{METRICS[plan.metric].title} is undefined here, as the target is constant within "
-            f"nearly every fold. Lower folds, or set the metric to {other}."
-        )
+    decided = criterion.decide(asked, method, table, rows, folds, models)
+    return Plan(
+        rows=rows,
+        folds=folds,
+        models={model.name: model for model in models},
+        arms=tuple(ARMS) if method.controls else PAIR,
+        components=work.components,
+        searches={m.name: replace(work, width=width(m.preprocessing)).search(m) for m in models},
+        metric=decided.metric,
+        metrics=decided.logged,
+        margin=decided.margin,
+        repeats=repeats,
+        sample_size=size if size < table.rows else method.sample_rows,
+        seconds=(repeats or 1) * work.seconds(models),
+        cells=len(rows) * widest,
+        findings=(*_findings(table, method, folds, repeats), *decided.findings),
+    )
 
 
-def _material(config: Config, splitter: Splitter) -> str:
-    """What there is to split, in words."""
-    units = int(splitter.units.max()) + 1
-    parts = [f"{units} groups in {config.group!r}"] if config.group else []
-    if splitter.times is not None:
-        parts.append(f"{len(np.unique(splitter.times))} distinct times in {config.time!r}")
-    rows = f"this table's {len(splitter.units):,} rows"
-    if parts:
-        return f"{rows} with {' and '.join(parts)}"
-    return f"{rows}, of which {units} are distinct" if splitter.duplicates else rows
+def _repeats(
+    method: MethodSettings, work: Workload, models: list[Model], splitter: Splitter
+) -> int:
+    # Scoring the same folds again would narrow the interval without adding any evidence.
+    if splitter.times is not None or splitter.units.max() + 1 < 2 * method.folds:
+        return 1
+    return method.repeats or budget.default_repeats(work, models, named=bool(method.models))
 
 
-def _row_findings(table: Table, config: Config, splitter: Splitter) -> Iterator[Finding]:
-    if (rows := len(splitter.units)) < table.rows:
+def _findings(
+    table: Table, method: MethodSettings, folds: Folds, repeats: int | None
+) -> Iterator[Finding]:
+    if (rows := len(folds.splitter.units)) < table.rows:
         yield Finding(
             "sampled-rows",
             f"Models are compared and fitted on a seeded sample of {rows:,} of the "
             f"{table.total_rows:,} rows. Set sample_rows to use more.",
         )
-    if splitter.duplicates:
-        handled = "Identical rows share a fold, so that no model is tested on a row it has seen."
-        if not splitter.twins_together:
-            handled = f"They are split by {config.time or config.group!r} like all others."
-        message = f"{splitter.duplicates:,} of {rows:,} rows repeat another row's features."
-        yield Finding("duplicate-rows", f"{message} {handled}")
-    if classes := table.schema.classes:
-        counts = np.bincount(splitter.strata, minlength=len(classes))
-        if small := np.flatnonzero(counts < config.folds).tolist():
+    yield from folds.findings
+    if (classes := table.schema.classes) and repeats:
+        counts = np.bincount(folds.splitter.strata, minlength=len(classes))
+        if small := np.flatnonzero(counts < folds.count).tolist():
             listed = ", ".join(f"{classes[code]!r} has {counts[code]}" for code in small[:5])
             yield Finding(
                 "small-classes",
-                f"Some classes have fewer rows than the {config.folds} folds: {listed}"
+                f"Some classes have fewer rows than the {folds.count} folds: {listed}"
                 f"{', ...' if len(small) > 5 else ''}. They are kept, but their own scores mean "
                 "little. Merge them, or bring more rows.",
                 (str(table.schema.target),),
                 attention=True,
             )
-
-
-def _decision_findings(given: Config, decided: Config) -> Iterator[Finding]:
-    if given.metric is None and decided.metric == "balanced_accuracy":
-        yield Finding(
-            "imbalanced-classes",
-            f"One class holds over {IMBALANCE:.0%} of the rows, so balanced accuracy decides: "
-            "plain accuracy would reward always naming that class.",
-        )
-    if given.margin is None and decided.margin != MARGIN:
-        yield Finding(
-            "scaled-margin",
-            f"The margin is {decided.margin:g}: {MARGIN:.0%} of the target's standard "
-            f"deviation, as {decided.metric} is in the target's units. Set margin to change it.",
-        )
-    if given.repeats and given.repeats != decided.repeats:
-        reason = "in time order" if given.time else "of so few groups or distinct rows"
-        yield Finding("single-repeat", f"Folds {reason} would only recur, so they run once.")
+    if method.repeats and method.repeats != (repeats or 1):
+        reason = "in time order" if table.roles.time else "of so few groups or distinct rows"
+        message = f"Folds {reason} would only recur, so they run once."
+        own = "The splitter's folds run once. For repeats, give one such as RepeatedKFold."
+        yield Finding("single-repeat", message if repeats else own)

@@ -1,16 +1,60 @@
-"""A model's predictions on one split: from one scikit-learn fit, or for many widths at once."""
+"""What a model says about held-out rows."""
 
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
-from sklearn.base import clone, is_classifier
+import pandas as pd
+from scipy.special import softmax
 from sklearn.dummy import DummyClassifier
 
-from eigenflow.evaluation.fast.paths import FastPath
-from eigenflow.evaluation.metrics import Prediction
+from eigenflow.arms.estimators import fit_copy
+from eigenflow.arms.models import Model
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """Of n rows. Classes are codes from 0."""
+
+    values: np.ndarray
+    """Shape (n,): a class or a number."""
+    evidence: np.ndarray | None = None
+    """Shape (n, classes): log-probabilities up to a constant per row, or decision values."""
+    calibrated: bool = True
+    """Whether `evidence` stands for probabilities."""
+    origin: tuple[Any, Any] | None = None
+    """The fitted estimator and the rows that it was given, for a scorer of the user's."""
+    fit_seconds: float = 0.0
+
+    @classmethod
+    def of(cls, evidence: np.ndarray, codes: np.ndarray, classes: int) -> Self:
+        """From one row of evidence for each of the `codes`, which may lack some classes."""
+        if len(codes) < classes or (codes[1:] < codes[:-1]).any():
+            known, evidence = evidence, np.full((classes, evidence.shape[1]), -np.inf)
+            evidence[codes] = known
+        if classes == 2:
+            return cls((evidence[1] > evidence[0]).astype(np.intp), evidence.T)
+        return cls(evidence.argmax(axis=0), evidence.T)
+
+    @classmethod
+    def of_numbers(cls, values: np.ndarray) -> Self:
+        if not np.isfinite(values).all():
+            raise ValueError("its predictions are not finite")
+        return cls(values)
+
+    @cached_property
+    def ranking(self) -> np.ndarray:
+        """Shape (n, classes): probabilities where there are any, else the decision values."""
+        assert self.evidence is not None
+        # Rounding keeps equal votes equal, whatever the order in which a row was summed.
+        return softmax(self.evidence, axis=1).round(15) if self.calibrated else self.evidence
+
+    def take(self, rows: np.ndarray) -> "Prediction":
+        evidence = None if self.evidence is None else self.evidence[rows]
+        origin = self.origin and (self.origin[0], self.origin[1].take(rows, axis=0))
+        return Prediction(self.values[rows], evidence, self.calibrated, origin)
 
 
 @dataclass(frozen=True)
@@ -20,77 +64,49 @@ class FoldData:
     train: np.ndarray
     test: np.ndarray
     y: np.ndarray
-    classes: int
-    """How many the table has, of which `y` may lack some; 0 for regression."""
+    """Numbers, or positions in `labels`."""
+    labels: np.ndarray
+    """All of the table's classes, of which `y` may lack some; none for regression."""
+    weights: np.ndarray | None = None
 
-    def take(self, columns: slice | np.ndarray) -> "FoldData":
-        return FoldData(self.train[:, columns], self.test[:, columns], self.y, self.classes)
+    def take(self, columns: slice) -> "FoldData":
+        return replace(self, train=self.train[:, columns], test=self.test[:, columns])
 
     @property
     def one_class(self) -> bool:
-        return bool(self.classes and self.y.min() == self.y.max())
+        return bool(len(self.labels) and self.y.min() == self.y.max())
 
 
-def fit_predict(estimator: Any, sides: FoldData) -> tuple[Prediction, float]:
-    """The prediction of a fresh copy of `estimator`, and the seconds that it took to fit."""
-    model = DummyClassifier() if sides.one_class else clone(estimator)
+def fit_predict(model: Model, data: FoldData) -> Prediction:
+    estimator = DummyClassifier() if data.one_class else model.estimator
+    y = data.labels[data.y] if len(data.labels) else data.y
+    # All models share these arrays, and one of the user's may write into its input.
+    train, test = (X if model.is_stock else X.copy() for X in (data.train, data.test))
     start = time.perf_counter()
-    model.fit(sides.train, sides.y)
+    fitted = fit_copy(estimator, train, y, data.weights)
     seconds = time.perf_counter() - start
-    return predict(model, sides.test, getattr(model, "classes_", None), sides.classes), seconds
+    return replace(predict(fitted, test, data.labels, model.family.likeliest), fit_seconds=seconds)
 
 
-def predict(model: Any, X: Any, codes: np.ndarray | None, classes: int) -> Prediction:
-    """`codes` places each of a fitted classifier's own classes among all `classes`."""
-    if codes is None or not is_classifier(model):
-        return _finite(Prediction(np.asarray(model.predict(X), dtype=float)))
-    if hasattr(model, "predict_proba"):
+def predict(fitted: Any, X: Any, labels: np.ndarray, likeliest: bool = False) -> Prediction:
+    """With `likeliest`, the classes are read off the probabilities, and not asked for."""
+    if not len(labels):
+        numbers = np.asarray(fitted.predict(X), dtype=float).ravel()
+        return replace(Prediction.of_numbers(numbers), origin=(fitted, X))
+    place = pd.Index(labels).get_indexer
+    calibrated = hasattr(fitted, "predict_proba")
+    values = None if likeliest and calibrated else place(np.ravel(fitted.predict(X)))
+    if values is not None and (values < 0).any():
+        raise ValueError("it predicts labels that the target does not have")
+    codes = place(getattr(fitted, "classes_", labels))
+    if calibrated:
         with np.errstate(divide="ignore"):
-            return _from_evidence(np.log(model.predict_proba(X)).T, codes, classes)
-    values = model.decision_function(X)
-    if values.ndim == 1:
-        return _from_evidence(np.array([-values, values]), codes, classes, calibrated=False)
-    # Among many classes an SVM breaks tied votes by order, not by these values.
-    ranked = _from_evidence(values.T[: len(codes)], codes, classes, calibrated=False)
-    own = np.searchsorted(model.classes_, model.predict(X))
-    return Prediction(codes[own], ranked.evidence, calibrated=False)
-
-
-def sweep(
-    estimator: Any, path: FastPath | None, sides: FoldData, widths: Sequence[int]
-) -> Iterator[Prediction]:
-    """For each of the rising `widths`, the prediction from that many leading columns."""
-    done = 0
-    if path and not sides.one_class:
-        codes, y = np.unique(sides.y, return_inverse=True) if sides.classes else (None, sides.y)
-        used = sides.take(slice(widths[-1]))
-        try:
-            for output in path.sweep(estimator, used.train, y, used.test, widths):
-                if codes is None:
-                    yield _finite(Prediction(output))
-                else:
-                    yield _from_evidence(output, codes, sides.classes)
-                done += 1
-        except np.linalg.LinAlgError:
-            pass  # Too ill-conditioned for the fast path: scikit-learn does the remaining widths.
-    for width in widths[done:]:
-        yield fit_predict(estimator, sides.take(slice(width)))[0]
-
-
-def _from_evidence(
-    evidence: np.ndarray, codes: np.ndarray, classes: int, calibrated: bool = True
-) -> Prediction:
-    if len(codes) < classes or (codes[1:] < codes[:-1]).any():
-        known, evidence = evidence, np.full((classes, evidence.shape[1]), -np.inf)
-        evidence[codes] = known
-    if classes == 2:
-        values = (evidence[1] > evidence[0]).astype(np.intp)
+            evidence = np.log(np.asarray(fitted.predict_proba(X), dtype=float)).T
+    elif hasattr(fitted, "decision_function"):
+        scores = fitted.decision_function(X)
+        evidence = np.array([-scores, scores]) if scores.ndim == 1 else scores.T[: len(codes)]
     else:
-        values = evidence.argmax(axis=0)
-    return Prediction(values, evidence.T, calibrated)
-
-
-def _finite(prediction: Prediction) -> Prediction:
-    if not np.isfinite(prediction.values).all():
-        raise ValueError("its predictions are not finite")
-    return prediction
+        evidence = (codes[:, None] == values).astype(float)
+    ranked = Prediction.of(evidence, codes, len(labels))
+    chosen = ranked.values if values is None else values
+    return Prediction(chosen, ranked.evidence, calibrated, (fitted, X))

@@ -1,40 +1,19 @@
-"""What an evaluation starts from, and what it ends in."""
+"""What an evaluation ends in."""
 
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
 import pandas as pd
 
+from eigenflow.arms.arm import ArmName
+from eigenflow.evaluation.metrics import Metric
 from eigenflow.findings import Finding
 
-ArmName = Literal["without_pca", "with_pca", "no_scaling", "rotation", "elimination"]
 Verdict = Literal["equivalent", "helps", "hurts", "inconclusive"]
 
-ARM_TITLES: dict[ArmName, str] = {
-    "without_pca": "without PCA",
-    "with_pca": "with PCA",
-    "no_scaling": "PCA without scaling",
-    "rotation": "rotation alone",
-    "elimination": "best original columns",
-}
-
 
 @dataclass(frozen=True)
-class Design:
-    """All rows, preprocessed, as PCA sees them. It describes the table and scores nothing."""
-
-    matrix: np.ndarray
-    """Shape (n, p), float64: imputed, encoded and scaled, without the columns that bypass PCA."""
-    names: tuple[str, ...]
-    """Length p: `column` for a number or a rank, `column=level` for a dummy."""
-    origins: tuple[str, ...]
-    """Length p: the table's column behind each."""
-    findings: tuple[Finding, ...] = ()
-
-
-@dataclass(frozen=True)
-class Arm:
+class ArmResult:
     """One pipeline's results on held-out rows."""
 
     folds: pd.DataFrame
@@ -65,7 +44,7 @@ class Gain:
 class ModelComparison:
     """One model's arms. `without_pca` and `with_pca` are always there."""
 
-    arms: dict[ArmName, Arm]
+    arms: dict[ArmName, ArmResult]
     gains: dict[ArmName, Gain]
     """Every other arm against `without_pca`, at 95 %."""
     components: int
@@ -74,6 +53,8 @@ class ModelComparison:
     """The fewest components whose score on `curve` is within the margin of the best."""
     curve: pd.Series
     """The deciding metric by k. It describes the choice of k; it is not the reported score."""
+    verdict: Verdict
+    """That of the gain, allowing for the number of models tried."""
     curve_from: Literal["outer", "inner"] = "outer"
     """The folds behind `curve`. Inner ones train on fewer rows, so their scores run lower."""
 
@@ -81,12 +62,17 @@ class ModelComparison:
     def gain(self) -> Gain:
         return self.gains["with_pca"]
 
+    @property
+    def better_arm(self) -> ArmName:
+        """PCA has to earn its place."""
+        return "with_pca" if self.verdict == "helps" else "without_pca"
+
 
 @dataclass(frozen=True)
 class Comparison:
     """The answer to "does PCA help?"."""
 
-    metric: str
+    metric: Metric
     margin: float
     rows: int
     """How many rows the models were compared on."""

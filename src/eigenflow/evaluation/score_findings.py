@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from eigenflow.evaluation.metrics import METRICS
+from eigenflow.arms.arm import PAIR, ArmName
 from eigenflow.evaluation.plan import Plan
-from eigenflow.evaluation.records import ArmName
 from eigenflow.evaluation.scoring import FoldScores
 from eigenflow.evaluation.wording import Models, beats_constant, components, listed, number
 from eigenflow.findings import Finding
@@ -26,17 +25,20 @@ def score_findings(
         yield Finding("model-failed", message, attention=True)
 
     scores = models[recommended[0]].arms[recommended[1]].scores
-    gauge: str = "r2" if plan.config.task == "regression" else "balanced_accuracy"
+    gauge = "r2" if plan.metric.task == "regression" else "balanced_accuracy"
     if scores.get(gauge, 0) >= NEAR_PERFECT:
         yield Finding(
             "near-perfect-score",
-            f"{recommended[0]} predicts almost perfectly ({METRICS[gauge].title} "
+            f"{recommended[0]} predicts almost perfectly ({plan.metrics[gauge].title} "
             f"{scores[gauge]:.3f}). Check that no feature gives the target away or is known only "
             "afterwards; drop any that does.",
             attention=True,
         )
 
-    if plan.metric == "r2" and (held_out := len(plan.rows) // plan.config.folds) < FEW_TEST_ROWS:
+    if (
+        plan.metric.name == "r2"
+        and (held_out := len(plan.rows) // plan.folds.count) < FEW_TEST_ROWS
+    ):
         yield Finding(
             "few-test-rows",
             f"Each fold tests on about {held_out} rows, and R2 on so few swings wildly. "
@@ -44,28 +46,27 @@ def score_findings(
             attention=True,
         )
 
-    arms: tuple[ArmName, ...] = ("without_pca", "with_pca")
     if weak := [
         name
         for name, model in models.items()
-        if not any(beats_constant(plan, model, arm, baseline) for arm in arms)
+        if not any(beats_constant(plan, model, arm, baseline) for arm in PAIR)
     ]:
         yield Finding(
             "no-better-than-constant",
             f"With or without PCA, {listed(weak)} did not clearly beat a constant prediction "
-            f"({METRICS[plan.metric].title} {number(baseline)}), so PCA's effect there says "
+            f"({plan.metric.title} {number(baseline)}), so PCA's effect there says "
             "little. Try other models or features.",
             attention=True,
         )
 
-    ranks, searchable = [fold.rank for fold in folds], min(fold.inner_rank for fold in folds)
+    searchable = {name: min(fold.models[name].inner_rank for fold in folds) for name in models}
     if at_edge := [
         f"{name} ({components(k)})"
         for name, model in models.items()
-        if plan.searching
+        if plan.components.searching
         and (
-            (k := model.components) == plan.grids[name][-1] < searchable
-            or k == plan.grids[name][0] > 1
+            (k := model.components) == plan.searches[name].grid[-1] < searchable[name]
+            or k == plan.searches[name].grid[0] > 1
         )
     ]:
         yield Finding(
@@ -75,25 +76,26 @@ def score_findings(
             attention=True,
         )
 
-    if holders := [name for name in models if name in ("knn", "svm")]:
+    if holders := [name for name in models if plan.models[name].holds_rows]:
         yield Finding(
             "model-holds-rows",
             f"A fitted {' or '.join(holders)} model contains preprocessed training rows. Whoever "
             "can load it from MLflow can recover them.",
         )
 
-    wanted = plan.config.components
-    if isinstance(wanted, list) and wanted[-1] > min(ranks):
+    rank = min(fold.models[name].rank for fold in folds for name in models)
+    if (wanted := plan.components.counts) and wanted[-1] > rank:
         yield Finding(
             "components-above-rank",
-            f"A fold's training rows have only {components(min(ranks))}, fewer than the "
+            f"A fold's training rows have only {components(rank)}, fewer than the "
             f"{wanted[-1]} asked for. Such folds use all that they have.",
         )
 
-    scored = next(iter(models.values())).arms["without_pca"].folds[plan.metric]
+    scored = next(iter(models.values())).arms["without_pca"].folds[plan.metric.name]
     if undefined := int(scored.isna().sum()):
         yield Finding(
             "undefined-folds",
-            f"{METRICS[plan.metric].title} is undefined on {undefined} of {len(scored)} folds, "
-            "whose held-out rows share one target value. The scores rest on the others.",
+            f"{plan.metric.title} is undefined on {undefined} of {len(scored)} folds, "
+            "as happens where held-out rows lack a class or share one target value. The scores "
+            "rest on the others.",
         )

@@ -36,7 +36,7 @@ class Splitter:
     """Whether identical rows share a unit."""
 
     @classmethod
-    def of(cls, table: Table, rows: np.ndarray) -> Self:
+    def of(cls, table: Table, rows: np.ndarray, folds: int) -> Self:
         twins = twin_codes(table.features if len(rows) == table.rows else table.features.iloc[rows])
         duplicates = len(rows) - int(twins.max()) - 1
         classes = table.schema.classes
@@ -51,7 +51,7 @@ class Splitter:
             return cls(twins, strata, None, duplicates, twins_together=True)
         joined = _joined(groups, twins)
         # Coarse columns make rows of different groups equal by chance, which chains them all.
-        together = bool(joined.max() + 1 >= max(groups.max() / 2, table.config.folds)) and bool(
+        together = bool(joined.max() + 1 >= max(groups.max() / 2, folds)) and bool(
             np.bincount(joined).max() <= max(len(rows) / 4, np.bincount(groups).max())
         )
         return cls(joined if together else groups, strata, None, duplicates, together)

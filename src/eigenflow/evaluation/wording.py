@@ -2,31 +2,21 @@
 
 from collections.abc import Iterable
 
-from eigenflow.evaluation.metrics import METRICS
+import numpy as np
+
+from eigenflow.arms.arm import ARMS, ArmName
 from eigenflow.evaluation.plan import Plan
-from eigenflow.evaluation.records import ARM_TITLES, ArmName, ModelComparison, Verdict
+from eigenflow.evaluation.records import ModelComparison
 
 Models = dict[str, ModelComparison]
-Verdicts = dict[str, Verdict]
 
 
 def splitting(plan: Plan) -> str:
-    config = plan.config
-    parts = [f"{config.folds} folds"]
-    if (config.repeats or 1) > 1:
-        parts[0] += f" x {config.repeats} repeats"
-    if config.time:
-        parts.append(f"tested on later rows by {config.time}")
-    if config.group:
-        parts.append(f"rows of one {config.group} together")
-    if plan.splitter and plan.splitter.duplicates and plan.splitter.twins_together:
-        parts.append("identical rows together")
-    if plan.searching:
-        parts.append(f"k chosen on {config.inner_folds} inner folds")
-    return ", ".join(parts)
+    inner = f", k chosen on {plan.folds.inner_count} inner folds"
+    return plan.folds.words + (inner if plan.components.searching else "")
 
 
-def headline(plan: Plan, models: Models, verdicts: Verdicts, best: str) -> str:
+def headline(plan: Plan, models: Models, best: str) -> str:
     """The verdict on the recommended model, and a word on weaker ones that PCA helps."""
     subject = f"the {best} model" if len(models) == 1 else f"the best model, {best}"
     opening = {
@@ -34,14 +24,14 @@ def headline(plan: Plan, models: Models, verdicts: Verdicts, best: str) -> str:
         "hurts": f"PCA hurts {subject}",
         "equivalent": f"PCA makes no real difference to {subject}",
         "inconclusive": f"There is no clear evidence that PCA helps {subject}",
-    }[verdicts[best]]
+    }[models[best].verdict]
     with_pca, without = (_score(plan, models[best], arm) for arm in ("with_pca", "without_pca"))
     sentence = (
-        f"{opening}: {METRICS[plan.metric].title} is {number(with_pca)} with PCA "
+        f"{opening}: {plan.metric.title} is {number(with_pca)} with PCA "
         f"and {number(without)} without."
     )
-    helped = [name for name in models if name != best and verdicts[name] == "helps"]
-    if helped and verdicts[best] != "helps":
+    helped = [name for name in models if name != best and models[name].verdict == "helps"]
+    if helped and models[best].verdict != "helps":
         sentence += f" It helps {listed(helped)}, but not enough to beat {best}."
     return sentence
 
@@ -49,16 +39,15 @@ def headline(plan: Plan, models: Models, verdicts: Verdicts, best: str) -> str:
 def advice(
     plan: Plan,
     models: Models,
-    verdicts: Verdicts,
     recommended: tuple[str, ArmName],
     baseline: float,
 ) -> str:
     """What to ship, and why."""
     name, arm = recommended
-    model, verdict = models[name], verdicts[name]
+    model, verdict = models[name], models[name].verdict
     if not beats_constant(plan, model, arm, baseline):
         return (
-            f"Ship none of these yet: {name} {ARM_TITLES[arm]} does not clearly beat a constant "
+            f"Ship none of these yet: {name} {ARMS[arm].title} does not clearly beat a constant "
             f"prediction, which scores {number(baseline)}."
         )
     low, high = model.gain.interval
@@ -80,7 +69,7 @@ def advice(
             f" If you want compression, {components(model.fewest_components)} scored within "
             f"{plan.margin:g} of the best."
         )
-    sign = METRICS[plan.metric].sign
+    sign = plan.metric.sign
     rival = max(models, key=lambda other: sign * _score(plan, models[other], "with_pca"))
     score = _score(plan, models[rival], "with_pca")
     if rival != name and sign * (score - _score(plan, model, arm)) > plan.margin:
@@ -90,9 +79,9 @@ def advice(
 
 def beats_constant(plan: Plan, model: ModelComparison, arm: ArmName, baseline: float) -> bool:
     """Whether the arm leads a constant predictor by more than the margin and its standard error."""
-    scores = model.arms[arm].folds[plan.metric]
-    lead = METRICS[plan.metric].sign * (scores.mean() - baseline)
-    return bool(lead > max(plan.margin, scores.std() / plan.config.folds**0.5))
+    scores = model.arms[arm].folds[plan.metric.name]
+    lead = plan.metric.sign * (scores.mean() - baseline)
+    return bool(lead > max(plan.margin, np.nan_to_num(scores.std()) / plan.folds.count**0.5))
 
 
 def number(value: float, sign: str = "") -> str:
@@ -114,4 +103,4 @@ def listed(names: Iterable[str]) -> str:
 
 
 def _score(plan: Plan, model: ModelComparison, arm: ArmName) -> float:
-    return model.arms[arm].scores[plan.metric]
+    return model.arms[arm].scores[plan.metric.name]

@@ -1,25 +1,27 @@
 """Folds on every core: threads for light studies, and a pool of processes where that pays."""
 
 import os
+import pickle
+import sys
 import threading
 import time
-from collections.abc import Callable
+import uuid
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
 from multiprocessing import current_process
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
+import cloudpickle
 from joblib import cpu_count
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 from threadpoolctl import ThreadpoolController
 
-from eigenflow.arms.quiet import Shared
-from eigenflow.config import Config
 from eigenflow.errors import TransientError
 from eigenflow.evaluation.plan import Plan
-from eigenflow.evaluation.scoring import FoldScores, score_fold
-from eigenflow.tables.records import Table
+from eigenflow.runtime.holding import Shared
 
 T = TypeVar("T")
 
@@ -31,57 +33,87 @@ IDLE_SECONDS = 300
 
 _blas = Shared()
 _one_at_a_time, _pool_lock = threading.Lock(), threading.Lock()
-_pools: dict[int, ProcessPoolExecutor] = {}
+_pools: dict[tuple[int, str], ProcessPoolExecutor] = {}
 
 
-def count(config: Config) -> int:
-    """How many folds to run at once.
+@dataclass(frozen=True)
+class Workers:
+    """How one study's folds use this machine."""
 
-    Five folds on two cores leave one idle for the last round. Three at a time, then two, do not.
-    """
-    cores, folds = _cores(config), config.folds * (config.repeats or 1)
-    if cores == _machine_cores():
-        for size in range(cores, min(2 * cores, folds + 1)):
-            if folds % size == 0 or folds % size >= cores:
-                return size
-    return min(cores, folds)
+    count: int
+    """Folds at once."""
+    threads: int
+    """Of BLAS and OpenMP, in each fold."""
+    parallel_threads: bool
+    """Whether folds in this process gain from running side by side."""
+    pool: str | None = None
+    """Names the processes that do the work. `None` keeps it in this one."""
+
+    @classmethod
+    def here(cls, plan: Plan, cores: int | None) -> Self:
+        """Five folds on two cores leave one idle in the last round. Three, then two, do not."""
+        cores, folds = min(cores or _machine_cores(), _machine_cores()), len(plan.folds.splits)
+        sizes = range(cores, min(2 * cores, folds + 1)) if cores == _machine_cores() else ()
+        even = (size for size in sizes if folds % size == 0 or folds % size >= cores)
+        count = next(even, min(cores, folds))
+        return cls(count, max(1, cores // count), plan.cells >= THREAD_CELLS)
+
+    def with_processes(self, plan: Plan, reusable: bool) -> Self:
+        """In other processes, if that pays and the plan can be sent there.
+
+        Unless the study's code is `reusable`, they are new: old ones hold the code as it was.
+        """
+        moved = replace(self, pool="shared" if reusable else uuid.uuid4().hex)
+        least = WARM_POOL_SECONDS if (self.count, moved.pool) in _pools else POOL_SECONDS
+        # A daemon, such as a Dask worker, may not start processes.
+        if self.count == 1 or plan.seconds < least or current_process().daemon:
+            return self
+        try:
+            if not plan.is_stock:
+                moved.call(can_load, cloudpickle.dumps((plan.models, plan.metric)))
+        except Exception:
+            return self
+        return moved
+
+    def limited(self) -> AbstractContextManager[None]:
+        return _blas.hold(lambda: _controller().limit(limits=self.threads, user_api="blas"))
+
+    def call(self, function: Callable[..., T], *args: Any) -> T:
+        """Call `function` where the work is done, and wait."""
+        if self.pool is None:
+            with nullcontext() if self.parallel_threads else _one_at_a_time:
+                return self._limited_call(function, *args)
+        pool = _pool(self.count, self.pool)
+        try:
+            return pool.submit(self._limited_call, function, *args).result()
+        except BrokenProcessPool as error:
+            _discard(pool)
+            raise TransientError(
+                "A worker process died, most likely for lack of memory. "
+                "Lower workers or sample_rows."
+            ) from error
+
+    def map(self, work: Callable[[int], T], count: int) -> Iterator[T]:
+        """`work(0)` to `work(count - 1)`, in order, on `self.count` threads."""
+        threads = ThreadPoolExecutor(self.count)
+        try:
+            yield from threads.map(work, range(count))
+        except KeyboardInterrupt:
+            stop()
+            raise
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+
+    def _limited_call(self, function: Callable[..., T], *args: Any) -> T:
+        # OpenMP's limit belongs to the calling thread, unlike that of BLAS.
+        openmp = _controller().select(user_api="openmp")
+        with self.limited(), openmp.limit(limits=self.threads):
+            return function(*args)
 
 
-def limited(config: Config) -> AbstractContextManager[None]:
-    """Limit BLAS to each fold's share of the cores."""
-    return _blas.hold(lambda: _controller().limit(limits=_threads(config), user_api="blas"))
-
-
-def on_worker(plan: Plan, function: Callable[..., T], *args: Any) -> T:
-    """Call `function` and wait: in another process if the plan's cost makes that pay, else here."""
-    size = count(plan.config)
-    pays = size > 1 and plan.seconds >= (WARM_POOL_SECONDS if size in _pools else POOL_SECONDS)
-    # A daemon, such as a Dask worker, may not start processes.
-    if not pays or current_process().daemon:
-        with _one_at_a_time if plan.cells < THREAD_CELLS else nullcontext():
-            return _call(plan.config, function, *args)
-    pool = _pool(size)
-    try:
-        return pool.submit(_call, plan.config, function, *args).result()
-    except BrokenProcessPool as error:
-        _discard(pool)
-        raise TransientError(
-            "A worker process died, most likely for lack of memory. Lower workers or sample_rows."
-        ) from error
-
-
-def score_folds(table: Table, plan: Plan) -> list[FoldScores]:
-    """Score all outer folds."""
-    threads = ThreadPoolExecutor(count(plan.config))
-    try:
-        with limited(plan.config):
-            indices = range(len(plan.splits))
-            return list(threads.map(lambda i: on_worker(plan, score_fold, table, plan, i), indices))
-    except KeyboardInterrupt:
-        stop()
-        raise
-    finally:
-        threads.shutdown(wait=False, cancel_futures=True)
+def can_load(pickled: bytes) -> None:
+    """Raise if this process lacks some of the code that these objects need."""
+    pickle.loads(pickled)
 
 
 def stop() -> None:
@@ -90,30 +122,25 @@ def stop() -> None:
         _discard(pool)
 
 
-def _call(config: Config, function: Callable[..., T], *args: Any) -> T:
-    # OpenMP's limit belongs to the calling thread, unlike that of BLAS.
-    openmp = _controller().select(user_api="openmp")
-    with limited(config), openmp.limit(limits=_threads(config)):
-        return function(*args)
-
-
-def _pool(size: int) -> ProcessPoolExecutor:
+def _pool(size: int, name: str) -> ProcessPoolExecutor:
     """A pool of our own: joblib's shared one is restarted whenever its settings differ."""
     with _pool_lock:
-        if size not in _pools:
-            _pools[size] = ProcessPoolExecutor(
-                size, timeout=IDLE_SECONDS, initializer=_follow, initargs=(os.getpid(),)
+        if (size, name) not in _pools:
+            while _pools:
+                _pools.popitem()[1].shutdown(wait=False)
+            _pools[size, name] = ProcessPoolExecutor(
+                size, timeout=IDLE_SECONDS, initializer=_start_worker, initargs=(os.getpid(),)
             )
-        return _pools[size]
+        return _pools[size, name]
 
 
 def _discard(pool: ProcessPoolExecutor) -> None:
     with _pool_lock:
-        for size in [size for size, known in _pools.items() if known is pool]:
-            _pools.pop(size).shutdown(wait=False, kill_workers=True)
+        for key in [key for key, known in _pools.items() if known is pool]:
+            _pools.pop(key).shutdown(wait=False, kill_workers=True)
 
 
-def _follow(parent: int) -> None:
+def _start_worker(parent: int) -> None:
     """End this worker when `parent` is gone, even if that was killed without warning."""
 
     def watch() -> None:
@@ -122,15 +149,15 @@ def _follow(parent: int) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
-
-
-def _cores(config: Config) -> int:
-    return min(config.workers or _machine_cores(), _machine_cores())
-
-
-def _threads(config: Config) -> int:
-    return max(1, _cores(config) // count(config))
+    os.dup2(2, 1)  # What a model prints must not end up in the parent's JSON.
 
 
 _machine_cores = cache(cpu_count)
-_controller = cache(ThreadpoolController)
+
+
+def _controller() -> ThreadpoolController:
+    """Of the libraries that are loaded now: a model's may have come since the last study."""
+    return _controller_of(len(sys.modules))
+
+
+_controller_of = lru_cache(1)(lambda modules: ThreadpoolController())

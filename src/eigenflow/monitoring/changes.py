@@ -43,7 +43,7 @@ class Changes:
         )
 
 
-def compare_with(reference: ReferenceStudy, table: Table) -> Changes:
+def compare_with(reference: ReferenceStudy, table: Table, seed: int) -> Changes:
     """`reference.pipeline` is that study's `pca` pipeline."""
     columns = tuple(_column_changes(reference, table))
     if reference.lacking(table.schema):
@@ -53,7 +53,7 @@ def compare_with(reference: ReferenceStudy, table: Table) -> Changes:
     added = reference.memory.rows.appended(features)
     appended = added is not None and bool(added.sum() >= MIN_APPENDED)
     X = preprocessed(reference.pipeline, features[added] if appended else features)
-    drift = measure_drift(reference.memory.reference, X, table.config.seed)
+    drift = measure_drift(reference.memory.reference, X, seed)
     return Changes(reference.name, columns, drift, appended)
 
 

@@ -1,18 +1,18 @@
 """Whether a study's pipeline should replace the champion.
 
 The pipeline that a study ships has seen every current row, so it cannot be tested itself. Its
-recipe is refitted without some of the rows that are new since the champion, and both meet there.
+arm is refitted without some of the rows that are new since the champion, and both meet there.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn import config_context
-from sklearn.base import clone
-from sklearn.pipeline import Pipeline
 
+from eigenflow.arms.arm import Trainer
 from eigenflow.arms.quiet import quiet
-from eigenflow.evaluation.challenge import MIN_UNITS, paired_test
+from eigenflow.config.sections import MethodSettings
+from eigenflow.evaluation.challenge import paired_test
+from eigenflow.evaluation.gains import MIN_UNITS
 from eigenflow.evaluation.splits import Splitter, twin_codes
 from eigenflow.monitoring.reference import ReferenceStudy, spellings
 from eigenflow.study.result import Result
@@ -39,15 +39,19 @@ class HoldOut:
     """Of the test rows: related rows share a code."""
 
 
-def hold_out(table: Table, seen: np.ndarray) -> HoldOut:
+def hold_out(table: Table, seen: np.ndarray, method: MethodSettings) -> HoldOut:
     """Set aside half of the units that hold no `seen` row: with a time, the latest.
 
     The other half is what the challenger can have learned that the champion has not.
     """
     twins = twin_codes(table.features)
-    units = twins if table.groups is None else Splitter.of(table, np.arange(table.rows)).units
+    units = (
+        twins
+        if table.groups is None
+        else Splitter.of(table, np.arange(table.rows), method.folds).units
+    )
     new = np.setdiff1d(units, units[seen])
-    new = np.random.default_rng(table.config.seed).permutation(new)
+    new = np.random.default_rng(method.seed).permutation(new)
     if table.times is not None:
         starts = np.full(units.max() + 1, table.times.max())
         np.minimum.at(starts, units, table.times)
@@ -59,7 +63,7 @@ def hold_out(table: Table, seen: np.ndarray) -> HoldOut:
     return HoldOut(np.flatnonzero(train), np.flatnonzero(test), units[test])
 
 
-def contest(champion: ReferenceStudy, challenger: Pipeline, result: Result) -> Decision:
+def contest(champion: ReferenceStudy, result: Result) -> Decision:
     table, comparison = result.table, result.comparison
     assert comparison
     assert table.target is not None
@@ -78,7 +82,7 @@ def contest(champion: ReferenceStudy, challenger: Pipeline, result: Result) -> D
     unrelated = old.classes and not set(old.classes) & set(y)
     if (old.target, old.task) != (new.target, new.task) or unrelated:
         return stays("it predicts another target, so the two cannot be compared")
-    held = hold_out(table, champion.memory.rows.seen(features))
+    held = hold_out(table, champion.memory.rows.seen(features), result.config)
     if (count := len(np.unique(held.units))) < MIN_UNITS:
         kind = "distinct rows" if table.groups is None else "groups"
         return stays(
@@ -86,10 +90,11 @@ def contest(champion: ReferenceStudy, challenger: Pipeline, result: Result) -> D
             f"{count} can be spared)"
         )
     # Like the shipped pipeline, the refitted one learns from a sample if the table is large.
-    train = np.random.default_rng(table.config.seed).permutation(held.train)[: comparison.rows]
+    train = np.random.default_rng(result.config.seed).permutation(held.train)[: comparison.rows]
     try:
-        with quiet(), config_context(transform_output="default"):
-            refitted = clone(challenger).fit(features.iloc[train], y[train])
+        with quiet():
+            trainer = Trainer(features.iloc[train], y[train], _at(table.weights, train))
+            refitted = trainer.fit(result.pipelines.arms[comparison.recommended])
     except ValueError:
         return stays(f"the challenger cannot be refitted on the {len(train):,} rows left to it")
     gain = paired_test(
@@ -99,14 +104,19 @@ def contest(champion: ReferenceStudy, challenger: Pipeline, result: Result) -> D
         champion.pipeline,
         refitted,
         groups=held.units,
-        seed=table.config.seed,
+        weights=_at(table.weights, held.test),
+        seed=result.config.seed,
         margin=comparison.margin,
     )
     evidence = (
         f"on {len(held.test):,} rows that neither was trained on, the challenger's gain in "
-        f"{comparison.metric} is {gain.mean:+.3f} (95 % interval {gain.interval[0]:+.3f} to "
+        f"{comparison.metric.name} is {gain.mean:+.3f} (95 % interval {gain.interval[0]:+.3f} to "
         f"{gain.interval[1]:+.3f})"
     )
     if gain.verdict != "helps":
         return stays(f"{evidence}, which is no clear win")
     return Decision(True, f"This model replaces the champion, {champion.name}: {evidence}.")
+
+
+def _at(weights: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
+    return None if weights is None else weights[rows]

@@ -11,6 +11,7 @@ import pandas as pd
 from sklearn import config_context
 from sklearn.pipeline import Pipeline
 
+from eigenflow.arms.columns import raw_features
 from eigenflow.arms.quiet import quiet
 from eigenflow.errors import InputError
 from eigenflow.monitoring.fingerprints import Fingerprints
@@ -18,7 +19,6 @@ from eigenflow.pca.decompose import decompose
 from eigenflow.pca.drift import Reference
 from eigenflow.pca.rules import for_variance
 from eigenflow.pca.spectrum import Spectrum
-from eigenflow.shipping.fitting import raw_features
 from eigenflow.tables.categories import match_levels
 from eigenflow.tables.records import Schema, Table
 
@@ -32,12 +32,12 @@ class DriftReference:
     rows: Fingerprints
 
     @classmethod
-    def of(cls, table: Table, pca: Pipeline) -> Self:
+    def of(cls, table: Table, pca: Pipeline, seed: int) -> Self:
         """`pca` is the study's fitted pipeline from raw columns to components."""
         X = preprocessed(pca, raw_features(table))
         spectrum = decompose(X)
         k = watched(spectrum)
-        return cls(Reference.of(spectrum, X, k, table.config.seed), Fingerprints.of(table.features))
+        return cls(Reference.of(spectrum, X, k, seed), Fingerprints.of(table.features))
 
     def to_bytes(self) -> bytes:
         facts = {

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from eigenflow.evaluation.metrics import METRICS
 from eigenflow.pca.rules import choose, for_variance
 from eigenflow.study.result import Result
 
@@ -42,7 +41,7 @@ def by_score(result: Result) -> list[Choice]:
     """Each model's best k, among those that the study tried."""
     if not result.comparison:
         return []
-    sign = METRICS[result.comparison.metric].sign
+    sign = result.comparison.metric.sign
     curves = {name: model.curve.dropna() for name, model in result.comparison.models.items()}
     best = {name: int((sign * curve).idxmax()) for name, curve in curves.items() if len(curve) > 1}
     return [Choice(f"best score: {name}", k, f"--components {k}") for name, k in best.items()]

@@ -1,10 +1,11 @@
 """The charts that run along the number of components."""
 
+import re
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 
-from eigenflow.evaluation.metrics import METRICS
 from eigenflow.evaluation.records import Comparison
 from eigenflow.pca.spectrum import Spectrum
 from eigenflow.report.canvas import (
@@ -60,23 +61,29 @@ def reconstruction_error(spectrum: Spectrum, k: int) -> Picture:
 
 def score_by_k(comparison: Comparison, rank: int) -> Picture:
     """Each model's curve, beside a dashed line at its score without PCA."""
-    title = METRICS[comparison.metric].title
+    title = comparison.metric.title
     longest = max(int(model.curve.index.max()) for model in comparison.models.values())
     axes = _along_k(max(rank, longest), title)
     for index, (name, model) in enumerate(comparison.models.items()):
-        colour, curve = COLOURS[index], model.curve
+        colour, curve = COLOURS[index % len(COLOURS)], model.curve
+        # matplotlib has no letters for some names, and reads others as maths.
+        label = (
+            name
+            if re.fullmatch(r"[^\W_][\w .+()-]{0,39}", name, re.ASCII)
+            else f"model {index + 1}"
+        )
         marker = MARKERS[index % len(MARKERS)] if len(curve) <= _MOST_DOTS else ""
-        axes.plot(curve.index, curve.to_numpy(), color=colour, marker=marker, ms=3.5, label=name)
+        axes.plot(curve.index, curve.to_numpy(), color=colour, marker=marker, ms=3.5, label=label)
         # A curve from inner folds runs worse than any outer score, and would make PCA look bad.
         if model.curve_from == "outer":
-            without = model.arms["without_pca"].scores[comparison.metric]
+            without = model.arms["without_pca"].scores[comparison.metric.name]
             axes.plot(axes.get_xlim(), [without, without], color=colour, ls="--", lw=1)
         if model.components in curve.index:
             _ring(axes, model.components, curve[model.components], colour)
     if any(model.curve_from == "outer" for model in comparison.models.values()):
         axes.plot([], [], color=GREY, ls="--", lw=1, label="without PCA")
     low, high = axes.get_ylim()
-    if comparison.metric == "r2" and low < -1 and high > 0:
+    if comparison.metric.name == "r2" and low < -1 and high > 0:
         # R² has no floor, and one hopeless k would flatten all the others.
         axes.set_ylim(-1, 1.05)
     add_legend(axes)

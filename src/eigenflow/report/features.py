@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from eigenflow.evaluation.fast.encoding import GAP
+from eigenflow.arms.columns import MISSING
 from eigenflow.report.formats import count
 from eigenflow.report.heat import Heat, shade
 from eigenflow.report.sample import FEWEST_ROWS, Sample
@@ -51,7 +51,8 @@ def describe_features(result: Result, sample: Sample) -> Features:
     table, design = result.table, result.design
     ranking = _rank_columns(result, sample)
     ranked = dict.fromkeys([*(design.origins[i] for i in ranking), *table.schema.columns])
-    chosen = {name for name in list(ranked)[:MOST_FEATURES] if table.features[name].notna().any()}
+    own = [name for name in ranked if name in table.features]  # A step may have made others.
+    chosen = {name for name in own[:MOST_FEATURES] if table.features[name].notna().any()}
     fewest = 1 if result.config.log_rows else FEWEST_ROWS
     columns = np.sort(ranking[:MOST_CORRELATED])
     frame = pd.DataFrame(sample.matrix[:, columns], columns=[design.names[i] for i in columns])
@@ -106,7 +107,7 @@ def _numeric(column: pd.Series, sample: Sample) -> Numeric:
 
 
 def _categorical(column: pd.Series, sample: Sample, fewest_rows: int) -> Categorical:
-    names = [GAP, *map(str, column.cat.categories)]
+    names = [MISSING, *map(str, column.cat.categories)]
     levels = column.cat.codes.to_numpy().astype(int) + 1
     sizes = np.bincount(levels, minlength=len(names))
     shares = _cross(levels[sample.positions], len(names), sample.codes, len(sample.groups))

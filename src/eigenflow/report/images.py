@@ -28,6 +28,8 @@ def rebuild_images(result: Result, sample: Sample) -> Gallery | None:
     Returns `None` if the columns do not fill `config.image_shape`.
     """
     shape, spectrum = result.config.image_shape, result.spectrum
+    if result.config.steps:  # Only a scaler can be undone here.
+        return None
     if shape is None or (places := _places(result, shape[0] * shape[1])) is None:
         return None
     subjects = _subjects(sample, result.config.log_rows)

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from eigenflow.evaluation.records import ARM_TITLES, ArmName, Comparison
+from eigenflow.arms.arm import ARMS, PAIR
+from eigenflow.evaluation.records import Comparison
 from eigenflow.report.canvas import COLOURS, INK, Picture, add_legend, finish, new_axes
 from eigenflow.report.clouds import MOST_DOTS, snap
 from eigenflow.report.heat import Heat, shade
 from eigenflow.report.sample import MOST_CLASSES, thin
-
-PAIR: tuple[ArmName, ArmName] = ("without_pca", "with_pca")
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,7 @@ def _residuals(name: str, predictions: list[pd.DataFrame]) -> Picture:
     for arm, frame, colour, marker in zip(PAIR, predictions, COLOURS, "o+", strict=False):
         dots = frame.iloc[thin(len(frame), MOST_DOTS // 2)]
         x, y = snap(np.column_stack([dots["predicted"], dots["actual"] - dots["predicted"]])).T
-        axes.plot(x, y, marker, color=colour, mfc="none", ms=5, mew=0.8, label=ARM_TITLES[arm])
+        axes.plot(x, y, marker, color=colour, mfc="none", ms=5, mew=0.8, label=ARMS[arm].title)
     axes.axhline(0, color=INK, lw=0.8)
     add_legend(axes)
     return finish(axes, f"Residuals of {name} against its predictions, with and without PCA.")

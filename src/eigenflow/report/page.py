@@ -9,8 +9,8 @@ import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from eigenflow import __version__
-from eigenflow.evaluation.metrics import METRICS
-from eigenflow.evaluation.records import ARM_TITLES, Comparison, Gain
+from eigenflow.arms.arm import ARMS, PAIR
+from eigenflow.evaluation.records import Comparison, Gain
 from eigenflow.report import choices, curves, formats, heat
 from eigenflow.report.canvas import Picture
 from eigenflow.report.clouds import MOST_DOTS
@@ -18,7 +18,7 @@ from eigenflow.report.features import TALLEST_BAR, describe_features
 from eigenflow.report.history import History
 from eigenflow.report.images import rebuild_images
 from eigenflow.report.meaning import PLANE_SIZE, describe_meaning
-from eigenflow.report.models import PAIR, describe_mistakes
+from eigenflow.report.models import describe_mistakes
 from eigenflow.report.outliers import find_outliers
 from eigenflow.report.sample import MOST_CLASSES, draw_sample
 from eigenflow.report.trend import draw_trends
@@ -43,6 +43,7 @@ def render(result: Result, history: History | None = None) -> Report:
         config=result.config,
         table=result.table,
         comparison=result.comparison,
+        metrics=result.plan.metrics if result.plan else {},
         history=history,
         trends=draw_trends(history) if history else (),
         curves=charts,
@@ -73,7 +74,7 @@ def _answer(comparison: Comparison, margin: float) -> dict[str, Any]:
     models = comparison.models.values()
     gains = [gain for model in models for gain in model.gains.values()]
     return {
-        "metric": METRICS[comparison.metric],
+        "metric": comparison.metric,
         "gain_reach": _reach([model.gain for model in models], margin),
         "control_reach": _reach(gains, margin) if len(gains) > len(models) else None,
         "mistakes": describe_mistakes(comparison),
@@ -98,8 +99,7 @@ def _templates() -> Environment:
     templates.filters |= {write.__name__: write for write in (*writers, formats.shorten, redact)}
     templates.globals.update(
         version=__version__,
-        arm_titles=ARM_TITLES,
-        metrics=METRICS,
+        arm_titles={name: kind.title for name, kind in ARMS.items()},
         pair=PAIR,
         plane_size=PLANE_SIZE,
         most_dots=MOST_DOTS,

@@ -16,13 +16,13 @@ REFUSED = "Refused"
 
 def check(config: Config) -> str:
     """Raise what a scheduled run would raise here before it fits a model; else name the table."""
-    from eigenflow.evaluation.plan import plan_study
     from eigenflow.streaming.intake import load_table
+    from eigenflow.study.checks import check_table
     from eigenflow.tracking.history import chosen_reference
     from eigenflow.tracking.store import connect
 
     table = load_table(config)
-    plan_study(table)
+    check_table(table, config)
     with connect() as store:
         store.experiment_id(config.experiment)
         chosen_reference(store, config)

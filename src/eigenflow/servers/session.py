@@ -72,7 +72,7 @@ def session(
 
 def _preflight(config: "Config") -> None:
     """Raise at once what the flow would raise later, where that is cheap to find out."""
-    from eigenflow.study.sequence import preflight
+    from eigenflow.study.checks import preflight
 
     announce("Checking the table")
     preflight(config)

@@ -1,26 +1,23 @@
-"""Put new rows through a shipped pipeline, piece by piece."""
+"""Put new rows through a shipped pipeline, chunk by chunk."""
 
 from collections.abc import Callable, Iterator
 
+import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from eigenflow.arms.quiet import quiet
 from eigenflow.config import Config
+from eigenflow.shipping.components import reconstruct
 from eigenflow.tables.conform import conform_chunks
 from eigenflow.tables.records import Schema
 
-Answer = Callable[[Pipeline, pd.DataFrame], pd.DataFrame]
-"""From a pipeline and some rows' features to what it says of each row."""
 
-
-def answers(
-    answer: Answer, pipeline: Pipeline, schema: Schema, config: Config
-) -> Iterator[pd.DataFrame]:
+def answers(job: str, pipeline: Pipeline, schema: Schema, config: Config) -> Iterator[pd.DataFrame]:
     """The table's rows in their order: the identifiers that it has, then the answer's columns."""
     for features, identifiers in conform_chunks(config, schema):
         with quiet():
-            answered = answer(pipeline, features).reset_index(drop=True)
+            answered = _JOBS[job](pipeline, features).reset_index(drop=True)
         clashing = {name: f"{name} (input)" for name in identifiers if name in answered}
         yield pd.concat(
             [identifiers.rename(columns=clashing).reset_index(drop=True), answered], axis=1
@@ -30,12 +27,15 @@ def answers(
 def predictions(pipeline: Pipeline, features: pd.DataFrame) -> pd.DataFrame:
     """`prediction`, and `probability_LABEL` for each class where the model has probabilities."""
     X, model = pipeline[:-1].transform(features), pipeline[-1]
-    columns = {"prediction": model.predict(X)}
+    columns = {"prediction": np.ravel(model.predict(X))}
     if hasattr(model, "predict_proba"):
         names = (f"probability_{label}" for label in model.classes_)
         columns |= zip(names, model.predict_proba(X).T, strict=True)
     return pd.DataFrame(columns)
 
 
-def components(pipeline: Pipeline, features: pd.DataFrame) -> pd.DataFrame:
-    return pipeline.transform(features)
+_JOBS: dict[str, Callable[[Pipeline, pd.DataFrame], pd.DataFrame]] = {
+    "predict": predictions,
+    "transform": lambda pipeline, features: pipeline.transform(features),
+    "reconstruct": reconstruct,
+}

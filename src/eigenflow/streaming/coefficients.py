@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.compose import ColumnTransformer
 
+from eigenflow.arms.columns import raw_features
 from eigenflow.pca.moments import Moments
-from eigenflow.shipping.fitting import raw_features
 from eigenflow.streaming.levels import Levels
 from eigenflow.streaming.scan import Tally
 from eigenflow.streaming.schema import ChunkSchema

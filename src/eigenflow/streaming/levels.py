@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from eigenflow.arms.columns import MISSING
 from eigenflow.config.sections import PreprocessingSettings
-from eigenflow.evaluation.fast.encoding import GAP
 from eigenflow.streaming.scan import Labels
 from eigenflow.tables.categories import usual_spellings
 from eigenflow.tables.records import Table
@@ -70,7 +70,7 @@ def level_template(
 def _shrunk(counts: Labels, config: PreprocessingSettings) -> Labels:
     """Small counts in the same order, and on the same side of `min_category_rows`."""
     # The encoders give a tie for the last dummy to the later spelling.
-    ranked = sorted(counts, key=lambda level: (counts[level], level or GAP))
+    ranked = sorted(counts, key=lambda level: (counts[level], level or MISSING))
     frequent = [level for level in ranked if counts[level] >= config.min_category_rows]
     shrunk = Counter(dict.fromkeys(ranked, 1))
     for place, level in enumerate(frequent[-config.max_categories - 1 :], start=1):

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from sklearn.pipeline import Pipeline
 
-from eigenflow.evaluation.records import Design
+from eigenflow.evaluation.design import Design
 from eigenflow.pca.moments import Moments
 from eigenflow.tables.records import Table
 
@@ -46,3 +46,8 @@ class StreamedDesign(Design):
 
     moments: Moments
     """Of all rows."""
+
+
+def exact_statistics_of(table: Table) -> TableStatistics | None:
+    """What is known of more rows than `table` holds, if anything is."""
+    return table.statistics if isinstance(table, StreamedTable) else None

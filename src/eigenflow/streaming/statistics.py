@@ -1,14 +1,14 @@
 """From a tally to the preprocessing of all rows, and the moments of its output."""
 
 import numpy as np
-from sklearn import config_context
 from sklearn.compose import ColumnTransformer
 
-from eigenflow.arms.preprocessing import build_design, preprocessor
+from eigenflow.arms.columns import pca_columns, raw_features
+from eigenflow.arms.preprocessing import Preprocessing
+from eigenflow.arms.quiet import quiet
 from eigenflow.errors import InputError
-from eigenflow.evaluation.fast.encoding import pca_columns
+from eigenflow.evaluation.design import build_design
 from eigenflow.pca.moments import Moments
-from eigenflow.shipping.fitting import raw_features
 from eigenflow.streaming.coefficients import label_coefficients, read_codings, weighted
 from eigenflow.streaming.fitted import set_fills, set_moments
 from eigenflow.streaming.levels import Levels, level_template
@@ -30,9 +30,10 @@ def exact_statistics(
     """Medians, quartiles and ranges need further passes, if the config uses any."""
     config, n = schema.config, tally.rows
     template = level_template(sample, levels, config)
-    origins = np.array(build_design(template).origins, object)
-    with config_context(transform_output="default"):
-        prepare = preprocessor(template).fit(raw_features(template))
+    preprocessing = Preprocessing.of(template, config)
+    origins = np.array(build_design(template, preprocessing).origins, object)
+    with quiet():
+        prepare = preprocessing.pipeline().fit(raw_features(template))
         _fill_ordinals(prepare["encode"], template, levels, config.impute)
         codings = read_codings(prepare["encode"], template, origins)
     offset, coefficients = label_coefficients(codings, levels, schema, len(origins))

@@ -1,36 +1,13 @@
-"""Run a recorded study again, and compare the two."""
+"""The config that repeats a recorded study, and how the two compare."""
 
 from typing import Any
 
-from eigenflow import api
 from eigenflow.config import Config
 from eigenflow.config.files import load_config
+from eigenflow.config.trust import require_trust
 from eigenflow.errors import InputError
-from eigenflow.runtime.cache import forget
 from eigenflow.runtime.redaction import MASK
-from eigenflow.study.difference import Difference, Recorded, difference
-from eigenflow.study.result import Result
-from eigenflow.tracking import tags
-from eigenflow.tracking.recall import recall
-from eigenflow.tracking.store import connect
-from eigenflow.tracking.studies import find_study
-
-RERUN_OF = "eigenflow.rerun_of"
-
-
-def rerun(run: str, **options: Any) -> tuple[Result, Difference]:
-    """A new study from the stored config, with `options` on top, and how it differs."""
-    with connect() as store:
-        study = find_study(store, run)
-        original = recall(store, study)
-    config = stored_config(original, **options)
-    forget(study.data.tags[tags.KEY])  # Cached folds would agree whatever the code does.
-    result = api.run(config)
-    assert result.tracked
-    with connect() as store:
-        store.client.set_tag(result.tracked.run_id, RERUN_OF, original.run_id)
-        again = recall(store, find_study(store, result.tracked.run_id))
-    return result, difference(original, again)
+from eigenflow.study.difference import Difference, Recorded
 
 
 def stored_config(original: Recorded, **options: Any) -> Config:
@@ -47,8 +24,12 @@ def stored_config(original: Recorded, **options: Any) -> Config:
                 f"The credentials of {data} are not stored. Pass the whole URL with --data."
             )
     # A pinned digest would refuse a changed table, which a rerun is there to report.
-    elsewhere = dict.fromkeys(("register", "dask", "workers", "sha256"))
-    return load_config(Config.parse(original.settings | elsewhere), **options)
+    left_out = {"register", "dask", "workers", "sha256", "trust", "matrix"}
+    left_out |= {key for key in ("metric", "cv") if options.get(key)}
+    stored = Config.parse({k: v for k, v in original.settings.items() if k not in left_out})
+    config = load_config(stored, **options)
+    require_trust(stored.import_paths(), config.trust, f"The study {original.run_id[:8]}")
+    return config
 
 
 def in_words(changed: Difference) -> str:

@@ -1,7 +1,8 @@
 """A finished study."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from html import escape
 from pathlib import Path
@@ -10,24 +11,40 @@ from typing import Any
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
+from eigenflow.arms.arm import ARMS, PAIR, Arm, ArmName
+from eigenflow.arms.preprocessing import Preprocessing
 from eigenflow.config import Config
+from eigenflow.config.sections import ColumnSettings
+from eigenflow.config.settings import VERSION
+from eigenflow.errors import InputError, suggest
+from eigenflow.evaluation.components import Components
 from eigenflow.evaluation.conclude import conclude
-from eigenflow.evaluation.plan import Plan, study_components
-from eigenflow.evaluation.records import ArmName, Comparison, Design
+from eigenflow.evaluation.design import Design
+from eigenflow.evaluation.plan import Plan
+from eigenflow.evaluation.records import Comparison
 from eigenflow.evaluation.scoring import FoldScores
 from eigenflow.findings import Finding
 from eigenflow.pca.crosscheck import CrossCheck
 from eigenflow.pca.spectrum import Spectrum
 from eigenflow.pca.tables import PCATables
+from eigenflow.shipping.fitting import PCA_ALONE, Pipelines
+from eigenflow.shipping.respelling import with_respelling
+from eigenflow.streaming.intake import streamed_finding
 from eigenflow.tables.records import Table
+from eigenflow.tables.splitting import duplicate_finding
 
 
 @dataclass(frozen=True)
-class Shipment:
-    """The fitted pipelines of a study."""
+class Prepared:
+    """A study before anything is decomposed or fitted."""
 
-    pca: Pipeline
-    models: dict[str, dict[ArmName, Pipeline]]
+    config: Config
+    table: Table
+    preprocessing: Preprocessing
+    design: Design
+    components: Components
+    plan: Plan | None
+    """`None` for PCA alone."""
 
 
 @dataclass(frozen=True)
@@ -52,16 +69,18 @@ class Result:
     """What `eigenflow.compare` and `eigenflow.run` return."""
 
     config: Config
-    """With every default decided."""
+    """What was asked for. `settings()` has what was decided."""
     table: Table
     design: Design
     spectrum: Spectrum
     components: int
     """The study's k: the recommended model's, or for PCA alone the config's choice."""
     cross_check: CrossCheck
+    plan: Plan | None
     comparison: Comparison | None
-    """`None` for PCA alone."""
+    """Like `plan`, `None` for PCA alone."""
     findings: tuple[Finding, ...]
+    pipelines: Pipelines
     tracked: Tracked | None = None
 
     @cached_property
@@ -80,6 +99,38 @@ class Result:
             return self.comparison.headline
         k, share = self.components, self.spectrum.cumulative_variance[self.components - 1]
         return f"{k} of {self.spectrum.rank} components hold {share:.1%} of the variance."
+
+    def pipeline(self, model: str | None = None, arm: str | None = None) -> Pipeline:
+        """A fitted scikit-learn pipeline on raw columns: by default the recommended one.
+
+        `arm` is `with_pca` or `without_pca`. Without it, the model has PCA only if that helps;
+        without `model`, the arm's best model is taken. The arm `pca` stops at the components, and
+        is all that a study without a target has. The pipeline is a copy, and yours to change.
+        """
+        if arm == PCA_ALONE or (model, arm, self.comparison) == (None, None, None):
+            fitted = self.pipelines.pca
+        elif self.comparison:
+            fitted = self.pipelines.get(*_chosen(self.comparison, model, arm))
+        else:
+            raise InputError("This study is PCA alone, and has no models. Give it a target.")
+        return with_respelling(deepcopy(fitted), self.table)
+
+    def settings(self) -> dict[str, Any]:
+        """The config as plain data, with every default decided: running it gives this study."""
+        roles = {
+            k: v for k, v in asdict(self.table.roles).items() if k in ColumnSettings.model_fields
+        }
+        decided = roles | {"name": self.table.name, "task": self.table.schema.task}
+        if plan := self.plan:
+            decided |= {
+                "models": self.config.models or list(plan.models),
+                "metric": self.config.metric or plan.metric.name,
+                "margin": plan.margin,
+                "repeats": plan.repeats,
+                "sample_rows": plan.sample_size,
+                "components": list(plan.components.counts) or self.config.components,
+            }
+        return self.config.model_copy(update=decided | {"version": VERSION}).to_dict()
 
     def to_frame(self) -> pd.DataFrame:
         """One row per model, with the entries of `to_dict()["models"]`."""
@@ -102,7 +153,7 @@ class Result:
     def to_dict(self) -> dict[str, Any]:
         """The document that `eigenflow run --json` prints."""
         document: dict[str, Any] = {
-            "name": self.config.name,
+            "name": self.table.name,
             "headline": self.headline,
             "data": self.table.to_dict(),
             "pca": {
@@ -117,7 +168,7 @@ class Result:
         }
         if comparison := self.comparison:
             document |= {
-                "metric": comparison.metric,
+                "metric": comparison.metric.name,
                 "verdict": comparison.verdict,
                 "advice": comparison.advice,
                 "recommended": dict(zip(("model", "arm"), comparison.recommended, strict=True)),
@@ -143,7 +194,9 @@ class Result:
             return {}
         entries: dict[str, dict[str, Any]] = {}
         for name, model in self.comparison.models.items():
-            scores = {arm: done.scores[self.comparison.metric] for arm, done in model.arms.items()}
+            scores = {
+                arm: done.scores[self.comparison.metric.name] for arm, done in model.arms.items()
+            }
             entries[name] = entry = {
                 "without_pca": scores.pop("without_pca"),
                 "with_pca": scores.pop("with_pca"),
@@ -161,41 +214,72 @@ class Result:
         return entries
 
     def __repr__(self) -> str:
-        if not self.comparison:
-            return self.headline
-        table = self.overview().to_string()
-        return f"{self.headline}\n{table}\n{self.comparison.advice}"
+        lines = [self.headline]
+        if self.comparison:
+            lines += [self.overview().to_string(), self.comparison.advice]
+        lines += [f"Check: {finding.message}" for finding in self.findings if finding.attention]
+        if notes := [finding.code for finding in self.findings if not finding.attention]:
+            lines.append(f"Also in .findings: {', '.join(dict.fromkeys(notes))}")
+        return "\n".join(lines)
 
     def _repr_html_(self) -> str:
         page = f"<p><strong>{escape(self.headline)}</strong></p>"
         if self.comparison:
             page += self.overview().to_html()
             page += f"<p>{escape(self.comparison.advice)}</p>"
-        notes = "".join(f"<li>{escape(finding.message)}</li>" for finding in self.findings)
+        notes = "".join(
+            f"<li>{'<b>Check:</b> ' * finding.attention}{escape(finding.message)}</li>"
+            for finding in self.findings
+        )
         return f"{page}<ul>{notes}</ul>"
 
 
 def assemble(
-    table: Table,
-    plan: Plan,
-    design: Design,
-    spectrum: Spectrum,
-    check: CrossCheck,
-    folds: Sequence[FoldScores],
+    study: Prepared, spectrum: Spectrum, check: CrossCheck, folds: Sequence[FoldScores]
 ) -> Result:
-    """Reach the verdicts, and gather what each step found."""
-    comparison = conclude(table, plan, list(folds)) if folds else None
-    restated = {finding.code for finding in plan.findings}  # The plan knows how rows were split.
-    findings = tuple(finding for finding in table.findings if finding.code not in restated)
-    findings += design.findings + plan.findings
-    findings += comparison.findings if comparison else ()
+    """Reach the verdicts, and gather what each stage found."""
+    table, plan, design = study.table, study.plan, study.design
+    findings = [*streamed_finding(table, exact=not study.config.steps), *table.findings]
+    findings += [*design.findings, *study.components.findings]
+    arms: dict[tuple[str, ArmName], Arm] = {}
+    if plan:
+        comparison = conclude(table, plan, folds)
+        findings += [*plan.findings, *comparison.findings]
+        k = min(comparison.models[comparison.recommended[0]].components, spectrum.rank)
+        for name, scored in comparison.models.items():
+            model = plan.models[name]
+            for arm in PAIR:
+                reducer = ARMS[arm].reducer
+                arms[name, arm] = Arm(
+                    model.preprocessing, reducer, scored.components, model.estimator
+                )
+    else:
+        comparison, k = None, study.components.fixed(spectrum, design.matrix)
+        findings += duplicate_finding(table)
+    rows = plan.rows if plan and len(plan.rows) < table.rows else slice(None)
     return Result(
-        config=plan.config,
+        config=study.config,
         table=table,
         design=design,
         spectrum=spectrum,
-        components=study_components(plan, design, spectrum, comparison),
+        components=k,
         cross_check=check,
+        plan=plan,
         comparison=comparison,
         findings=tuple(sorted(findings, key=lambda finding: not finding.attention)),
+        pipelines=Pipelines(table, study.preprocessing, spectrum, k, rows, arms),
     )
+
+
+def _chosen(comparison: Comparison, model: str | None, arm: Any) -> tuple[str, ArmName]:
+    models, metric = comparison.models, comparison.metric
+    if arm not in (None, *PAIR):
+        raise InputError(f"There is no arm {arm!r}. {suggest(str(arm), [*PAIR, PCA_ALONE])}")
+    if model is None and arm is None:
+        return comparison.recommended
+    if model is None:
+        model = max(models, key=lambda m: metric.sign * models[m].arms[arm].scores[metric.name])
+    if model not in models:
+        why = comparison.failed.get(model) or suggest(str(model), models)
+        raise InputError(f"This study has no fitted model {model!r}. {why}")
+    return model, arm or models[model].better_arm

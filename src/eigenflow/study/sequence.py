@@ -1,64 +1,98 @@
-"""The steps of a study that differ for a streamed table. Each takes any table."""
+"""The one sequence of a study. `compare` calls its stages as they are, and the flow as tasks."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass
 
-from sklearn import config_context
-from sklearn.pipeline import Pipeline
-
-from eigenflow.arms import preprocessing as preprocess
+from eigenflow.arms.columns import raw_features
+from eigenflow.arms.preprocessing import Preprocessing
+from eigenflow.arms.quiet import quiet
 from eigenflow.config import Config
-from eigenflow.evaluation.plan import Plan, plan_study
-from eigenflow.evaluation.records import Design
+from eigenflow.evaluation.components import Components
+from eigenflow.evaluation.design import (
+    Design,
+    build_design,
+    column_names,
+    dominant_column,
+    pooled_categories,
+)
+from eigenflow.evaluation.fast.encoding import EncodedColumns
+from eigenflow.evaluation.plan import plan_study
+from eigenflow.evaluation.scoring import FoldScores, score_fold
+from eigenflow.evaluation.workers import Workers
+from eigenflow.pca.crosscheck import CrossCheck, cross_check
 from eigenflow.pca.decompose import decompose, from_moments
 from eigenflow.pca.spectrum import Spectrum
-from eigenflow.shipping import fitting as pipelines
-from eigenflow.streaming import intake
-from eigenflow.streaming.fitted import placeholder_rows, with_spectrum
-from eigenflow.streaming.records import StreamedDesign, StreamedTable
+from eigenflow.runtime.progress import counted
+from eigenflow.streaming.records import StreamedTable, exact_statistics_of
+from eigenflow.study.provenance import is_reusable
+from eigenflow.study.result import Prepared, Result, assemble
 from eigenflow.tables.records import Table
 
-FOLD_CORES = 2
+STREAMED_CORES = 2
 """Unless the config sets `workers`, so that memory does not grow with the machine."""
 
 
-def preflight(config: Config) -> None:
-    """Raise at once what a study would raise later, where that is cheap to find out."""
-    if table := intake.preflight(config):
-        plan_study(table)
+def prepare(table: Table, config: Config) -> Prepared:
+    preprocessing = Preprocessing.of(table, config, config.seed)
+    plan = None if table.target is None else plan_study(table, config, preprocessing)
+    design = _design(table, preprocessing)
+    components = plan.components if plan else Components.of(config, len(design.names), table.rows)
+    return Prepared(config, table, preprocessing, design, components, plan)
 
 
-def prepare(table: Table) -> tuple[Plan, Design]:
-    """The plan for the folds, and the rows as PCA sees them."""
-    plan = plan_study(table)
-    if not isinstance(table, StreamedTable) or table.statistics is None:
-        return plan, preprocess.build_design(table)
-    statistics = table.statistics
-    template = preprocess.build_design(statistics.level_template)
-    with config_context(transform_output="default"):
-        matrix = statistics.preprocessor.transform(pipelines.raw_features(table))
-    findings = [finding for finding in template.findings if finding.code == "pooled-categories"]
-    findings += preprocess.dominant_column(matrix, template.origins, table.config)
-    design = StreamedDesign(
-        matrix, template.names, template.origins, tuple(findings), moments=statistics.moments
-    )
-    if table.config.workers:
-        return plan, design
-    # A plan that costs nothing stays on threads: each process would load the libraries again.
-    modest = plan.config.model_copy(update={"workers": FOLD_CORES})
-    return replace(plan, config=modest, seconds=0.0), design
+def take_spectrum(study: Prepared) -> Spectrum:
+    exact = exact_statistics_of(study.table)
+    return from_moments(exact.moments) if exact else decompose(study.design.matrix)
 
 
-def take_spectrum(design: Design) -> Spectrum:
-    """Of all rows."""
-    if isinstance(design, StreamedDesign):
-        return from_moments(design.moments)
-    return decompose(design.matrix)
+def check_spectrum(study: Prepared, spectrum: Spectrum) -> CrossCheck:
+    return cross_check(study.design.matrix, spectrum, study.config.seed)
 
 
-def fit_pca_pipeline(table: Table, spectrum: Spectrum, k: int) -> Pipeline:
-    """From raw columns to `k` components, fitted on all rows, whose spectrum is given."""
-    if not isinstance(table, StreamedTable) or table.statistics is None:
-        return pipelines.fit_pca_pipeline(table, k)
-    rows = placeholder_rows(spectrum, k)
-    pipeline = pipelines.with_pca(table, table.statistics.preprocessor, rows, k)
-    return with_spectrum(pipeline, spectrum, table.statistics.moments, k)
+def evaluate(study: Prepared) -> list[FoldScores]:
+    """Score the outer folds on this machine's cores."""
+    plan = study.plan
+    assert plan
+    workers, total = workers_for(study), len(plan.folds.splits)
+    with workers.limited():
+        folds = workers.map(lambda i: workers.call(score_fold, study.table, plan, i), total)
+        return list(counted("Scoring the folds", folds, total))
+
+
+def workers_for(study: Prepared) -> Workers:
+    assert study.plan
+    cores = study.config.workers
+    if isinstance(study.table, StreamedTable) and not cores:
+        return Workers.here(study.plan, STREAMED_CORES)  # A process would load the libraries again.
+    return Workers.here(study.plan, cores).with_processes(study.plan, is_reusable(study.config))
+
+
+@dataclass(frozen=True)
+class Stages:
+    prepare: Callable[[Table, Config], Prepared] = prepare
+    take_spectrum: Callable[[Prepared], Spectrum] = take_spectrum
+    check_spectrum: Callable[[Prepared, Spectrum], CrossCheck] = check_spectrum
+    evaluate: Callable[[Prepared], list[FoldScores]] = evaluate
+    conclude: Callable[[Prepared, Spectrum, CrossCheck, list[FoldScores]], Result] = assemble
+
+
+def examine(table: Table, config: Config, stages: Stages) -> Result:
+    """From a table to the answer."""
+    study = stages.prepare(table, config)
+    spectrum = stages.take_spectrum(study)
+    check = stages.check_spectrum(study, spectrum)
+    folds = stages.evaluate(study) if study.plan else []
+    return stages.conclude(study, spectrum, check, folds)
+
+
+def _design(table: Table, preprocessing: Preprocessing) -> Design:
+    """Of a streamed table: its sample, preprocessed as all rows dictate."""
+    if not (exact := exact_statistics_of(table)):
+        return build_design(table, preprocessing)
+    template = exact.level_template
+    encoded = EncodedColumns.of(template, Preprocessing.of(template, preprocessing.settings))
+    names, origins = zip(*column_names(encoded), strict=True)
+    with quiet():
+        matrix = exact.preprocessor.transform(raw_features(table))
+    dominant = dominant_column(matrix, origins, preprocessing.scaler)
+    return Design(matrix, names, origins, (*pooled_categories(encoded), *dominant))

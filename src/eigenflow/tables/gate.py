@@ -77,7 +77,6 @@ def build_table(raw: Raw, digest: str, config: Config, counts: Counts | None = N
         written[role].take(rows) if role else None for role in (roles.time, roles.weights)
     )
     return Table(
-        config=_decided(config, roles, name, schema),
         digest=digest,
         schema=schema,
         features=feature_frame({column.name: column.values for column in features}),
@@ -97,12 +96,6 @@ def build_table(raw: Raw, digest: str, config: Config, counts: Counts | None = N
 
 def no_values(role: str, name: str) -> InputError:
     return InputError(f"{role}: column {name!r} has no values. Choose another column.")
-
-
-def _decided(config: Config, roles: Roles, name: str, schema: Schema) -> Config:
-    """Only for `Table.config`."""
-    columns = {key: value for key, value in vars(roles).items() if key != "dates"}
-    return config.model_copy(update=columns | {"name": name, "task": schema.task})
 
 
 def _days(column: Column, raw: Raw, form: dates.DateFormat, notation: Notation) -> Column:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pydantic import AliasChoices, Field
 
-from eigenflow.config import Config, Task
+from eigenflow.config import Task
 from eigenflow.findings import Finding
 
 
@@ -97,8 +97,6 @@ class Schema:
 class Table:
     """A table that is ready to study. All row-wise members share one order, indexed from 0."""
 
-    config: Config
-    """The user's config, with `name` and `task` decided and columns spelled as in the table."""
     digest: str
     """SHA-256 of the whole content."""
     schema: Schema

@@ -8,7 +8,9 @@ from typing import Any
 import pandas as pd
 import yaml
 
-from eigenflow.evaluation.records import ARM_TITLES, ArmName, Comparison
+from eigenflow.arms.arm import ARMS, ArmName
+from eigenflow.config.objects import describe, title
+from eigenflow.evaluation.records import Comparison
 from eigenflow.report.page import Report
 from eigenflow.shipping.spreadsheet import escape_formulas
 from eigenflow.study.provenance import code_version, study_key, versions
@@ -36,9 +38,9 @@ class RunContents:
     files: dict[str, str | bytes] = field(default_factory=dict)
 
 
-def of_study(result: Result, report: Report) -> RunContents:
+def of_study(result: Result, report: Report, experiment: str) -> RunContents:
     config, comparison, spectrum = result.config, result.comparison, result.spectrum
-    settings = config.to_dict()
+    settings = result.settings() | {"experiment": experiment}
     metrics = [
         ("components", result.components, 0),
         ("variance_kept", spectrum.cumulative_variance[result.components - 1], 0),
@@ -51,13 +53,13 @@ def of_study(result: Result, report: Report) -> RunContents:
     ]
     labels = {
         tags.KIND: "study",
-        tags.NAME: str(config.name),
+        tags.NAME: result.table.name,
         tags.HEADLINE: result.headline,
         tags.COMPLETE: "false" if comparison and comparison.failed else "true",
         tags.DIGEST: result.table.digest,
         tags.KEY: study_key(result.table.digest, config),
         "version.code": code_version(),
-        **{f"version.{name}": number for name, number in versions().items()},
+        **{f"version.{name}": number for name, number in versions(config).items()},
     }
     story = [result.headline, comparison.advice if comparison else None, config.description]
     story += [finding.message for finding in result.findings if finding.attention]
@@ -65,11 +67,11 @@ def of_study(result: Result, report: Report) -> RunContents:
     if comparison:
         name, arm = comparison.recommended
         best = comparison.models[name]
-        choice = f"{name} {ARM_TITLES[arm]}" if comparison.worth_shipping else "nothing yet"
+        choice = f"{name} {ARMS[arm].title}" if comparison.worth_shipping else "nothing yet"
         outcome = f"{comparison.verdict}, ship {choice}"
         labels |= {tags.VERDICT: comparison.verdict, tags.RECOMMENDED: f"{name}/{arm}"}
         metrics = [
-            ("recommended_score", best.arms[arm].scores[comparison.metric], 0),
+            ("recommended_score", best.arms[arm].scores[comparison.metric.name], 0),
             ("baseline_score", comparison.baseline, 0),
             *_gain(comparison, name, "with_pca"),
             *metrics,
@@ -77,9 +79,10 @@ def of_study(result: Result, report: Report) -> RunContents:
         ]
     return RunContents(
         part="study",
-        name=f"{config.name}: {outcome}",
+        name=f"{result.table.name}: {outcome}",
         description="\n\n".join(as_text(line) for line in story if line),
         params={key: settings[key] for key in _PARAMS}
+        | _named(result)
         | {"rows": spectrum.rows, "columns": len(result.table.schema.columns)},
         metrics=metrics,
         tags=labels,
@@ -94,11 +97,13 @@ def of_study(result: Result, report: Report) -> RunContents:
 
 
 def of_arm(result: Result, comparison: Comparison, name: str, arm: ArmName) -> RunContents:
+    assert result.plan
     model = comparison.models[name]
-    done, title = model.arms[arm], f"{name} {ARM_TITLES[arm]}"
+    done, label = model.arms[arm], f"{name} {ARMS[arm].title}"
     scores = {key: value for key, value in done.scores.items() if key != "components"}
-    k = {"without_pca": "none", "rotation": "all"}.get(arm, model.components)
-    story = f"{title}: {comparison.metric} {scores[comparison.metric]:.3f}, {comparison.splitting}."
+    k = "all" if ARMS[arm].keeps_all else model.components if ARMS[arm].reducer else "none"
+    metric = comparison.metric.name
+    story = f"{label}: {metric} {scores[metric]:.3f}, {comparison.splitting}."
     if gain := model.gains.get(arm):
         low, high = gain.interval
         story += f" Gain {gain.mean:+.3f} ({low:+.3f} to {high:+.3f}): {gain.verdict}."
@@ -107,26 +112,26 @@ def of_arm(result: Result, comparison: Comparison, name: str, arm: ArmName) -> R
     tables = {"folds": done.folds, "confusion": done.confusion, "per_class": done.per_class}
     return RunContents(
         part=f"{name}/{arm}",
-        name=f"{title}{f' (k={k})' if isinstance(k, int) else ''}, {result.config.name}"[:250],
+        name=f"{label}{f' (k={k})' if isinstance(k, int) else ''}, {result.table.name}"[:250],
         description=as_text(story),
         params={
             "model": name,
             "arm": arm,
             "components": k,
-            "scaler": "none" if arm == "no_scaling" else result.config.scaler,
-            "metric": comparison.metric,
-            "hyperparameters": result.config.to_dict()["hyperparameters"].get(name, {}),
+            "scaler": "none" if ARMS[arm].unscaled else result.config.scaler,
+            "metric": metric,
+            "hyperparameters": describe(dict(result.plan.models[name].given)),
         },
         metrics=[
-            ("score", scores[comparison.metric], 0),
+            ("score", scores[metric], 0),
             *((key, value, 0) for key, value in scores.items()),
             *_gain(comparison, name, arm),
-            *_curve("fold_score", done.folds[comparison.metric]),
+            *_curve("fold_score", done.folds[metric]),
             *_by_k(model.curve),
         ],
         tags={
             tags.KIND: "arm",
-            tags.NAME: str(result.config.name),
+            tags.NAME: result.table.name,
             tags.VERDICT: gain.verdict if gain else "reference",
         },
         files={f"{key}.csv": _csv(table) for key, table in tables.items() if table is not None},
@@ -135,8 +140,19 @@ def of_arm(result: Result, comparison: Comparison, name: str, arm: ArmName) -> R
 
 _PARAMS = (
     "data", "target", "task", "threshold", "group", "time", "scaler", "impute", "components",
-    "variance", "models", "metric", "folds", "repeats", "inner_folds", "seed", "margin", "controls",
+    "variance", "folds", "repeats", "inner_folds", "seed", "margin", "controls", "weights",
 )  # fmt: skip
+
+
+def _named(result: Result) -> dict[str, Any]:
+    """The settings that may hold objects, by name. `config.yaml` has them whole."""
+    plan, config = result.plan, result.config
+    return {
+        "models": list(plan.models if plan else config.models),
+        "metric": plan.metric.name if plan else None,
+        "steps": [title(step) for step in config.steps],
+        "cv": None if config.cv is None else title(config.cv),
+    }
 
 
 def _curve(key: str, values: Iterable[float]) -> list[Point]:

@@ -155,7 +155,7 @@ def _memory(store: Store, study: Run, config: Config) -> DriftReference:
             continue
         if table.digest == study.data.tags[tags.DIGEST]:
             pca = load(store, run_id, "transform", _trusted(config)).pipeline
-            memory = DriftReference.of(table, pca)
+            memory = DriftReference.of(table, pca, config.seed)
             with tempfile.TemporaryDirectory() as scratch:
                 Path(scratch, name).write_bytes(memory.to_bytes())
                 store.client.log_artifacts(run_id, scratch, inside)

@@ -15,7 +15,7 @@ from sklearn.pipeline import Pipeline
 
 from eigenflow.errors import InputError, suggest
 from eigenflow.shipping import unpacking
-from eigenflow.shipping.projection import projection
+from eigenflow.shipping.components import projection
 from eigenflow.tables.records import Schema
 from eigenflow.tracking import studies, tags
 from eigenflow.tracking.registry import CHAMPION

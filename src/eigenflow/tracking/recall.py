@@ -13,6 +13,8 @@ from eigenflow.study.outcome import Outcome
 from eigenflow.tracking.store import Store
 from eigenflow.tracking.studies import read_file, require_finished
 
+RERUN_OF = "eigenflow.rerun_of"
+
 
 def recall(store: Store, study: Run) -> Recorded:
     require_finished(study)
@@ -28,6 +30,10 @@ def recall(store: Store, study: Run) -> Recorded:
         },
         eigenvectors=pd.read_csv(vectors, index_col=0, dtype={0: str}, keep_default_na=False),
     )
+
+
+def mark_rerun(store: Store, run_id: str, original: str) -> None:
+    store.client.set_tag(run_id, RERUN_OF, original)
 
 
 def report_page(store: Store, study: Run) -> Path:

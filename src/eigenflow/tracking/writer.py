@@ -6,8 +6,9 @@ whole, and on the parent when all children are.
 """
 
 import json
+import re
 import tempfile
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from mlflow.entities import (
@@ -23,13 +24,12 @@ from mlflow.entities import (
 from mlflow.models import Model
 from sklearn.pipeline import Pipeline
 
-from eigenflow.evaluation.records import ArmName
+from eigenflow.arms.arm import PAIR, ArmName
 from eigenflow.report.page import Report
 from eigenflow.runtime.claims import claim
 from eigenflow.runtime.home import folder, replacing
-from eigenflow.runtime.redaction import redact
 from eigenflow.shipping import packaging
-from eigenflow.study.result import Result, Shipment, Tracked
+from eigenflow.study.result import Result, Tracked
 from eigenflow.tables.records import Table
 from eigenflow.tracking import contents, tags
 from eigenflow.tracking.contents import RunContents
@@ -50,25 +50,23 @@ class Origin:
     files: dict[str, bytes]
 
 
-def write_study(
-    store: Store, result: Result, shipment: Shipment, report: Report, origin: Origin
-) -> Tracked:
+def write_study(store: Store, result: Result, report: Report, origin: Origin) -> Tracked:
     with claim(store.claims, origin.flow_run_id):
         experiment = store.experiment_name(result.config.experiment)
         writer = _Writer(store, result.table, store.experiment_id(experiment), origin)
-        recorded = result.config.model_copy(update={"experiment": experiment})
-        study = contents.of_study(replace(result, config=recorded), report)
+        study = contents.of_study(result, report, experiment)
         study.tags.update(origin.tags)
         study.files.update(origin.files)
         parent = writer.run(study)
-        pca_uri = writer.model(parent, "pca", shipment.pca)
+        pca_uri = writer.model(parent, "pca", result.pipelines.pca)
         uris: dict[str, dict[ArmName, str]] = {}
         if comparison := result.comparison:
             for name, model in comparison.models.items():
                 uris[name] = {}
                 for arm in model.arms:
                     child = writer.run(contents.of_arm(result, comparison, name, arm), parent)
-                    if pipeline := shipment.models[name].get(arm):
+                    if arm in PAIR:
+                        pipeline = result.pipelines.get(name, arm)
                         uris[name][arm] = writer.model(child, f"{name}-{arm}", pipeline)
                     store.client.set_terminated(child.info.run_id)
         run_id = parent.info.run_id
@@ -116,6 +114,7 @@ class _Writer:
 
     def model(self, run: Run, name: str, pipeline: Pipeline) -> str:
         client, run_id = self.store.client, run.info.run_id
+        name = re.sub("""[/:.%"']""", "_", name)  # MLflow refuses these.
         found = self.store.models_of(run) if run in self.earlier.values() else []
         logged = found[0] if found else client.create_logged_model(self.experiment_id, name, run_id)
         if logged.status != "READY":
@@ -155,13 +154,13 @@ class _Writer:
 
     def _dataset(self) -> DatasetInput:
         """With our digest of the whole content: MLflow's own reads only the first 10,000 rows."""
-        source = redact(str(self.table.config.data))
+        source = self.table.address
         kind, key = (
             ("http", "url") if source.startswith(("http://", "https://")) else ("local", "uri")
         )
         profile = {"num_rows": self.table.total_rows, "num_columns": len(self.table.schema.columns)}
         dataset = Dataset(
-            name=str(self.table.config.name)[:250],
+            name=self.table.name[:250],
             digest=self.table.digest[:32],
             source_type=kind,
             source=json.dumps({key: source}),

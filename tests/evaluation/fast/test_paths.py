@@ -11,9 +11,10 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from eigenflow.evaluation.fast import paths as fast_paths
 
 
-def assert_twins(sweep, model, X, y, T, widths):
-    for width, output in zip(widths, sweep(model, X, y, T, widths), strict=True):
-        model.fit(X[:, :width], y)
+def assert_twins(sweep, model, X, y, T, widths, weighted=False):
+    w = np.random.default_rng(0).exponential(size=len(y)) if weighted else None
+    for width, output in zip(widths, sweep(model, X, y, T, widths, w), strict=True):
+        model.fit(X[:, :width], y, *([w] if weighted else []))
         if output.ndim == 1:
             np.testing.assert_allclose(output, model.predict(T[:, :width]), atol=1e-6)
         else:
@@ -21,17 +22,23 @@ def assert_twins(sweep, model, X, y, T, widths):
             np.testing.assert_allclose(softmax(output.T, axis=1), expected, atol=1e-6)
 
 
-@given(KINDS, SEEDS, st.sampled_from([0.01, 1, 50]))
-def test_ridge(kind, seed, alpha):
-    assert_twins(fast_paths.ridge, Ridge(alpha, solver="svd"), *problem(kind, 0, seed))
+@given(KINDS, SEEDS, st.sampled_from([0.01, 1, 50]), st.booleans())
+def test_ridge(kind, seed, alpha, weighted):
+    assert_twins(fast_paths.ridge, Ridge(alpha, solver="svd"), *problem(kind, 0, seed), weighted)
 
 
-@given(KINDS, SEEDS, st.integers(2, 4))
-def test_naive_bayes(kind, seed, classes):
+@given(KINDS, SEEDS, st.integers(2, 4), st.booleans())
+def test_naive_bayes(kind, seed, classes, weighted):
     X, y, T, widths = problem(kind, classes, seed)
     by_variance = np.argsort(-X.var(axis=0))
     assert_twins(
-        fast_paths.naive_bayes, GaussianNB(), X[:, by_variance], y, T[:, by_variance], widths
+        fast_paths.naive_bayes,
+        GaussianNB(),
+        X[:, by_variance],
+        y,
+        T[:, by_variance],
+        widths,
+        weighted,
     )
 
 

@@ -1,62 +1,22 @@
-"""The fast path of preprocessing: `preprocess.preprocessor`'s output, from integer codes.
+"""The output of a plain `Preprocessing`, from integer codes.
 
 A study preprocesses dozens of times, and scikit-learn's encoders compare strings each time.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 
-from eigenflow.config import Config, Scaler
+from eigenflow.arms.columns import MISSING, POOLED, Rows
+from eigenflow.arms.preprocessing import SCALERS, Preprocessing
+from eigenflow.config import Scaler
+from eigenflow.config.sections import PreprocessingSettings
 from eigenflow.errors import InputError
 from eigenflow.tables.records import Table
 
-GAP, POOLED = "(missing)", "(other)"
-SCALERS = {"standard": StandardScaler, "minmax": MinMaxScaler, "robust": RobustScaler}
 MAX_WIDTH = 100_000
 MAX_CELLS = 1_000_000_000
-
-Rows = np.ndarray | slice
-
-
-@dataclass(frozen=True)
-class Kinds:
-    """Columns by how they are encoded, in the order in which they come out."""
-
-    numeric: list[str]
-    ordinal: list[str]
-    binary: list[str]
-    nominal: list[str]
-
-    @classmethod
-    def of(cls, table: Table, columns: Sequence[str]) -> Self:
-        kinds, levels = cls([], [], [], []), table.schema.levels
-        for name in columns:
-            if name not in levels:
-                kinds.numeric.append(name)
-            elif name in table.config.ordinal:
-                kinds.ordinal.append(name)
-            elif len(levels[name]) + table.features[name].hasnans <= 2:
-                kinds.binary.append(name)
-            else:
-                kinds.nominal.append(name)
-        return kinds
-
-
-def pca_columns(table: Table) -> list[str]:
-    """The features that go through PCA."""
-    bypass = set(table.config.bypass)
-    if columns := [name for name in table.schema.columns if name not in bypass]:
-        return columns
-    raise InputError("Every feature bypasses PCA. Take at least one out of bypass.")
-
-
-def bypass_columns(table: Table) -> list[str]:
-    """The features that reach the model beside the components."""
-    return [name for name in table.schema.columns if name in table.config.bypass]
 
 
 @dataclass(frozen=True)
@@ -72,14 +32,14 @@ class Dummies:
 
 @dataclass(frozen=True)
 class Categories:
-    """One categorical column: `codes` point into the sorted `levels`, of which a gap is one."""
+    """One categorical column: `codes` point into the sorted `levels`, of which `MISSING` is one."""
 
     name: str
     levels: list[str]
     codes: np.ndarray
     binary: bool
 
-    def dummies(self, train: Rows, config: Config) -> Dummies:
+    def dummies(self, train: Rows, settings: PreprocessingSettings) -> Dummies:
         counts = np.bincount(self.codes[train], minlength=len(self.levels))
         seen = np.flatnonzero(counts)
         slots = np.full(len(counts), -1)
@@ -87,16 +47,16 @@ class Categories:
             slots[seen[1:]] = 0
             slots[counts == 0] = slots[counts.argmax()]
             return Dummies([self.levels[seen[-1]]], slots)
-        kept = seen[counts[seen] >= config.min_category_rows]
-        if len(kept) >= config.max_categories:
+        kept = seen[counts[seen] >= settings.min_category_rows]
+        if len(kept) >= settings.max_categories:
             by_count = kept[np.argsort(counts[kept], kind="stable")]
-            kept = np.sort(by_count[1 - config.max_categories :])
+            kept = np.sort(by_count[1 - settings.max_categories :])
         levels = [self.levels[code] for code in kept]
         if pooled := len(seen) - len(kept):
             slots[:] = len(kept)
             levels.append(POOLED)
         slots[kept] = np.arange(len(kept))
-        if config.drop_first:
+        if settings.drop_first:
             slots[counts == 0] = slots[counts.argmax()]
             return Dummies(levels[1:], slots - 1, pooled)
         return Dummies(levels, slots, pooled)
@@ -106,17 +66,17 @@ class Categories:
 class EncodedColumns:
     """Some columns of a table as plain arrays. Nothing in it is learned from the rows."""
 
-    config: Config
+    settings: PreprocessingSettings
     number_names: list[str]
     numbers: np.ndarray
     """Shape (n, a): numeric columns, then the ranks of ordinal ones."""
-    gaps: np.ndarray
-    """The positions of the columns of `numbers` that have gaps."""
+    incomplete: np.ndarray
+    """The positions of the columns of `numbers` that have missing values."""
     categories: list[Categories]
 
     @classmethod
-    def of(cls, table: Table, columns: Sequence[str], rows: Rows = slice(None)) -> Self:
-        kinds, levels = Kinds.of(table, columns), table.schema.levels
+    def of(cls, table: Table, preprocessing: Preprocessing, rows: Rows = slice(None)) -> Self:
+        kinds, levels = preprocessing.main, table.schema.levels
 
         def codes(name: str) -> np.ndarray:
             return table.features[name].cat.set_categories(levels[name]).cat.codes.to_numpy()[rows]
@@ -127,17 +87,18 @@ class EncodedColumns:
             numbers = np.hstack([numbers, np.where(ranks < 0, np.nan, ranks)])
         categories = []
         for name in kinds.binary + kinds.nominal:
-            # A gap has the code -1, which picks the last entry.
+            # A missing value has the code -1, which picks the last entry.
             spellings, order = np.unique(
-                np.array([*levels[name], GAP], object), return_inverse=True
+                np.array([*levels[name], MISSING], object), return_inverse=True
             )
             binary = name in kinds.binary
             categories.append(Categories(name, list(spellings), order[codes(name)], binary))
-        gaps = np.flatnonzero(np.isnan(numbers.sum(axis=0)))
-        return cls(table.config, kinds.numeric + kinds.ordinal, numbers, gaps, categories)
+        incomplete = np.flatnonzero(np.isnan(numbers.sum(axis=0)))
+        names = [*kinds.numeric, *kinds.ordinal]
+        return cls(preprocessing.settings, names, numbers, incomplete, categories)
 
     def dummies(self, train: Rows = slice(None)) -> dict[str, Dummies]:
-        return {column.name: column.dummies(train, self.config) for column in self.categories}
+        return {column.name: column.dummies(train, self.settings) for column in self.categories}
 
     def width(self) -> int:
         """The number of encoded columns on all rows, refused if it is past the limits."""
@@ -156,7 +117,7 @@ class EncodedColumns:
         return width
 
     def matrices(
-        self, train: np.ndarray, test: np.ndarray, scaler: Scaler | None = None
+        self, train: np.ndarray, test: np.ndarray, scaler: Scaler
     ) -> tuple[np.ndarray, np.ndarray]:
         """The training and test rows, imputed, encoded and scaled as the training rows dictate."""
         rows, n = np.concatenate([train, test]), len(train)
@@ -166,17 +127,17 @@ class EncodedColumns:
         X = np.zeros((len(rows), width), order="F")
         # Column by column is how pandas stores numbers, and how the sweeps read them.
         np.take(self.numbers.T, rows, axis=1, out=X.T[:start], mode="clip")
-        average = np.mean if self.config.impute == "mean" else np.median
-        for j in self.gaps:
-            gap = np.isnan(X[:, j])
-            known = X[:n, j][~gap[:n]]
-            X[gap, j] = average(known) if len(known) else 0.0
+        average = np.mean if self.settings.impute == "mean" else np.median
+        for j in self.incomplete:
+            missing = np.isnan(X[:, j])
+            known = X[:n, j][~missing[:n]]
+            X[missing, j] = average(known) if len(known) else 0.0
         for column in self.categories:
             slots = dummies[column.name].slots[column.codes[rows]]
             hits = np.flatnonzero(slots >= 0)
             X[hits, start + slots[hits]] = 1.0
             start += len(dummies[column.name].levels)
-        X = _scaled(X, n, scaler or self.config.scaler)
+        X = _scaled(X, n, scaler)
         return X[:n], X[n:]
 
 

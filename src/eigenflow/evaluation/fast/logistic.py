@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg.blas import dtpsv
 from scipy.linalg.lapack import dtrttp
 
-from eigenflow.evaluation.fast.paths import FastPath, positive
+from eigenflow.evaluation.fast.paths import FastPath, Weights, positive
 
 TOLERANCE = 1e-6
 """On the squared Newton decrement: coefficients end within a thousandth of a standard error."""
@@ -19,19 +19,24 @@ MAX_STEPS = 400
 
 
 def logistic(
-    model: Any, X: np.ndarray, y: np.ndarray, T: np.ndarray, widths: Sequence[int]
+    model: Any,
+    X: np.ndarray,
+    y: np.ndarray,
+    T: np.ndarray,
+    widths: Sequence[int],
+    w: Weights = None,
 ) -> Iterator[np.ndarray]:
     C = 1 / model.alpha if model.C == "deprecated" else model.C  # As of scikit-learn 1.10.
-    for W in coefficients(X, y, widths, C):
+    for W in coefficients(X, y, widths, C, w):
         logits = W[1:].T @ T.T[: len(W) - 1] + W[0][:, None]
         yield np.vstack([np.zeros_like(logits), logits]) if len(logits) == 1 else logits
 
 
 def coefficients(
-    X: np.ndarray, y: np.ndarray, widths: Sequence[int], C: float
+    X: np.ndarray, y: np.ndarray, widths: Sequence[int], C: float, w: Weights = None
 ) -> Iterator[np.ndarray]:
     """For each width w, shape (1 + w, outputs): the intercepts, then each column's weights."""
-    problem = _Problem(X, y, C)
+    problem = _Problem(X, y, C, w)
     W = np.zeros((1, problem.outputs))
     for width in widths:
         W = problem.solve(np.vstack([W, np.zeros((1 + width - len(W), problem.outputs))]))
@@ -45,12 +50,13 @@ class _Problem:
     next widths through its leading blocks. Two classes have one output, as in scikit-learn.
     """
 
-    def __init__(self, X: np.ndarray, y: np.ndarray, C: float) -> None:
+    def __init__(self, X: np.ndarray, y: np.ndarray, C: float, w: Weights) -> None:
+        self.w = w
         self.A = np.vstack([np.ones(len(X)), X.T])
         classes = np.arange(y.max() + 1)
         self.Y = (y == (classes[1:] if len(classes) == 2 else classes)[:, None]).astype(float)
         self.outputs = len(self.Y)
-        self.moments = self.A @ self.Y.T
+        self.moments = self.A @ self._weighted(self.Y).T
         self.penalty = np.append(0.0, np.full(X.shape[1], 1 / C))[:, None]
         self.factor, self.factored = np.empty(0), 0
         self.logits = np.zeros_like(self.Y)
@@ -64,7 +70,10 @@ class _Problem:
             return normaliser + np.vdot(W, penalty * W / 2 - moments)
 
         history: list[tuple[np.ndarray, np.ndarray, float]] = []
-        gradient, value = A @ self.P.T - moments + penalty * W, loss(W, self.normaliser)
+        gradient, value = (
+            A @ self._weighted(self.P).T - moments + penalty * W,
+            loss(W, self.normaliser),
+        )
         for _ in range(MAX_STEPS):
             dragging = len(history) >= max(STEPS_PER_HESSIAN, W.size // 24)
             if dragging or self.factored < len(W):
@@ -84,10 +93,13 @@ class _Problem:
                 break
             W, value = W + step, lower
             self.logits, self.normaliser, self.P = logits, normaliser, P
-            before, gradient = gradient, A @ P.T - moments + penalty * W
+            before, gradient = gradient, A @ self._weighted(P).T - moments + penalty * W
             turn = gradient - before
             history.append((step, turn, max(np.vdot(step, turn), np.finfo(float).tiny)))
         raise np.linalg.LinAlgError("the Newton steps did not converge")
+
+    def _weighted(self, values: np.ndarray) -> np.ndarray:
+        return values if self.w is None else values * self.w
 
     def _link(self, logits: np.ndarray) -> tuple[float, np.ndarray]:
         """The sum of the rows' log-normalisers, and the probabilities."""
@@ -100,6 +112,8 @@ class _Problem:
             P = np.exp(logits - top)
             total = P.sum(axis=0)
         P /= total
+        if self.w is not None:
+            return float(self.w @ (top + np.log(total)).ravel()), P
         # One logarithm serves 64 rows: totals lie between 1 and the number of classes.
         products = np.multiply.reduceat(total, np.arange(0, len(total), 64))
         return top.sum() + np.log(products).sum(), P
@@ -112,6 +126,8 @@ class _Problem:
             else max(1, n // (ROWS_PER_COEFFICIENT * size * outputs + 2000))
         )
         A, P = np.ascontiguousarray(self.A[:size, ::stride]), self.P[:, ::stride]
+        if self.w is not None:
+            A = A * np.sqrt(self.w[::stride])
         if outputs == 1:
             B = A * np.sqrt(P * (1 - P))
             H = B @ B.T
@@ -156,7 +172,7 @@ def _seconds(n: float, widths: Sequence[int], classes: int) -> float:
 
 LOGISTIC = FastPath(
     logistic,
-    {"C": positive, "max_iter": lambda steps: steps >= 100},
+    {"C": positive, "alpha": positive, "max_iter": lambda steps: steps >= 100},
     _seconds,
     max_coefficients=2000,
 )

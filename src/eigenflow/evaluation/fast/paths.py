@@ -1,9 +1,9 @@
 """Predictions from the first w columns, for many w, at little more than the price of one fit.
 
-Each function optimises one scikit-learn estimator, and reads its hyperparameters from an
+Each function stands in for one scikit-learn estimator, and reads its hyperparameters from an
 unfitted one. It takes the training rows `X`, their target `y` (numbers, or codes from 0 with
-every class present), the test rows `T` and rising `widths`. For each width it yields numbers of
-shape (m,), or log-probabilities up to a constant, of shape (classes, m).
+every class present), the test rows `T`, rising `widths` and any row weights `w`. For each width it
+yields numbers of shape (m,), or log-probabilities up to a constant, of shape (classes, m).
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -14,7 +14,8 @@ from typing import Any
 import numpy as np
 from scipy.linalg import solve_triangular
 
-Sweep = Callable[[Any, np.ndarray, np.ndarray, np.ndarray, Sequence[int]], Iterator[np.ndarray]]
+Weights = np.ndarray | None
+Sweep = Callable[..., Iterator[np.ndarray]]
 
 CACHED_DISTANCES = 60_000
 
@@ -41,30 +42,42 @@ def positive(value: Any) -> bool:
 
 
 def ridge(
-    model: Any, X: np.ndarray, y: np.ndarray, T: np.ndarray, widths: Sequence[int]
+    model: Any,
+    X: np.ndarray,
+    y: np.ndarray,
+    T: np.ndarray,
+    widths: Sequence[int],
+    w: Weights = None,
 ) -> Iterator[np.ndarray]:
     """A Cholesky factor's leading block factors the leading block, so all widths are one sum."""
-    mean = X.mean(axis=0)
-    X = X - mean
+    mean, level = np.average(X, 0, w), np.average(y, 0, w)
+    X, y = X - mean, y - level
+    if w is not None:
+        X, y = X * np.sqrt(w)[:, None], y * np.sqrt(w)
     L = np.linalg.cholesky(X.T @ X + model.alpha * np.eye(X.shape[1]))
     inverse = solve_triangular(L, np.eye(len(L)), lower=True, check_finite=False)
-    weights = inverse @ (X.T @ (y - y.mean()))
+    weights = inverse @ (X.T @ y)
     terms = inverse @ (T - mean).T
-    predicted = np.full(len(T), y.mean())
+    predicted = np.full(len(T), level)
     for start, stop in pairwise([0, *widths]):
         predicted = predicted + weights[start:stop] @ terms[start:stop]
         yield predicted
 
 
 def naive_bayes(
-    model: Any, X: np.ndarray, y: np.ndarray, T: np.ndarray, widths: Sequence[int]
+    model: Any,
+    X: np.ndarray,
+    y: np.ndarray,
+    T: np.ndarray,
+    widths: Sequence[int],
+    w: Weights = None,
 ) -> Iterator[np.ndarray]:
     """Log-likelihoods add up column by column.
 
     The smoothing follows the largest variance, which must lie within the first width.
     """
-    counts = np.bincount(y)
-    share = (y[:, None] == np.arange(len(counts))) / counts
+    counts = np.bincount(y, w)
+    share = (y[:, None] == np.arange(len(counts))) * (1.0 if w is None else w[:, None]) / counts
     means = X.T @ share
     deviations = X.T - means[:, y]
     variances = np.square(deviations, out=deviations) @ share
@@ -80,7 +93,12 @@ def naive_bayes(
 
 
 def neighbours(
-    model: Any, X: np.ndarray, y: np.ndarray, T: np.ndarray, widths: Sequence[int]
+    model: Any,
+    X: np.ndarray,
+    y: np.ndarray,
+    T: np.ndarray,
+    widths: Sequence[int],
+    w: Weights = None,
 ) -> Iterator[np.ndarray]:
     """Squared distances add up column by column. Of equally near rows, the first one counts."""
     count = model.n_neighbors

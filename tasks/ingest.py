@@ -1,4 +1,4 @@
-"""From a config to the rows that PCA and the models see."""
+"""Read the table: a streamed one as a task per piece."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -9,14 +9,11 @@ from threadpoolctl import threadpool_limits
 
 from eigenflow.config import Config
 from eigenflow.errors import EigenflowError, InputError, TransientError
-from eigenflow.evaluation.plan import Plan
-from eigenflow.evaluation.records import Design
 from eigenflow.runtime.progress import counted
 from eigenflow.sources.addresses import address, is_url
 from eigenflow.sources.parts import UnreadableError
 from eigenflow.streaming.intake import load_table
 from eigenflow.streaming.pieces import READERS, Piece
-from eigenflow.study.sequence import prepare
 from eigenflow.tables.records import Table
 from eigenflow.tasks.policy import step
 from eigenflow.tasks.runners import numbered_step, on_cluster, on_threads
@@ -34,13 +31,6 @@ def ingest(config: Config) -> Table:
         "%d rows, %d features, SHA-256 %s", table.total_rows, features, table.digest
     )
     return table
-
-
-@step("preprocess", "Preprocessing")
-def preprocess(table: Table) -> tuple[Plan, Design]:
-    plan, design = prepare(table)
-    get_run_logger().info("%d encoded columns, %d folds", len(design.names), len(plan.splits))
-    return plan, design
 
 
 def as_tasks(

@@ -1,7 +1,5 @@
 import numpy as np
-from evaluation.studies import SIZES, codes, make_table, mixed
-
-from eigenflow.arms.preprocessing import build_design
+from evaluation.studies import SIZES, codes, designed, make_table, mixed
 
 
 def test_columns_are_named_for_what_they_hold():
@@ -10,7 +8,7 @@ def test_columns_are_named_for_what_they_hold():
         "smoker": ["no", "yes"] * 8 + ["no"],
         "age": range(17),
     }
-    design = build_design(make_table(features, scaler="none"))
+    design = designed(make_table(features, scaler="none"))
     assert design.names == (
         "age", "smoker=yes", "city=(missing)", "city=Bern", "city=Oslo", "city=(other)",
     )  # fmt: skip
@@ -20,14 +18,14 @@ def test_columns_are_named_for_what_they_hold():
 
 
 def test_dummies_are_scaled_and_the_bypass_is_left_out():
-    design = build_design(make_table(mixed(), ordinal=SIZES, bypass="offset"))
+    design = designed(make_table(mixed(), ordinal=SIZES, bypass="offset"))
     assert "offset" not in design.origins
     np.testing.assert_allclose(design.matrix.std(axis=0), 1)
 
 
 def test_an_unscaled_column_that_owns_pc1_is_flagged():
     X = np.random.default_rng(0).normal(size=(50, 3))
-    flagged = build_design(make_table(X * [1, 100, 1], scaler="none"))
+    flagged = designed(make_table(X * [1, 100, 1], scaler="none"))
     assert [(f.code, f.columns) for f in flagged.findings] == [("dominant-column", ("1",))]
-    assert not codes(build_design(make_table(X * [1, 100, 1])))
-    assert not codes(build_design(make_table(X, scaler="none")))
+    assert not codes(designed(make_table(X * [1, 100, 1])))
+    assert not codes(designed(make_table(X, scaler="none")))

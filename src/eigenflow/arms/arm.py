@@ -1,0 +1,89 @@
+"""An arm, its pipeline, and how that is fitted: in a fold and for shipping alike."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.pipeline import FeatureUnion, Pipeline
+
+from eigenflow.arms.estimators import fit_copy
+from eigenflow.arms.preprocessing import Preprocessing, Steps
+from eigenflow.arms.reducers import REDUCERS, Inputs
+
+ArmName = Literal["without_pca", "with_pca", "no_scaling", "rotation", "elimination"]
+PAIR: tuple[ArmName, ArmName] = ("without_pca", "with_pca")
+"""The arms that every model has, and that ship. The others are controls."""
+
+
+@dataclass(frozen=True)
+class ArmKind:
+    """What sets an arm apart from the model's others."""
+
+    title: str
+    reducer: str | None = None
+    unscaled: bool = False
+    keeps_all: bool = False
+
+
+ARMS: dict[ArmName, ArmKind] = {
+    "without_pca": ArmKind("without PCA"),
+    "with_pca": ArmKind("with PCA", "pca"),
+    "no_scaling": ArmKind("PCA without scaling", "pca", unscaled=True),
+    "rotation": ArmKind("rotation alone", "pca", keeps_all=True),
+    "elimination": ArmKind("best original columns", "select"),
+}
+
+
+@dataclass(frozen=True)
+class Arm:
+    """Preprocessing, a reducer to k columns if there is one, and a model."""
+
+    preprocessing: Preprocessing
+    reducer: str | None
+    k: int
+    estimator: Any
+
+    def pipeline(self, shape: tuple[int, ...], classification: bool) -> Pipeline:
+        """Unfitted, for training rows that have this shape once preprocessed."""
+        steps = self.preprocessing.pipeline().steps + self.reduction(shape, classification)
+        if self.preprocessing.bypass.names:
+            bypass = self.preprocessing.only_bypass.pipeline()
+            steps = [("features", FeatureUnion([("bypass", bypass), ("main", Pipeline(steps))]))]
+        return Pipeline([*steps, ("model", clone(self.estimator))])
+
+    def reduction(self, shape: tuple[int, ...], classification: bool) -> Steps:
+        inputs = Inputs(shape[0], shape[1], self.preprocessing.scaler, classification)
+        return REDUCERS[self.reducer](min(self.k, *shape), inputs) if self.reducer else []
+
+
+@dataclass
+class Trainer:
+    """Fits pipelines on one set of rows. Those with the same preprocessing share its fit."""
+
+    features: pd.DataFrame
+    y: Any
+    weights: np.ndarray | None = None
+    _fitted: dict[Preprocessing, tuple[Pipeline, np.ndarray]] = field(default_factory=dict)
+
+    def preprocessed(self, preprocessing: Preprocessing) -> tuple[Pipeline, np.ndarray]:
+        """The fitted steps for the main columns, and their output."""
+        if preprocessing not in self._fitted:
+            pipeline = preprocessing.pipeline()
+            X = np.asarray(pipeline.fit_transform(self.features, self.y), float)
+            self._fitted[preprocessing] = pipeline, X
+        return self._fitted[preprocessing]
+
+    def fit(self, arm: Arm) -> Pipeline:
+        front, X = self.preprocessed(arm.preprocessing)
+        steps = arm.pipeline(X.shape, classification=self.y.dtype.kind != "f").steps
+        if arm.preprocessing.bypass.names:
+            X = steps[0][1].fit_transform(self.features, self.y)
+        else:
+            steps[: len(front)] = front.steps
+            for _, step in steps[len(front) : -1]:
+                X = step.fit_transform(X, self.y)
+        # A copy, as a model may write into its input.
+        model = fit_copy(arm.estimator, X.copy(order="K"), self.y, self.weights)
+        return Pipeline([*steps[:-1], ("model", model)])

@@ -1,0 +1,69 @@
+"""A table's columns as a pipeline takes them."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from eigenflow.errors import InputError
+from eigenflow.tables.records import Table
+
+MISSING, POOLED = "(missing)", "(other)"
+
+Rows = np.ndarray | slice
+
+
+@dataclass(frozen=True)
+class ColumnKinds:
+    """Columns by how they are encoded, in the order in which they come out."""
+
+    numeric: list[str]
+    dates: list[str]
+    ordinal: dict[str, list[str]]
+    """Each with its levels, from lowest to highest."""
+    binary: list[str]
+    nominal: list[str]
+    names: list[str]
+    """All of them, in the table's order."""
+
+    @classmethod
+    def of(cls, table: Table, columns: Collection[str]) -> Self:
+        kinds, levels = cls([], [], {}, [], [], list(columns)), table.schema.levels
+        for name in columns:
+            if name not in levels:
+                (kinds.dates if name in table.schema.dates else kinds.numeric).append(name)
+            elif name in table.roles.ordinal:
+                kinds.ordinal[name] = list(levels[name])
+            elif len(levels[name]) + table.features[name].hasnans <= 2:
+                kinds.binary.append(name)
+            else:
+                kinds.nominal.append(name)
+        return kinds
+
+
+def pca_columns(table: Table) -> list[str]:
+    """The features that go through PCA."""
+    bypass = set(table.roles.bypass)
+    if columns := [name for name in table.schema.columns if name not in bypass]:
+        return columns
+    raise InputError("Every feature bypasses PCA. Take at least one out of bypass.")
+
+
+def bypass_columns(table: Table) -> list[str]:
+    """The features that reach the model beside the components."""
+    return [name for name in table.schema.columns if name in table.roles.bypass]
+
+
+def raw_features(table: Table, rows: Rows = slice(None)) -> pd.DataFrame:
+    features = table.features.iloc[rows].copy(deep=False)
+    # `astype` with a dictionary would visit every column, which takes seconds on wide tables.
+    for name in table.schema.categorical:
+        features[name] = features[name].astype(object)
+    return features
+
+
+def raw_target(table: Table, rows: Rows = slice(None)) -> np.ndarray | None:
+    """The user's own labels, or numbers."""
+    return None if table.target is None else table.target.to_numpy()[rows]

@@ -1,0 +1,131 @@
+"""Any scikit-learn scorer as a metric."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
+
+from eigenflow.arms.columns import raw_features
+from eigenflow.config import Task, objects
+from eigenflow.errors import InputError, brief, suggest
+from eigenflow.evaluation.metrics import METRICS, Metric, Weights, constant, metrics_for
+from eigenflow.evaluation.predictions import Prediction
+from eigenflow.evaluation.splits import target_values
+from eigenflow.tables.records import Table
+
+_TAKEN = {*METRICS, "score", "gain", "gain_low", "gain_high", "components", "fit_seconds"}
+"""Keys that a run logs already."""
+
+
+class Replay(BaseEstimator):
+    """Hands a scorer the predictions that no estimator made: a fast path's, or a constant's."""
+
+    def __init__(self, prediction: Prediction, labels: np.ndarray) -> None:
+        self.prediction, self.labels, self.classes_ = prediction, labels, labels
+
+    def __sklearn_tags__(self) -> Tags:
+        kind = "classifier" if len(self.labels) else "regressor"
+        return replace(super().__sklearn_tags__(), estimator_type=kind)
+
+    def predict(self, X: Any) -> np.ndarray:
+        values = self.prediction.values[: len(X)]  # A scorer may ask a constant about some rows.
+        return self.labels[values] if len(self.labels) else values
+
+    @available_if(lambda self: len(self.labels) and self.prediction.calibrated)
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self.prediction.ranking[: len(X)]
+
+    @available_if(lambda self: len(self.labels))
+    def decision_function(self, X: Any) -> np.ndarray:
+        assert self.prediction.evidence is not None
+        scores = self.prediction.evidence[: len(X)].clip(-1e100, 1e100)
+        if len(self.labels) > 2:
+            return scores
+        return scores[:, 1] - scores[:, 0] if self.prediction.calibrated else scores[:, 1]
+
+
+@dataclass(frozen=True)
+class _Scoring:
+    scorer: Any
+    labels: np.ndarray
+
+    def __call__(self, y: np.ndarray, p: Prediction, w: Weights) -> float:
+        try:
+            return self.strictly(y, p, w)
+        except ValueError:  # As in scikit-learn, such as for a fold that lacks a class.
+            return np.nan
+
+    def strictly(self, y: np.ndarray, p: Prediction, w: Weights) -> float:
+        estimator, X = p.origin or (Replay(p, self.labels), y)
+        truth = self.labels[y] if len(self.labels) else y
+        return float(
+            self.scorer(estimator, X, truth, **({} if w is None else {"sample_weight": w}))
+        )
+
+
+def check_name(given: Any) -> None:
+    names = [*METRICS, *get_scorer_names()]
+    if isinstance(given, str) and "." not in given and given not in names:
+        raise InputError(f"metric: {given!r} is no scorer or import path. {suggest(given, names)}")
+
+
+def build_metric(given: Any, task: Task, labels: np.ndarray) -> Metric:
+    """One of ours, scikit-learn's scorer of this name, or the user's."""
+    check_name(given)
+    if isinstance(given, str) and given in METRICS:
+        if given not in (fitting := metrics_for(task)):
+            raise InputError(
+                f"The metric {given} is not for {task}. "
+                f"Choose from {', '.join(fitting)}, or set task."
+            )
+        return fitting[given]
+    is_name = isinstance(given, str) and "." not in given
+    scorer = get_scorer(given) if is_name else objects.instance(given)
+    made = isinstance(scorer, type(get_scorer("r2")))
+    name = given if is_name else _name(scorer, made)
+    scoring = _Scoring(scorer, labels)
+    return Metric(name, name, task, scoring, is_scorer=True, needs_pipeline=not made)
+
+
+def for_labels(metric: Metric, labels: np.ndarray) -> Metric:
+    """The same metric for codes that stand for these labels."""
+    scoring = metric.score
+    if isinstance(scoring, _Scoring):
+        return replace(metric, score=replace(scoring, labels=labels))
+    return metric
+
+
+def score_range(metric: Metric, table: Table, rows: np.ndarray) -> tuple[float, float]:
+    """A scorer's value for a constant and for the truth. One that cannot work is refused here."""
+    scoring = metric.score
+    assert isinstance(scoring, _Scoring)
+    y, classes = target_values(table)[rows], len(scoring.labels)
+    w = None if table.weights is None else table.weights[rows]
+    perfect = Prediction(y, np.where(np.eye(classes)[y], 0.0, -50.0) if classes else None)
+    X = raw_features(table, rows) if metric.needs_pipeline else y
+    try:
+        low, high = (
+            scoring.strictly(y, replace(p, origin=(Replay(p, scoring.labels), X)), w)
+            for p in (constant(y, w, classes, metric, len(y)), perfect)
+        )
+    except Exception as error:
+        raise InputError(
+            f"metric: {metric.name} cannot score a constant prediction of this target "
+            f"({brief(error)}). A scorer "
+            "takes (estimator, X, y); sklearn.metrics.make_scorer makes one from a function of "
+            "(y_true, y_pred), with arguments such as pos_label."
+        ) from None
+    return low, high
+
+
+def _name(scorer: Any, made: bool) -> str:
+    """After its function, in the letters that MLflow takes for a key."""
+    name = objects.title(scorer._score_func if made else scorer)
+    name = re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_")[:100]
+    name = f"neg_{name}" if made and scorer._sign < 0 else name
+    return f"custom_{name}" if name in {*_TAKEN, "", "lambda"} else name

@@ -1,0 +1,76 @@
+"""The stages of `study.sequence` as tasks, and the training of what is shipped."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+from prefect import get_run_logger
+
+from eigenflow.config import Config
+from eigenflow.evaluation.plan import Plan
+from eigenflow.evaluation.scoring import FoldScores, score_fold
+from eigenflow.evaluation.workers import Workers
+from eigenflow.runtime.cache import remembered
+from eigenflow.runtime.progress import counted
+from eigenflow.study import sequence
+from eigenflow.study.provenance import is_reusable, study_key
+from eigenflow.study.result import Prepared, Result, assemble
+from eigenflow.tables.records import Table
+from eigenflow.tasks.policy import step
+from eigenflow.tasks.runners import numbered_step, on_cluster, on_threads
+
+T = TypeVar("T")
+
+evaluate_fold = numbered_step("evaluate", "fold")
+
+
+def evaluate(study: Prepared) -> list[FoldScores]:
+    """One task per fold, on every core or on the cluster."""
+    plan = study.plan
+    assert plan
+    table, config, total = study.table, study.config, len(plan.folds.splits)
+    if config.dask:
+        work = partial(_score_on_cluster, table, plan, config.workers)
+        folds = on_cluster(evaluate_fold, work, total, config.dask)
+        return list(counted("Scoring the folds", folds, total))
+    workers, once = sequence.workers_for(study), _once(table, config)
+
+    def score(fold: int) -> FoldScores:
+        work = partial(workers.call, score_fold, table, plan, fold)
+        return once(f"fold-{fold}", work, lambda scores: not scores.failed)
+
+    with workers.limited():
+        folds = on_threads(evaluate_fold, score, total, workers.count)
+        return list(counted("Scoring the folds", folds, total))
+
+
+TASKS = sequence.Stages(
+    prepare=step("preprocess", "Preprocessing")(sequence.prepare),
+    take_spectrum=step("manual-pca", "Taking the spectrum")(sequence.take_spectrum),
+    check_spectrum=step("sklearn-pca", "Checking it against scikit-learn")(sequence.check_spectrum),
+    evaluate=evaluate,
+    conclude=step("conclude", "Reaching the verdict")(assemble),
+)
+
+
+@step("train", "Training the pipelines")
+def train(result: Result) -> Result:
+    """The result with all its pipelines fitted."""
+    get_run_logger().info("%s", result.headline)
+    failed = result.comparison and result.comparison.failed
+    once = _once(result.table, result.config, reusable=not failed)
+    result.pipelines.fitted.update(once("train", result.pipelines.fit_all, bool))
+    return result
+
+
+def _score_on_cluster(table: Table, plan: Plan, cores: int | None, fold: int) -> FoldScores:
+    """Dask's workers are the processes, so none are started."""
+    return Workers.here(plan, cores).call(score_fold, table, plan, fold)
+
+
+def _once(table: Table, config: Config, reusable: bool = True) -> Callable[..., T]:
+    """Does a named piece of this study's work, unless an earlier run has done it."""
+    if not (reusable and is_reusable(config)):
+        return lambda name, work, keep: work()
+    key = study_key(table.digest, config)
+    return lambda name, work, keep: remembered(f"{key}-{name}", work, keep)
