@@ -11,7 +11,7 @@ from eigenflow.errors import EigenflowError
 from eigenflow.runtime.claims import claim
 from eigenflow.runtime.redaction import redact
 from eigenflow.schedules import credentials
-from eigenflow.schedules.deployments import FLOW, cover_missed, named
+from eigenflow.schedules.deployments import FLOW, cover_missed, name_of
 from eigenflow.servers.prefect_runs import prefect_claims
 from eigenflow.study.sequence import examine
 from eigenflow.tasks.ingest import ingest
@@ -28,7 +28,8 @@ def scheduled_study(config: Config) -> State[Any]:
         if deployment.id:
             cover_missed(deployment.id)
         try:
-            return _repeat(named(credentials.restore(str(deployment.name), config)))
+            name_of(config)  # Prefect's form lets a run have any config.
+            return _repeat(credentials.restore(str(deployment.name), config))
         except EigenflowError as error:
             return Failed(message=redact(str(error)))
 

@@ -13,6 +13,7 @@ from eigenflow.monitoring.contest import Decision, contest
 from eigenflow.monitoring.reference import DriftReference
 from eigenflow.monitoring.review import Review
 from eigenflow.report.history import History, Point
+from eigenflow.schedules.deployments import name_of
 from eigenflow.study.result import Result
 from eigenflow.tables.records import Table
 from eigenflow.tasks.notify import notify
@@ -145,7 +146,8 @@ def settle(run_id: str, config: Config) -> Settled:
     if config.monitor.notify and news:
         what = " and ".join(kind.replace("verdict", "a changed verdict") for kind in news)
         try:
-            notify(config.monitor.notify, f"Eigenflow: {config.name} has {what}", settled.summary)
+            subject = f"Eigenflow: {name_of(config)} has {what}"
+            notify(config.monitor.notify, subject, settled.summary)
         except EigenflowError as error:  # The study stands; the next run tries again.
             get_run_logger().warning("%s", error)
             return Settled(settled.review, f"{settled.summary}\n{error}")

@@ -70,14 +70,15 @@ def run_matrix(
     A study that fails is listed in the summary's `failed`, and stops no other.
     """
     from eigenflow.servers.session import session
+    from eigenflow.study.checks import check_names
     from eigenflow.study.matrix import expand
 
+    flows = partial(import_module, "eigenflow.flows.matrix")
     with _configured(source, y, options, matrix=True) as config:
-        expand(config)  # Its mistakes need no server.
-        with session():
-            from eigenflow.flows.matrix import matrix
-
-            return matrix(config)
+        for one in expand(config):  # These mistakes need no server.
+            check_names(one)
+        with session(meanwhile=flows):
+            return flows().matrix(config)
 
 
 @documenting(ReadingOptions)

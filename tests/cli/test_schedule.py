@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import psutil
 import pytest
@@ -12,7 +13,7 @@ from typer.testing import CliRunner
 from eigenflow.cli.app import app
 from eigenflow.errors import InputError
 
-STUDY = ["--target", "y", "--models", "linear", "--components", "2", "--repeats", "1"]
+STUDY = ["--target", "y", "--models", "mine.Model", "--components", "2", "--repeats", "1"]
 DAILY = ["--cron", "0 6 * * *"]
 
 
@@ -24,6 +25,7 @@ DAILY = ["--cron", "0 6 * * *"]
         ([*DAILY, "--timezone", "Mars"], "no time zone"),
         ([*DAILY, "--name", "a/b"], "cannot name a schedule"),
         ([*DAILY, "--models", "lineal"], "Did you mean 'linear'"),
+        ([*DAILY, "--models", "lineal", "--no-check"], "Did you mean 'linear'"),
         ([*DAILY, "--data", "absent.csv"], "There is no file"),
     ],
 )
@@ -37,8 +39,9 @@ def test_mistakes_are_refused_before_a_server_starts(arguments, message, tmp_pat
 @contextmanager
 def started(home, *arguments):
     with subprocess.Popen(
-        [sys.executable, "-m", "eigenflow", *arguments],
+        [Path(sys.executable).with_name("eigenflow"), *arguments],
         env=os.environ | {"EIGENFLOW_HOME": str(home)},
+        cwd=home.parent,
         stdout=subprocess.PIPE,
         text=True,
     ) as process:
@@ -68,6 +71,8 @@ def leaves_nothing(process, stop):
 def test_a_schedule_fires_skips_unchanged_data_and_flags_drift_after_a_restart(tmp_path):
     home, table = tmp_path / "home", tmp_path / "sales.csv"
     sample().to_csv(table, index=False)
+    (tmp_path / "mine.py").write_text("from sklearn.naive_bayes import GaussianNB as Model")
+    (tmp_path / "sklearn.py").write_text("raise SystemExit('The working folder came first.')")
     with started(home, "schedule", table, *STUDY, "--interval", "10s") as command:
         assert next_outcome(command) == "Completed"
         assert next_outcome(command) == "Unchanged"

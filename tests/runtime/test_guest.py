@@ -63,8 +63,10 @@ def test_importing_and_comparing_change_nothing(python):
 before = state()
 import eigenflow
 unchanged("import")
-eigenflow.compare("breast-cancer", **QUICK)
+result = eigenflow.compare("breast-cancer", **QUICK)
 unchanged("compare")
+result.pipeline()
+unchanged("pipeline")
 assert not {"prefect", "mlflow"} & sys.modules.keys()
 """)
 

@@ -5,10 +5,11 @@ import pytest
 import yaml
 from prefect import get_client
 from prefect.client.schemas.filters import FlowRunFilter
-from shipped import QUICK
-from sklearn.linear_model import Ridge
+from shipped import QUICK, invoke
+from sklearn.linear_model import Ridge, RidgeClassifier
 from typer.testing import CliRunner
 
+import eigenflow
 from eigenflow.cli.app import app
 from eigenflow.config import Config
 from eigenflow.errors import InputError
@@ -76,6 +77,26 @@ def test_a_summary_is_written_once_and_keeps_text_as_text(store, study, pca_stud
     assert summary.overview()["k"].tolist() == ["2", "7", ""]
     documents = [cell["study"] for cell in json.loads(json.dumps(summary.to_dict()))["cells"]]
     assert documents == [*json.loads(json.dumps([study.to_dict(), pca_study.to_dict()])), None]
+
+
+def test_an_unknown_model_is_refused_before_any_study(table):
+    with pytest.raises(InputError, match="Did you mean 'linear'"):
+        eigenflow.run_matrix(table, target="plan", matrix={"models": ["knn", "lineal"]})
+
+
+@pytest.mark.slow
+def test_the_users_models_keep_their_names(store, table):
+    odd, path = "*my_pca* | é", "sklearn.naive_bayes.GaussianNB"
+    options = QUICK | {"hyperparameters": {path: {"var_smoothing": 0.1}}, "name": "own"}
+    matrix = {"models": [{odd: RidgeClassifier()}, path]}
+    summary = eigenflow.run_matrix(table, target="plan", matrix=matrix, **options)
+    assert summary.to_frame()["model"].tolist() == [odd, path]
+    note = store.client.get_run(summary.run_id).data.tags["mlflow.note.content"]
+    assert r"\*my\_pca\* &#124; é" in note
+    for name, cell in zip((odd, path), summary.cells, strict=True):
+        (line,) = invoke("runs", "--model", name).stdout.splitlines()[2:]
+        assert line.startswith(cell.study.run_id[:8])
+        assert f"{name} with" in line
 
 
 @pytest.mark.slow

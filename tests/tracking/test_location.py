@@ -113,7 +113,7 @@ def test_run_nests_under_the_active_run_and_autologging_adds_nothing(own, empty,
     options = QUICK | {"target": "plan", "models": "linear,tree", "workers": 2}
     mlflow.sklearn.autolog()
     try:
-        eigenflow.compare(table, **options)
+        eigenflow.compare(table, **options).pipeline()
         assert mlflow.search_runs().empty
         with mlflow.start_run() as outer:
             result = eigenflow.run(table, register="plans", **options)

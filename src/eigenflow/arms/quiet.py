@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from sklearn import config_context
 
+from eigenflow.runtime.guest import as_guest
 from eigenflow.runtime.holding import Shared
 
 _silence = Shared()
@@ -19,6 +20,7 @@ def quiet(checked: bool = False) -> Iterator[None]:
     """
     silence = _silence.hold(lambda: warnings.catch_warnings(action="ignore"))
     with (
+        as_guest(),
         silence,
         config_context(
             transform_output="default",

@@ -50,9 +50,8 @@ def schedule(
     from eigenflow.servers import worker
     from eigenflow.servers.session import session
 
-    when, config = timetable(cron, interval, timezone), deployments.named(config)
-    if check:
-        _preflight(config)
+    when, name = timetable(cron, interval, timezone), deployments.name_of(config)
+    _preflight(config, check)
     with ExitStack() as stack:
         with showing_progress():
             server = stack.enter_context(session())
@@ -66,7 +65,7 @@ def schedule(
             online = bool(server) or deployments.has_worker(pool)
             seen = _check(config, None if server else pool, online) if check else None
             replaced = deployments.schedule(_flow(), config, when, pool)
-        say(f"{'Rescheduled' if replaced else 'Scheduled'} {config.name}: {in_words(when)}", "bold")
+        say(f"{'Rescheduled' if replaced else 'Scheduled'} {name}: {in_words(when)}", "bold")
         if seen:
             say(f"Table    {seen}")
         if server:
@@ -197,14 +196,16 @@ def _flow() -> Any:
     return scheduled_study
 
 
-def _preflight(config: "Config") -> None:
-    """Refuse a bad table before the local servers start, unless it is a worker's to read."""
+def _preflight(config: "Config", check: bool) -> None:
+    """Refuse mistakes before a server starts. A team's worker has its own disk and modules."""
     from prefect.settings import get_current_settings
 
-    from eigenflow.study.checks import preflight
+    from eigenflow.study.checks import check_names, preflight
 
-    if not get_current_settings().api.url:
+    if check and not get_current_settings().api.url:
         preflight(config)
+    else:
+        check_names(config)
 
 
 def _check(config: "Config", pool: str | None, online: bool) -> str:

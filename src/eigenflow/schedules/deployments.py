@@ -51,8 +51,8 @@ class Schedule:
     last_message: str | None
 
 
-def named(config: Config) -> Config:
-    """The config with its name decided, if it can be scheduled."""
+def name_of(config: Config) -> str:
+    """What the study's schedule is called, if it can have one."""
     from eigenflow.sources.addresses import address, default_name
 
     if config.matrix:
@@ -63,7 +63,7 @@ def named(config: Config) -> Config:
             f"Prefect cannot name a schedule {name!r}: it takes 1 to 200 characters, and none of "
             "/ % & < >. Choose another with --name."
         )
-    return config.model_copy(update={"name": name})
+    return name
 
 
 def deploy(
@@ -92,9 +92,10 @@ def deploy(
 
 def schedule(flow: Flow[..., Any], config: Config, when: SCHEDULE_TYPES, pool: str) -> bool:
     """Schedule the study under its name, and say whether that replaced another schedule."""
+    name = name_of(config)
     with get_client(sync_client=True) as client:
-        replaces = config.name in _deployments(client)
-    report_failures(deploy(flow, str(config.name), config, pool, when), config.monitor)
+        replaces = name in _deployments(client)
+    report_failures(deploy(flow, name, config, pool, when), config.monitor)
     return replaces
 
 

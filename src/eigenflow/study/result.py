@@ -27,6 +27,7 @@ from eigenflow.findings import Finding
 from eigenflow.pca.crosscheck import CrossCheck
 from eigenflow.pca.spectrum import Spectrum
 from eigenflow.pca.tables import PCATables
+from eigenflow.runtime.guest import as_guest
 from eigenflow.shipping.fitting import PCA_ALONE, Pipelines
 from eigenflow.shipping.respelling import with_respelling
 from eigenflow.streaming.intake import streamed_finding
@@ -100,6 +101,7 @@ class Result:
         k, share = self.components, self.spectrum.cumulative_variance[self.components - 1]
         return f"{k} of {self.spectrum.rank} components hold {share:.1%} of the variance."
 
+    @as_guest()
     def pipeline(self, model: str | None = None, arm: str | None = None) -> Pipeline:
         """A fitted scikit-learn pipeline on raw columns: by default the recommended one.
 

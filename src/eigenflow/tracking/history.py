@@ -18,6 +18,7 @@ from eigenflow.evaluation.records import Verdict
 from eigenflow.monitoring.reference import DriftReference, ReferenceStudy
 from eigenflow.report.history import Point
 from eigenflow.runtime.redaction import redact
+from eigenflow.sources.addresses import address, default_name
 from eigenflow.streaming.intake import load_table
 from eigenflow.study.provenance import study_key
 from eigenflow.tracking import studies, tags
@@ -65,7 +66,7 @@ class Past:
 
 
 def schedule_id(config: Config) -> str:
-    return _digest(config.name)
+    return _digest(config.name or default_name(address(config)))
 
 
 def repeat_key(digest: str, config: Config) -> str:
