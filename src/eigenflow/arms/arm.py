@@ -9,6 +9,7 @@ from sklearn.base import clone
 from sklearn.pipeline import FeatureUnion, Pipeline
 
 from eigenflow.arms.estimators import fit_copy
+from eigenflow.arms.pooling import pool_unseen, with_stand_ins
 from eigenflow.arms.preprocessing import Preprocessing, Steps
 from eigenflow.arms.reducers import REDUCERS, Inputs
 
@@ -71,7 +72,8 @@ class Trainer:
         """The fitted steps for the main columns, and their output."""
         if preprocessing not in self._fitted:
             pipeline = preprocessing.pipeline()
-            X = np.asarray(pipeline.fit_transform(self.features, self.y), float)
+            X = np.asarray(pipeline.fit_transform(self._rows(preprocessing), self.y), float)
+            pool_unseen(pipeline)
             self._fitted[preprocessing] = pipeline, X
         return self._fitted[preprocessing]
 
@@ -79,7 +81,8 @@ class Trainer:
         front, X = self.preprocessed(arm.preprocessing)
         steps = arm.pipeline(X.shape, classification=self.y.dtype.kind != "f").steps
         if arm.preprocessing.bypass.names:
-            X = steps[0][1].fit_transform(self.features, self.y)
+            X = steps[0][1].fit_transform(self._rows(arm.preprocessing), self.y)
+            pool_unseen(Pipeline(steps))
         else:
             steps[: len(front)] = front.steps
             for _, step in steps[len(front) : -1]:
@@ -87,3 +90,9 @@ class Trainer:
         # A copy, as a model may write into its input.
         model = fit_copy(arm.estimator, X.copy(order="K"), self.y, self.weights)
         return Pipeline([*steps[:-1], ("model", model)])
+
+    def _rows(self, preprocessing: Preprocessing) -> pd.DataFrame:
+        """The user's own encoder has to see every label."""
+        main = preprocessing.main.nominal if preprocessing.encoder is None else []
+        nominal = dict.fromkeys([*main, *preprocessing.bypass.nominal])
+        return with_stand_ins(self.features, nominal, preprocessing.settings)

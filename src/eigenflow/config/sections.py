@@ -119,6 +119,11 @@ class PreprocessingSettings(Section):
     min_category_rows: PositiveInt = 5
     """Categories with fewer training rows are pooled."""
 
+    @property
+    def pools_unseen(self) -> bool:
+        """With `drop_first`, a config of format 1 scores unseen categories as the commonest."""
+        return getattr(self, "version", None) != 1
+
 
 class MethodSettings(Section):
     """What is compared, and how."""

@@ -9,6 +9,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from eigenflow.arms.columns import MISSING, POOLED
+from eigenflow.arms.pooling import STAND_IN
 from eigenflow.errors import InputError
 
 
@@ -79,7 +80,8 @@ def _decode(branch: Pipeline, block: np.ndarray) -> Iterator[np.ndarray]:
         levels = codes.categories_[j] if codes else seen
         if rare is not None:
             pooled = pd.Index(seen).isin(rare)
-            levels = np.append(levels[~pooled], levels[pooled] if len(rare) == 1 else POOLED)
+            named = len(rare) == 1 and not levels[pooled][0].startswith(STAND_IN)
+            levels = np.append(levels[~pooled], levels[pooled] if named else POOLED)
         stop = start + len(levels) - bool(dummies.drop)
         votes, start = block[:, start:stop], stop
         if dummies.drop:

@@ -14,6 +14,7 @@ from mlflow.models import Model
 from sklearn.dummy import DummyRegressor
 from sklearn.pipeline import Pipeline
 
+from eigenflow.arms.pooling import known_schema
 from eigenflow.config.objects import title
 from eigenflow.config.trust import package
 from eigenflow.errors import EigenflowError
@@ -61,7 +62,8 @@ def save(pipeline: Pipeline, table: Table, model: Model, path: Path) -> None:
     )
     model.model_size_bytes = (path / PIPELINE).write_bytes(content)
     model.save(str(path / CARD))
-    (path / SCHEMA).write_text(json.dumps(asdict(table.schema)), encoding="utf-8")
+    schema = known_schema(pipeline, table.schema)
+    (path / SCHEMA).write_text(json.dumps(asdict(schema)), encoding="utf-8")
 
 
 @cache

@@ -17,6 +17,7 @@ import pandas as pd
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
+from eigenflow.arms.pooling import known_schema
 from eigenflow.shipping.calls import Call, chain, method, select, side_by_side, transformer
 from eigenflow.shipping.parts import estimators_in
 from eigenflow.tables.cells import GAPS, NUMERIC_GAPS
@@ -36,7 +37,7 @@ _DATE_UNITS = {"spreadsheet": (25_569, 1), "seconds": (0, 86_400), "milliseconds
 
 def with_respelling(pipeline: Pipeline, table: Table) -> Pipeline:
     """`pipeline` behind the step. The two share their fitted parts."""
-    steps = pipeline.steps
+    steps, known = pipeline.steps, known_schema(pipeline, table.schema)
     if not hasattr(pipeline, "predict"):
         # Of a union's output, only an array gets the index of its input.
         array = FunctionTransformer(np.asarray, feature_names_out="one-to-one")
@@ -51,16 +52,16 @@ def with_respelling(pipeline: Pipeline, table: Table) -> Pipeline:
             # indexes differ. `set_output` would also overrule what the user set on inner steps.
             vars(part).setdefault("_sklearn_output_config", {}).setdefault("transform", "default")
     columns = table.schema.columns
-    step = transformer(_features(table), columns).fit(pd.DataFrame(columns=list(columns)))
+    step = transformer(_features(table, known), columns).fit(pd.DataFrame(columns=list(columns)))
     return Pipeline([(STEP, step), *steps])
 
 
-def _features(table: Table) -> Call:
+def _features(table: Table, known: Schema) -> Call:
     schema, kinds = table.schema, []
     if numeric := [name for name in schema.numeric if name not in schema.dates]:
         kinds.append(chain(select(numeric), _numbers(schema)))
     if schema.categorical:
-        kinds.append(chain(select(schema.categorical), _categories(table)))
+        kinds.append(chain(select(schema.categorical), _categories(table, known)))
     kinds += [chain(select([name]), _days(name, schema)) for name in schema.dates]
     read = chain(side_by_side(*kinds), select(schema.columns)) if kinds[1:] else kinds[0]
     # An array's columns are 0, 1, ..., which the gate names "0", "1", ...
@@ -85,14 +86,16 @@ def _numbers(schema: Schema) -> Call:
     )
 
 
-def _categories(table: Table) -> Call:
+def _categories(table: Table, known: Schema) -> Call:
+    """Only the categories of `known` may be stored."""
     schema = table.schema
     missing = _missing_spellings(schema)
     everywhere = missing.difference(*schema.levels.values())
     aliases = {}
     for name, levels in schema.levels.items():
         meant: dict[str, str | float] = dict.fromkeys(missing - everywhere, np.nan)
-        for level in reversed(table.features[name].value_counts().index[:_COMMONEST]):
+        commonest = table.features[name].value_counts().index
+        for level in reversed(commonest[commonest.isin(known.levels[name])][:_COMMONEST]):
             meant |= dict.fromkeys(map(str, _parsed(level)), level)
         if own := {text: meant[text] for text in sorted(meant.keys() - set(levels))}:
             aliases[name] = own

@@ -3,6 +3,7 @@
 import numpy as np
 from sklearn.compose import ColumnTransformer
 
+from eigenflow.arms.arm import Trainer
 from eigenflow.arms.columns import pca_columns, raw_features
 from eigenflow.arms.preprocessing import Preprocessing
 from eigenflow.arms.quiet import quiet
@@ -33,7 +34,7 @@ def exact_statistics(
     preprocessing = Preprocessing.of(template, config)
     origins = np.array(build_design(template, preprocessing).origins, object)
     with quiet():
-        prepare = preprocessing.pipeline().fit(raw_features(template))
+        prepare = Trainer(raw_features(template), None).preprocessed(preprocessing)[0]
         _fill_ordinals(prepare["encode"], template, levels, config.impute)
         codings = read_codings(prepare["encode"], template, origins)
     offset, coefficients = label_coefficients(codings, levels, schema, len(origins))

@@ -6,6 +6,7 @@ from evaluation.studies import SIZES, make_table, mixed
 from hypothesis import given
 from hypothesis import strategies as st
 
+from eigenflow.arms.arm import Trainer
 from eigenflow.arms.columns import pca_columns
 from eigenflow.errors import InputError
 from eigenflow.evaluation.fast import encoding
@@ -28,7 +29,7 @@ def test_it_gives_the_stock_transformers_numbers(settings, training_rows, seed):
     table = make_table(frame, ordinal=SIZES, **settings)
     train, test = np.split(np.random.default_rng(seed).permutation(60), [training_rows])
     with warnings.catch_warnings(action="error"):
-        stock = table.preprocessing.pipeline().fit(frame.iloc[train])
+        stock = Trainer(frame.iloc[train], None).preprocessed(table.preprocessing)[0]
         expected = [stock.transform(frame.iloc[rows]) for rows in (train, test)]
     ours = EncodedColumns.of(table, table.preprocessing).matrices(train, test, settings["scaler"])
     for side, wanted in zip(ours, expected, strict=True):

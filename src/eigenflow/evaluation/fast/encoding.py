@@ -57,7 +57,8 @@ class Categories:
             levels.append(POOLED)
         slots[kept] = np.arange(len(kept))
         if settings.drop_first:
-            slots[counts == 0] = slots[counts.argmax()]
+            if not (pooled and settings.pools_unseen):
+                slots[counts == 0] = slots[counts.argmax()]
             return Dummies(levels[1:], slots - 1, pooled)
         return Dummies(levels, slots, pooled)
 
