@@ -14,7 +14,7 @@ A = X.to_numpy()
 EXPECTED = {
     "log": lambda: np.sign(A) * np.log1p(np.abs(A)),
     "power": lambda: power_transform(A),
-    "quantile": lambda: quantile_transform(A, n_quantiles=80, output_distribution="normal"),
+    "quantile": lambda: quantile_transform(A, output_distribution="normal"),
     "snv": lambda: (A - A.mean(axis=1)[:, None]) / A.std(axis=1)[:, None],
     "derivative": lambda: savgol_filter(A, 11, 2, deriv=1),
 }
@@ -25,6 +25,7 @@ def study(frame, y=Y, **options):
 
 
 @pytest.mark.parametrize("name", EXPECTED)
+@pytest.mark.filterwarnings("ignore:n_quantiles")
 def test_a_step_changes_the_numbers_that_pca_gets_and_no_others(name):
     frame = X.assign(kind=np.tile(["a", "b"], 40), heat=np.arange(80) % 7)
     result = study(frame, steps=name, scaler="none", bypass="heat", components=2)
