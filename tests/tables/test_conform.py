@@ -5,7 +5,7 @@ import pytest
 from eigenflow.config import Config
 from eigenflow.errors import InputError
 from eigenflow.sources.addresses import lend
-from eigenflow.tables.conform import conform_chunks
+from eigenflow.tables.conform import conform_chunks, conform_labelled
 
 STUDY = "id,Body Mass,city,tier,y\n" + "".join(
     f"{i:03},{i * 1.5},{['Oslo', 'New York'][i % 2]},{i % 3 + 1},{i % 5 % 2}\n" for i in range(30)
@@ -78,3 +78,25 @@ def test_a_study_without_header_predicts_one_row_without_its_target(load, save):
     schema = load("a,0.5,7\nb,1.5,3\na,2.5,4\nb,0.1,9\n", target=0).schema
     features, _ = next(conform_chunks(Config(data=save("1,2\n")), schema))
     assert features.to_dict("records") == [{"1": 1, "2": 2}]
+
+
+@pytest.mark.parametrize(
+    ("studied", "new", "settings", "labels"),
+    [
+        (("Yes", "No"), ("yes", "NO", "maybe"), {}, ["Yes", "No", "maybe"]),
+        (("1", "2"), ("2.0", "1", "7"), {}, [2, 1, 7]),
+        (("TRUE", "FALSE"), ("true", "0", "False"), {}, [True, False, False]),
+        (("3", "8"), ("5.5", "6", "9"), {"threshold": 6}, [0, 1, 1]),
+        (("0.5", "2"), ("1.5", "2", "3"), {"task": "regression"}, [1.5, 2.0, 3.0]),
+    ],
+)
+def test_the_target_of_new_rows_is_spelled_as_in_the_study(
+    load, save, studied, new, settings, labels
+):
+    rows = "".join(f"{i * i % 7}.5,{studied[i % 2]},{i % 3}\n" for i in range(20))
+    schema = load("x,y,w\n" + rows, target="y", weights="w", **settings).schema
+    rows = "".join(f"{label},1.5,2\n" for label in (*new, ""))
+    features, target, weights = conform_labelled(Config(data=save("y,x,w\n" + rows)), schema)
+    assert list(map(repr, target[:3].tolist())) == list(map(repr, labels))
+    assert target.isna().tolist() == [False, False, False, True]
+    assert (list(features), weights.tolist()) == (["x"], [2] * 4)

@@ -20,7 +20,7 @@ from sklearn.preprocessing import FunctionTransformer
 from eigenflow.arms.pooling import known_schema
 from eigenflow.shipping.calls import Call, chain, method, select, side_by_side, transformer
 from eigenflow.shipping.parts import estimators_in
-from eigenflow.tables.cells import GAPS, NUMERIC_GAPS
+from eigenflow.tables.cells import MISSING_NUMBERS, MISSING_VALUES
 from eigenflow.tables.records import Schema, Table
 
 STEP = "respell"
@@ -71,7 +71,7 @@ def _features(table: Table, known: Schema) -> Call:
 def _numbers(schema: Schema) -> Call:
     codes = [float(number) for text in schema.missing for number in _parsed(text)[:1]]
     words = {
-        _any_of([*NUMERIC_GAPS, *schema.missing]): "nan",
+        _any_of([*MISSING_NUMBERS, *schema.missing]): "nan",
         r"(?i)^\s*true\s*$": "1",
         r"(?i)^\s*false\s*$": "0",
     }
@@ -133,7 +133,7 @@ def _days(name: str, schema: Schema) -> Call:
             chain(method("replace", regex=_NUMBER, value=np.nan), days),
         )
         days = chain(either, method("max", axis=1))
-    text = _as_text(_missing_spellings(schema) | set(NUMERIC_GAPS))
+    text = _as_text(_missing_spellings(schema) | set(MISSING_NUMBERS))
     return chain(text, itemgetter(name), days, method("to_frame", name))
 
 
@@ -147,7 +147,7 @@ def _as_text(missing: Iterable[str]) -> Call:
 
 def _missing_spellings(schema: Schema) -> set[str]:
     own = (str(form) for text in schema.missing for form in (text.strip(), *_parsed(text)))
-    return {*GAPS, *own}
+    return {*MISSING_VALUES, *own}
 
 
 def _any_of(texts: Iterable[str]) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from eigenflow.tables.cells import GAPS, Cells, distinct, flags, is_among
+from eigenflow.tables.cells import MISSING_VALUES, Cells, distinct, flags, is_among
 from eigenflow.tables.names import fold
 
 _MOST_FOLDED = 10_000
@@ -19,7 +19,7 @@ def read_categories(
 ) -> tuple[pd.Categorical, bool]:
     """The labels, each in its most frequent spelling, and whether any were respelled."""
     codes, spellings = distinct(cells)
-    blank = is_among(spellings, (*GAPS, *missing))
+    blank = is_among(spellings, (*MISSING_VALUES, *missing))
     spellings = pc.replace_substring_regex(spellings, r"^(-?\d+)\.0+$", r"\1")
     blank = flags(pc.or_(blank, is_among(spellings, missing)))
     labels = pd.array(pc.if_else(blank, None, spellings), dtype="str")

@@ -15,14 +15,14 @@ from eigenflow.findings import Finding
 Cells: TypeAlias = pa.Array | pa.ChunkedArray
 """One column: text, or the numbers, booleans, times or categories of a typed source."""
 
-GAPS = (
+MISSING_VALUES = (
     "", "?", "NA", "N/A", "n/a", "N.A.", "n.a.", "<NA>", "NaN", "nan", "NAN", "-nan", "NaT",
     "NULL", "null", "Null", "\\N", "#N/A", "#NA", "#NV", "#NULL!", "#DIV/0!", "#VALUE!", "#REF!",
     "#NAME?", "#NUM!",
 )  # fmt: skip
-NUMERIC_GAPS = (
-    *GAPS, "-", "--", "---", "\u2013", "\u2014", ".", "..", "...", "na", "Na", "None", "none",
-    "NONE", "missing", "Missing",
+MISSING_NUMBERS = (
+    *MISSING_VALUES, "-", "--", "---", "\u2013", "\u2014", ".", "..", "...", "na", "Na",
+    "None", "none", "NONE", "missing", "Missing",
 )  # fmt: skip
 """Among numbers these are missing values too; among words, `None` or `-` can be a category."""
 

@@ -22,6 +22,7 @@ from eigenflow.tables.numbers import Notation, find_notation, read_numbers
 from eigenflow.tables.reading.content import is_streamed, read_in_turn, read_whole
 from eigenflow.tables.records import Schema
 from eigenflow.tables.repairs import repairs
+from eigenflow.tables.weights import read_weights
 
 _ROWS_LEFT_OUT = ("total-row", "footnotes", "units-row")
 
@@ -60,6 +61,42 @@ def conform_chunks(config: Config, schema: Schema) -> Iterator[tuple[pd.DataFram
         rows += raw.rows
         if streamed:
             announce(f"Streaming the table: {rows:,} rows")
+
+
+def conform_labelled(
+    config: Config, schema: Schema
+) -> tuple[pd.DataFrame, pd.Series, np.ndarray | None]:
+    """All rows' features, their target as the study spells it, and their weights.
+
+    The target is missing where a row has none, and a class that the study never saw stays as it
+    is. Weights are read if the study had them, and checked in the rows that have a target.
+    """
+    if (target := schema.target) is None:
+        raise InputError("This study is PCA alone and has no target.")
+    threshold = config.threshold if schema.threshold is None else schema.threshold
+    classes = schema.classes if threshold is None else ()
+    is_text = bool(classes) and isinstance(classes[0], str)
+    weighted = [schema.weights] if schema.weights else []
+    wider = replace(
+        schema,
+        columns=(*schema.columns, target, *weighted),
+        levels=schema.levels | ({target: classes} if is_text else {}),
+    )
+    frame = pd.concat([rows for rows, _ in conform_chunks(config, wider)], ignore_index=True)
+    labels = frame[target]
+    known = labels.notna()
+    if not known.any():
+        raise InputError(f"target: column {target!r} has no values, so no row can be scored.")
+    if threshold is not None:
+        labels = (labels >= threshold).astype(int).astype(object).where(known)
+    elif classes and not is_text:
+        spelled = {float(label): label for label in classes}
+        whole = {x: int(x) for x in labels[known].unique() if x.is_integer()} | spelled
+        labels = pd.Series([whole.get(x, x) for x in labels], dtype=object, name=target)
+    weights = frame[weighted[0]].to_numpy() if weighted else None
+    if weights is not None:
+        read_weights(weighted[0], weights[known])
+    return frame[list(schema.columns)], labels.infer_objects() if known.all() else labels, weights
 
 
 def feature_frame(columns: Mapping[str, Any]) -> pd.DataFrame:

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from eigenflow.errors import InputError
-from eigenflow.tables.cells import GAPS, Cells, distinct, flags, is_among, matches
+from eigenflow.tables.cells import MISSING_VALUES, Cells, distinct, flags, is_among, matches
 from eigenflow.tables.names import words
 from eigenflow.tables.numbers import Notation, Numbers, read_numbers
 
@@ -102,7 +102,7 @@ def read_days(cells: Cells, form: DateFormat, notation: Notation) -> Numbers:
         return Numbers(read_numbers(ticks, Notation()).values / _DAY_MICROSECONDS)
     codes, spellings = distinct(cells)
     numbers = read_numbers(spellings, notation)
-    missing = flags(is_among(spellings, (*GAPS, *notation.missing)))
+    missing = flags(is_among(spellings, (*MISSING_VALUES, *notation.missing)))
     missing |= np.isnan(numbers.values) & (numbers.words is None or ~numbers.words)
     days = _from_numbers(numbers.values, form.unit)
     # The general parser would take a bare number for a year.

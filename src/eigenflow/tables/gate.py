@@ -70,6 +70,7 @@ def build_table(raw: Raw, digest: str, config: Config, counts: Counts | None = N
         dates={name: bool(form.day_first) for name, form in formats.items()},
         date_units={name: form.unit for name, form in formats.items() if form.unit},
         weights=roles.weights,
+        threshold=roles.threshold,
     )
     row_names = (verbatim(name, raw.columns[name].take(rows)) for name in identifiers)
     name = config.name or default_name(address(config))

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from eigenflow.config.sections import ReadingSettings
 from eigenflow.errors import InputError
 from eigenflow.tables.cells import (
-    NUMERIC_GAPS,
+    MISSING_NUMBERS,
     Cells,
     Raw,
     distinct,
@@ -131,13 +131,13 @@ def _plain(text: Cells, notation: Notation) -> np.ndarray | None:
         return _floats(text)
     text = pc.ascii_trim_whitespace(text)
     with suppress(pa.ArrowInvalid):
-        return _floats(pc.if_else(is_among(text, NUMERIC_GAPS + notation.missing), None, text))
+        return _floats(pc.if_else(is_among(text, MISSING_NUMBERS + notation.missing), None, text))
     return None
 
 
 def _spelled(cells: Cells, notation: Notation) -> Numbers:
     codes, spellings = distinct(cells)
-    missing = flags(is_among(spellings, NUMERIC_GAPS + notation.missing))
+    missing = flags(is_among(spellings, MISSING_NUMBERS + notation.missing))
     values = np.full(len(spellings), np.nan)
     unit, ambiguous = "", None
     if pc.any(pc.match_substring_regex(spellings, r"\pN")).as_py():

@@ -83,6 +83,7 @@ class Schema:
     date_units: dict[str, str] = field(default_factory=dict)
     """Those of `dates` that the table wrote as numbers, each with a key of `dates.UNITS`."""
     weights: str | None = None
+    threshold: float | None = None
 
     @property
     def numeric(self) -> tuple[str, ...]:

@@ -8,12 +8,12 @@ from itertools import pairwise, takewhile
 from statistics import median_low
 
 from eigenflow.errors import InputError
-from eigenflow.tables.cells import NUMERIC_GAPS, is_figure
+from eigenflow.tables.cells import MISSING_NUMBERS, is_figure
 from eigenflow.tables.names import fold
 
 Row = Sequence[str]
 
-_MISSING = frozenset(NUMERIC_GAPS)
+_MISSING = frozenset(MISSING_NUMBERS)
 _JUDGED_COLUMNS = 60
 _BARE = re.compile(r"[-+\u2212(]?[\d.,'\s]*\d\.?([eE][-+]?\d+)?[-)]?|(?i:-?inf)")
 _UNIT = re.compile(r"[(\[].*[)\]]|.*[%°$€£].*|\w{1,3}/\w{1,3}|[kmcnµ]?[gm]|sec|min|years|units?")
