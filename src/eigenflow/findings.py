@@ -24,3 +24,13 @@ class Finding:
             "message": self.message,
             "attention": self.attention,
         }
+
+
+def flag(key: str, *values: str) -> str:
+    r"""A setting as it is typed into a shell, once for each value.
+
+    >>> print(flag("group_pattern", r"^(\w+)$"), flag("drop", "a b", "it's"))
+    --group-pattern '^(\w+)$' --drop 'a b' --drop 'it'"'"'s'
+    """
+    quoted = (value.replace("'", "'\"'\"'") for value in values)
+    return " ".join(f"--{key.replace('_', '-')} '{value}'" for value in quoted)

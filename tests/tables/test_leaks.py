@@ -17,3 +17,11 @@ def test_parts_of_the_target_are_flagged_and_kept(load, codes):
     table = load({"a": A, "b": B, "c": C, "y": A + C}, target="y")
     assert (codes(table)["target-sum"], table.dropped) == (("a", "c"), {})
     assert "target-sum" not in codes(load({"a": A, "c": C, "y": A + C + B / 99}, target="y"))
+
+
+def test_features_whose_combinations_are_the_classes(load, codes):
+    soil, wet = np.where(A > 0, "sand", "clay"), (B > 0).astype(int)
+    y = np.char.add(soil, wet.astype(str))
+    columns = {"c": C, "soil": soil, "other": C > 0, "wet": wet}
+    assert codes(load(columns | {"y": y}, target="y")) == {"target-spelled": ("soil", "wet")}
+    assert codes(load(columns | {"y": np.where(C > 1, "clay0", y)}, target="y")) == {}

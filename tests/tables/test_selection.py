@@ -51,3 +51,14 @@ def test_a_table_without_features_says_why(load):
 
 def test_a_measurement_named_number_stays(load):
     assert load(BASE | {"Reynolds number": UNIQUE}, target="y").dropped == {}
+
+
+def test_a_first_column_without_a_name_names_rows_that_may_share_names(load):
+    text = ",x,y\n" + "".join(f"scan.{i % 5},{x},{i // 60}\n" for i, x in enumerate(BASE["x"]))
+    assert load(text, target="y").dropped == {"Unnamed: 0": "identifier"}
+
+
+def test_names_that_differ_in_case_name_different_rows(load):
+    names = [case(f"tree{i}") for i in range(10) for case in (str.upper, str.title)]
+    table = load({"tree": names, "x": BASE["x"][:20]})
+    assert (table.dropped, table.row_names.tolist()) == ({"tree": "identifier"}, names)

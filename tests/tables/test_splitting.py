@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -78,3 +80,23 @@ def test_repeated_rows_are_counted_as_pandas_counts_them(load):
     frame = pd.DataFrame(np.random.default_rng(0).choice([0, 1, np.nan], (3000, 9)))
     (finding,) = duplicate_finding(load(frame))
     assert finding.message.startswith(f"{frame.duplicated().sum():,} row(s) repeat")
+
+
+VISITS = [f"SOUTH_{i:03}_V{visit}" for i in range(14) for visit in (1, 2)]
+
+
+@pytest.mark.parametrize(
+    ("name", "labels", "groups"),
+    [
+        ("sample", VISITS, 14),
+        ("sample", [f"H1_{i}" for i in range(20)] + VISITS, 34),
+        ("Patient ID", [f"{site}_{i}" for site in "ABCDEF" for i in range(9)], None),
+    ],
+)
+def test_a_site_is_not_advised_as_a_subject(load, name, labels, groups):
+    rows = np.arange(len(labels))
+    columns = {name: labels, "x": np.sin(rows), "y": rows % 2}
+    messages = " ".join(finding.message for finding in load(columns, target="y").findings)
+    advised = re.findall("--group-pattern '(.*)'", messages)
+    found = [load(columns, group=name, group_pattern=p).groups.max() + 1 for p in advised]
+    assert found == ([groups] if groups else [])

@@ -1,6 +1,7 @@
 """`eigenflow inspect`: how a table is read."""
 
 import json
+import re
 import shutil
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -19,6 +20,7 @@ commands = typer.Typer()
 
 _SHOWN_COLUMNS = 60
 _NAME_WIDTH = 36
+_FLAGS = re.compile(r"""(--[a-z-]+ ('[^']*'|"'"|\S)+( (?=--))?)+""")
 
 
 @commands.command()
@@ -62,8 +64,16 @@ def describe(table: "Table", findings: Sequence[Finding]) -> Iterator[str]:
         if listed := [finding for finding in findings if finding.attention == attention]:
             yield from ("", title)
         for finding in listed:
-            text = f"- {finding.message} [{finding.code}]"
-            yield from textwrap.wrap(text, width, subsequent_indent="  ", break_on_hyphens=False)
+            yield from _wrapped(f"- {finding.message} [{finding.code}]", width)
+
+
+def _wrapped(text: str, width: int) -> Iterator[str]:
+    """Flags stay on one line with their values, so that they can be copied."""
+    tied = _FLAGS.sub(lambda flags: flags[0].replace(" ", "\0"), _printable(text))
+    lines = textwrap.wrap(
+        tied, width, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+    )
+    return (line.replace("\0", " ") for line in lines)
 
 
 def _target(table: "Table") -> str:

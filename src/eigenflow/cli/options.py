@@ -38,6 +38,7 @@ ROLES: Flags = {
     "day_first": (bool, "", "Whether 01/02/2024 is in February."),
     "match_case": (bool, "", "Whether Yes and yes are different labels."),
     "drop": (list[str], "COL", "Leave this column out. Repeatable."),
+    "drop_rows": (list[str], "N,M", "Leave these rows out: 1 is the first row of data."),
     "keep": (list[str], "COL", "Use this column although it looks like no feature. Repeatable."),
     "numeric": (list[str], "COL", "Read this column as numbers. Repeatable."),
     "categorical": (list[str], "COL", "Read this column as categories. Repeatable."),
@@ -47,6 +48,9 @@ ROLES: Flags = {
         "A,B",
         "Before scaling: log, power, quantile, snv, derivative, dates, or paths.",
     ),
+    "scaler": (str, "NAME", "standard, minmax, robust or none."),
+    "max_categories": (int, "N", "Dummies per column at most. Default: 30."),
+    "min_category_rows": (int, "N", "Pool the categories that have fewer rows. Default: 5."),
 }
 METHOD: Flags = {
     "models": (
@@ -56,7 +60,6 @@ METHOD: Flags = {
     ),
     "components": (str, "K", "auto, 6, 1-30, or a rule: kaiser, elbow, parallel."),
     "variance": (float, "SHARE", "The fewest components that reach this share."),
-    "scaler": (str, "NAME", "standard, minmax, robust or none."),
     "metric": (str, "M", "The deciding metric, or any scikit-learn scorer's name."),
     "cv": (str, "NAME", "A splitter in place of our folds: loo, GroupKFold, ..., or a path."),
     "folds": (int, "N", "Outer folds. Default: 5."),

@@ -34,6 +34,7 @@ class Options(ReadingOptions, total=False):
     threshold: float
     task: Task
     drop: Names
+    drop_rows: Names
     keep: Names
     numeric: Names
     categorical: Names

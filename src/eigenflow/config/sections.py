@@ -64,6 +64,8 @@ class ColumnSettings(Section):
     """`classification` or `regression`. Default: inferred from the target."""
     drop: Texts = []
     """Columns to leave out."""
+    drop_rows: Annotated[list[PositiveInt], BeforeValidator(as_items)] = []
+    """Rows to leave out, by their numbers: 1 is the first row of data."""
     keep: Texts = []
     """Columns to use as features although they look like none."""
     numeric: Texts = []

@@ -60,8 +60,10 @@ def _furthest(ratios: np.ndarray) -> np.ndarray:
 
 
 def _name(result: Result, row: int) -> str:
-    names = result.table.row_names
-    return f"row {row + 1:,}" if names is None else str(names.iloc[row])
+    names, numbers = result.table.row_names, result.table.row_numbers
+    if names is not None:
+        return str(names.iloc[row])
+    return f"row {row + 1:,} of the sample" if numbers is None else f"row {numbers[row]:,}"
 
 
 def _draw(ratios: np.ndarray, furthest: np.ndarray, sample: Sample) -> Picture:

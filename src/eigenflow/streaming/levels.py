@@ -63,6 +63,7 @@ def level_template(
         groups=None,
         times=None,
         row_names=None,
+        row_numbers=None,
         weights=None,
     )
 

@@ -11,7 +11,7 @@ from eigenflow.errors import InputError
 from eigenflow.findings import Finding
 from eigenflow.runtime.redaction import redact
 from eigenflow.sources.addresses import address, default_name
-from eigenflow.tables import dates, leaks, names, selection, splitting
+from eigenflow.tables import balance, dates, leaks, names, selection, splitting
 from eigenflow.tables.cells import Raw, is_blank
 from eigenflow.tables.columns import Column, date_column, date_formats, labels_column, type_columns
 from eigenflow.tables.conform import feature_frame, verbatim
@@ -25,7 +25,7 @@ from eigenflow.tables.weights import read_weights
 
 def build_table(raw: Raw, digest: str, config: Config, counts: Counts | None = None) -> Table:
     """The table that these cells hold. If they are a sample, `counts` are those of all rows."""
-    raw = _without_blank_columns(raw)
+    raw, numbers = selection.without_rows(_without_blank_columns(raw), config.drop_rows)
     roles = names.resolve(config, list(raw.columns), raw.header)
     notation = find_notation(raw, config)
     written = type_columns(raw, roles, notation)
@@ -52,8 +52,14 @@ def build_table(raw: Raw, digest: str, config: Config, counts: Counts | None = N
     findings += _left_out(
         roles, *((counts.left_out, counts.rows) if counts else (left_out, raw.rows))
     )
+    row_numbers = None if counts and counts.rows > raw.rows else numbers[rows]
+    quantity = columns[roles.target] if roles.target and target and not target.classes else None
+    findings += balance.check_features(features, quantity, row_numbers, roles, config)
+    findings += balance.left_out_content(raw, dropped, len(features))
     if target and roles.target:
         findings += [*target.findings, *leaks.formula(features, columns[roles.target])]
+        if target.classes and roles.threshold is None:
+            findings += leaks.spelling(features, columns[roles.target])
         findings += splitting.unused_structure(candidates, identifiers, roles)
 
     formats = {name: form for name, form in formats.items() if name not in dropped}
@@ -85,6 +91,7 @@ def build_table(raw: Raw, digest: str, config: Config, counts: Counts | None = N
         groups=_groups(raw, rows, roles, notation),
         times=splitting.read_times(time, roles, notation.day_first) if time else None,
         row_names=next(row_names, None),
+        row_numbers=row_numbers,
         dropped=dropped,
         reading=raw.reading | ({"decimal": notation.mark or "."} if raw.reading else {}),
         findings=tuple(findings),

@@ -26,7 +26,11 @@ _MEASURE_WORDS = {
     "temp", "temperature", "height", "weight", "length", "size", "distance", "rank", "score",
     "price", "count", "level", "wavelength", "income", "salary", "amount",
 }  # fmt: skip
+_INDEX = re.compile(rf"{UNNAMED}0(\.\d+)?|\.\.\.1")
+"""An unnamed first column, as pandas and R call it: an index, though its names may repeat."""
 _PREFIX = re.compile(r"^(.+)[_./-]\w+$")
+_LONG_PREFIX = re.compile(r"^(.+[_./-].+)[_./-]\w+$|^(.+)$")
+"""`SOUTH_07` of `SOUTH_07_V1`, but all of `NORTH_12`."""
 
 
 def is_free_text(column: Column) -> bool:
@@ -40,9 +44,9 @@ def is_identifier(column: Column, first_without_header: bool) -> bool:
     if column.kind != "text" and not column.is_whole:
         return False
     parts, rows = words(column.name), len(column.values)
-    if names_subjects(column):
+    if names_subjects(column) or _INDEX.fullmatch(column.name):
         return True
-    if _is_id_name(column.name, parts):
+    if _is_id_name(parts):
         return column.distinct > 30 or 10 * column.distinct >= 9 * rows
     if column.kind == "text":
         filled = np.sum(~column.is_missing)
@@ -71,14 +75,24 @@ def group_pattern(column: Column) -> str | None:
     if column.kind != "text":
         return None
     labels = column.values.categories[:5000].tolist()
-    prefixes = Counter(match and match[1] for match in map(_PREFIX.match, labels))
-    recurring = None not in prefixes and 5 <= len(prefixes) <= len(labels) / 2
-    return _PREFIX.pattern if recurring and median(prefixes.values()) >= 2 else None
+    prefixes = Counter(match[1] for match in map(_PREFIX.match, labels) if match)
+    if prefixes.total() < len(labels) or not 5 <= len(prefixes) <= len(labels) / 2:
+        return None
+    pattern, usual = _PREFIX, median(prefixes.values())
+    if any(_is_site(prefix, rows > 5 * usual, column) for prefix, rows in prefixes.items()):
+        pattern = _LONG_PREFIX
+        prefixes = Counter(match[1] for match in map(pattern.match, labels) if match and match[1])
+    return pattern.pattern if len(prefixes) >= 5 and median(prefixes.values()) >= 2 else None
 
 
-def _is_id_name(name: str, parts: tuple[str, ...]) -> bool:
-    if name.startswith(UNNAMED):
-        return name == f"{UNNAMED}0"
+def _is_site(prefix: str, outsized: bool, column: Column) -> bool:
+    """Whether a prefix such as `NORTH` is shared by several subjects, each with a number."""
+    if not prefix.isalnum():
+        return False
+    return outsized or (prefix.isalpha() and bool(_SUBJECT_WORDS.intersection(words(column.name))))
+
+
+def _is_id_name(parts: tuple[str, ...]) -> bool:
     joined = " ".join(parts)
     if _ROW_NAMES.fullmatch(joined):
         return True

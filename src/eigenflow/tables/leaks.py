@@ -5,13 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from eigenflow.findings import Finding
+from eigenflow.findings import Finding, flag
 from eigenflow.tables.columns import Column
 from eigenflow.tables.names import listing
 
 _LEAST_ROWS = 10
 _PROBED_ROWS = 64
 _MOST_TERMS = 300
+_MOST_PARTS = 4
+_PARTS_TRIED = 40
+_SPELLED_ROWS = 2_000
 
 
 def relabelling(columns: Sequence[Column], target: Column) -> list[str]:
@@ -53,9 +56,52 @@ def formula(columns: Sequence[Column], target: Column) -> list[Finding]:
     names = tuple(numbers[j].name for j in usable[np.abs(weights) > 1e-4])
     message = (
         f"{listing(names)} add up exactly to the target {target.name!r} (allowing for factors), so "
-        "scores will flatter. If they are unknown when you predict, leave them out with --drop."
+        f"scores will flatter. {_leave_out(names)}"
     )
     return [Finding("target-sum", message, names, attention=True)]
+
+
+def spelling(columns: Sequence[Column], target: Column) -> list[Finding]:
+    """Flag a few features whose combinations are the target's classes, one for one."""
+    classes, rows = target.distinct, len(target.values)
+    if classes < 4 or rows < 3 * classes:
+        return []
+    probe = np.random.default_rng(0).permutation(rows)[: max(_SPELLED_ROWS, 10 * classes)]
+    y = pd.factorize(target.codes[probe])[0]
+    firsts = np.unique(y, return_index=True)[1][y]
+    pairs = np.flatnonzero(firsts != np.arange(len(y)))
+    # A part has one value within each class. A few rows rule out nearly all other columns.
+    here, there = probe[pairs], probe[firsts[pairs]]
+    parts = [
+        column
+        for column in columns
+        if _same(column, here[:8], there[:8]) and _same(column, here, there)
+    ][:_PARTS_TRIED]
+    joint, names = np.zeros(len(y), np.int64), set[str]()
+    while parts and len(names) < _MOST_PARTS and joint.max() < y.max():
+        finer = [pd.factorize(joint * (rows + 1) + part.codes[probe] + 1)[0] for part in parts]
+        best = int(np.argmax([codes.max() for codes in finer]))
+        joint = finer[best]
+        names.add(parts.pop(best).name)
+    if joint.max() < y.max() or len(names) < 2:
+        return []
+    found = tuple(column.name for column in columns if column.name in names)
+    message = (
+        f"{listing(found)} together spell the target {target.name!r}: each class is one "
+        f"combination of their values, so scores will flatter. {_leave_out(found)}"
+    )
+    return [Finding("target-spelled", message, found, attention=True)]
+
+
+def _same(column: Column, here: np.ndarray, there: np.ndarray) -> bool:
+    values = column.values.codes if column.is_labels else column.values
+    one, other = values[here], values[there]
+    return bool(((one == other) | ((one != one) & (other != other))).all())
+
+
+def _leave_out(names: Sequence[str]) -> str:
+    rest = ", and drop the others alike" if names[20:] else ""
+    return f"If they are unknown when you predict, pass {flag('drop', *names[:20])}{rest}."
 
 
 def _spread(rows: int, count: int) -> np.ndarray:

@@ -22,6 +22,7 @@ class Roles:
     task: Task | None = None
     """As it was asked for. `Schema.task` is the one that was decided."""
     drop: list[str] = field(default_factory=list)
+    drop_rows: list[int] = field(default_factory=list)
     keep: list[str] = field(default_factory=list)
     numeric: list[str] = field(default_factory=list)
     categorical: list[str] = field(default_factory=list)
@@ -111,6 +112,8 @@ class Table:
     """Integer ranks of `roles.time`; equal times have equal ranks."""
     row_names: pd.Series | None = None
     """The first identifier column, if there is one."""
+    row_numbers: np.ndarray | None = None
+    """Each row's place among the source's rows of data, from 1. A sample does not know them."""
     dropped: dict[str, str] = field(default_factory=dict)
     """Why each column that is no feature was left out."""
     reading: dict[str, Any] = field(default_factory=dict)

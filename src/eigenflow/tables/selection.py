@@ -1,28 +1,49 @@
-"""Decide which columns are features, and say why the others are not."""
+"""Decide which rows are studied and which columns are features, and say why others are not."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from eigenflow.errors import InputError
-from eigenflow.findings import Finding
+from eigenflow.findings import Finding, flag
 from eigenflow.tables import identifiers, leaks
+from eigenflow.tables.categories import read_categories
 from eigenflow.tables.cells import Raw
 from eigenflow.tables.columns import Column
 from eigenflow.tables.names import listing
+from eigenflow.tables.reading.shapes import take
 from eigenflow.tables.records import Roles
 
 IDENTIFIER = "identifier"
+FREE_TEXT = "free text"
 RELABELS = "relabels the target"
 _FINDINGS = {
     IDENTIFIER: ("identifier", "they name rows and measure nothing"),
-    "free text": ("free-text", "free text would become one category per row"),
-    "date": ("date-column", "they hold dates, which can order the folds (--time)"),
+    FREE_TEXT: ("free-text", "free text would become one category per row"),
+    "date": ("date-column", "they hold dates"),
     "constant": ("constant-column", "they have one value only"),
     "empty": ("empty-column", "they have no values"),
     RELABELS: ("target-leak", "they are the target in other words, and would give it away"),
 }
-_REMEDIES = {"empty": "", "date": " To make features of them, pass --steps dates."}
+_REMEDIES = {
+    "empty": "",
+    FREE_TEXT: " To use it, store it as numbers, such as an embedding.",
+    "date": " To make features of them, pass --steps dates. To order the folds, pass {time}.",
+}
+
+
+def without_rows(raw: Raw, unwanted: Sequence[int]) -> tuple[Raw, np.ndarray]:
+    """The other rows, and their numbers from 1."""
+    numbers = np.arange(1, raw.rows + 1)
+    if not unwanted:
+        return raw, numbers
+    if max(unwanted) > raw.rows:
+        raise InputError(f"drop_rows: there is no row {max(unwanted)}. The last is {raw.rows}.")
+    numbers = np.setdiff1d(numbers, unwanted)
+    if not len(numbers):
+        raise InputError("drop_rows leaves no row. List fewer.")
+    return take(raw, numbers - 1), numbers
 
 
 def by_content(columns: Sequence[Column], raw: Raw, roles: Roles) -> dict[str, str]:
@@ -47,8 +68,8 @@ def by_content(columns: Sequence[Column], raw: Raw, roles: Roles) -> dict[str, s
         elif name in chosen or name in roles.numeric or name in roles.categorical:
             continue
         elif identifiers.is_free_text(column):
-            reasons[name] = "free text"
-        elif identifiers.is_identifier(column, not raw.header and name == "0"):
+            reasons[name] = FREE_TEXT
+        elif identifiers.is_identifier(_as_written(column, raw), not raw.header and name == "0"):
             reasons[name] = IDENTIFIER
     return reasons
 
@@ -74,7 +95,8 @@ def explain(dropped: dict[str, str]) -> list[Finding]:
     findings = []
     for reason, (code, why) in _FINDINGS.items():
         if names := tuple(name for name in dropped if dropped[name] == reason):
-            remedy = _REMEDIES.get(reason, " To use one, pass --keep.")
+            remedy = _REMEDIES.get(reason, " To use one all the same, pass {keep}.")
+            remedy = remedy.format(keep=flag("keep", names[0]), time=flag("time", names[0]))
             message = f"Left out of the features: {listing(names)}; {why}.{remedy}"
             findings.append(Finding(code, message, names, attention=reason == RELABELS))
     return findings
@@ -82,11 +104,20 @@ def explain(dropped: dict[str, str]) -> list[Finding]:
 
 def no_features(dropped: dict[str, str]) -> InputError:
     reasons = ", ".join(f"{name[:60]!r} ({why})" for name, why in list(dropped.items())[:6])
-    way = "--steps dates" if "date" in dropped.values() else "--keep"
+    ways = ["--steps dates" for why in dropped.values() if why == "date"]
+    ways += [flag("keep", name) for name, why in dropped.items() if why in (IDENTIFIER, RELABELS)]
     return InputError(
         f"No column is left as a feature{': ' if reasons else ''}{reasons}. "
-        f"Use one with {way}, or check --separator."
+        + (f"To use one, pass {ways[0]}. " if ways else "")
+        + "If the table has more columns than these, check --separator."
     )
+
+
+def _as_written(column: Column, raw: Raw) -> Column:
+    """`ALDER` and `Alder` are one category, but they may name two rows."""
+    if not column.respelled:
+        return column
+    return replace(column, values=read_categories(raw.columns[column.name], match_case=True)[0])
 
 
 def _varies(column: Column) -> bool:

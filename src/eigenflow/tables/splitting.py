@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from eigenflow.errors import InputError
-from eigenflow.findings import Finding
+from eigenflow.findings import Finding, flag
 from eigenflow.tables import identifiers
 from eigenflow.tables.columns import Column
 from eigenflow.tables.dates import date_order
@@ -58,9 +58,9 @@ def unused_structure(
     for column in columns if roles.group is None else ():
         pattern = identifiers.group_pattern(column) if column.name in named_rows else None
         if identifiers.names_subjects(column) or _recurs(column, named_rows):
-            remedy = f"--group {column.name!r}"
+            remedy = flag("group", column.name)
         elif pattern:
-            remedy = f"--group {column.name!r} --group-pattern '{pattern}'"
+            remedy = f"{flag('group', column.name)} {flag('group_pattern', pattern)}"
         else:
             continue
         message = (
@@ -71,7 +71,7 @@ def unused_structure(
     if roles.time is None and (names := tuple(c.name for c in columns if _is_time(c))):
         message = (
             f"{listing(names)} looks like a time, but rows are split at random. "
-            f"If you will predict later rows from earlier ones, pass --time {names[0]!r}."
+            f"If you will predict later rows from earlier ones, pass {flag('time', names[0])}."
         )
         findings.append(Finding("possible-time", message, names, attention=True))
     return findings

@@ -8,7 +8,7 @@ import pandas as pd
 
 from eigenflow.config import Task
 from eigenflow.errors import InputError
-from eigenflow.findings import Finding
+from eigenflow.findings import Finding, flag
 from eigenflow.tables.columns import Column
 from eigenflow.tables.names import listing, words
 from eigenflow.tables.records import Roles
@@ -30,7 +30,8 @@ def read_target(column: Column, roles: Roles) -> Target:
     name = column.name
     if column.kind == "date":
         raise InputError(
-            f"The target {name!r} holds dates. Choose another target, or pass --categorical."
+            f"The target {name!r} holds dates. Choose another target, or pass "
+            f"{flag('categorical', name)}."
         )
     if column.distinct < 2:
         raise InputError(
@@ -40,7 +41,7 @@ def read_target(column: Column, roles: Roles) -> Target:
         need = "regression" if roles.threshold is None else "a threshold"
         raise InputError(
             f"The target {name!r} holds labels such as {listing(column.values.categories[-2:])}, "
-            f"but {need} needs numbers. If the words mean missing, pass --numeric {name!r}."
+            f"but {need} needs numbers. If the words mean missing, pass {flag('numeric', name)}."
         )
     if roles.threshold is not None:
         return _binary(column, roles.threshold)
@@ -50,8 +51,10 @@ def read_target(column: Column, roles: Roles) -> Target:
         other = "regression" if task == "classification" else "classification"
         message = (
             f"The target {name!r} has {column.distinct} distinct whole numbers, which was taken "
-            f"for {task}. For {other}, pass --task {other}."
+            f"for {task}."
         )
+        if other == "regression" or not _too_many_classes(column):
+            message += f" For {other}, pass --task {other}."
         findings = (Finding("task-inferred", message, (name,)),)
     if task == "regression":
         return Target(pd.Series(column.values, name=name), task, (), findings)
@@ -81,14 +84,19 @@ def _infer_task(column: Column) -> Task:
     return "classification" if column.distinct <= 10 or designed or named else "regression"
 
 
+def _too_many_classes(column: Column) -> bool:
+    rows = len(column.values)
+    return column.distinct == rows or column.distinct > min(MAX_CLASSES, max(10, rows // 2))
+
+
 def _check_classes(column: Column) -> None:
     rows = len(column.values)
-    if column.distinct == rows or column.distinct > min(MAX_CLASSES, max(10, rows // 2)):
+    if _too_many_classes(column):
         remedy = (
-            f"If it holds numbers among words, pass --numeric {column.name!r}; "
+            f"If it holds numbers among words, pass {flag('numeric', column.name)}; "
             "otherwise choose another target."
             if column.is_labels
-            else "Pass --task regression or --threshold."
+            else "Pass --task regression, or make two classes with --threshold."
         )
         raise InputError(
             f"The target {column.name!r} has {column.distinct:,} different values in {rows:,} "
