@@ -1,28 +1,34 @@
 """The files behind a path, a folder, a glob or an fsspec URL."""
 
+import codecs
 import glob
 import hashlib
 import io
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 from urllib.parse import unquote, urlsplit
 
 import fsspec
-from fsspec.compression import compr
 from fsspec.implementations.local import LocalFileSystem
 from fsspec.implementations.memory import MemoryFileSystem
-from fsspec.utils import infer_compression
 
 from eigenflow.errors import EigenflowError, InputError, TransientError, suggest
+from eigenflow.findings import Finding
 from eigenflow.runtime.redaction import MASK, redact
 
-_TABLE = re.compile(r"(?i)\.(csv|tsv|data|parquet|pq|xlsx?|ods)(\.(gz|bz2|xz|zip))?$")
-_NOTES = re.compile(r"(?i)\.(md|json|ya?ml|crc|log|names)$|^(readme|license)")
+_TABLE = re.compile(r"(?i)\.(csv|tsv|data|parquet|pq|xlsx?|ods)(\.(gz|bz2|xz|zst|zip))?$")
+_NOTES = re.compile(r"(?i)\.(md|json|ya?ml|crc|log|names)$|^(readme|licen[cs]e)\b")
+_MARKERS = re.compile(r"_(SUCCESS|(common_)?metadata|(started|committed)_\d+)|\.[^.]+")
+_LOGS = {
+    "a Delta Lake": r"/_delta_log/",
+    "an Iceberg": r"/metadata/[^/]*\.metadata\.json",
+    "a Hudi": r"/\.hoodie/",
+}
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -47,6 +53,8 @@ class Part:
     """SHA-256, if a download has already found it."""
     row_groups: tuple[int, ...] | None = None
     """If only these of a Parquet file are meant; `size` is then their share."""
+    findings: tuple[Finding, ...] = ()
+    """About the folder that it lies in."""
 
     @property
     def is_local(self) -> bool:
@@ -68,12 +76,11 @@ class Part:
         }
 
     @contextmanager
-    def open(self, unpacked: bool = False) -> Iterator[IO[bytes]]:
+    def open(self) -> Iterator[IO[bytes]]:
         """The file's bytes. Errors that arise while it is open name the part."""
-        unpack = compr[infer_compression(self.path) if unpacked else None]
         try:
             with _translated(self.name or PurePosixPath(self.path).name), self._bytes() as stream:
-                yield unpack(stream, mode="rb")
+                yield stream
         except InputError as error:
             if not self.name or isinstance(error, UnreadableError | _PartError):
                 raise
@@ -111,14 +118,16 @@ def find_parts(data: str) -> list[Part]:
         Part(filesystem, file, filesystem.size(file) if info.get("islink") else info["size"], name)
         for file, info in found.items()
         if (name := file.lstrip("/").removeprefix(root.lstrip("/")).lstrip("/"))
-        and not any(step.startswith((".", "_")) for step in name.split("/"))
     ]
-    parts = [p for p in parts if p.size and not _NOTES.search(PurePosixPath(p.name).name)]
-    if not glob.has_magic(path):
-        parts = [part for part in parts if _TABLE.search(part.name)] or parts
-    if not parts:
+    parts.sort(key=lambda part: re.sub(r"\d+", lambda n: n[0].zfill(20), part.name))
+    with _translated(data):
+        _refuse_logged_tables(filesystem, parts)
+    tables = _tables(parts, chosen=glob.has_magic(path))
+    if not tables:
         raise InputError(f"There is no table at {redact(data)}. Check the path or the pattern.")
-    return sorted(parts, key=lambda part: re.sub(r"\d+", lambda n: n[0].zfill(20), part.name))
+    taken = {part.name for part in tables}
+    findings = _left_out([part for part in parts if part.name not in taken])
+    return [replace(part, findings=findings) for part in tables]
 
 
 def names_one_file(data: str) -> bool:
@@ -153,6 +162,59 @@ def table_digest(parts: Sequence[Part], digests: Sequence[str]) -> str:
         return digests[0]
     lines = (f"{d} {part.partitions or ''}\n" for part, d in zip(parts, digests, strict=True))
     return hashlib.sha256("".join(lines).encode()).hexdigest()
+
+
+def _tables(files: Sequence[Part], chosen: bool) -> list[Part]:
+    """The files that hold rows. Unless a pattern has `chosen` them, their endings have a say."""
+    files = [part for part in files if not _is_note(part) and not re.search("(^|/)[._]", part.name)]
+    tables = [part for part in files if _TABLE.search(part.name)]
+    if chosen or len(tables) in (0, len(files)):
+        return list(files)
+    header = _first_line(tables[0])
+    return [part for part in files if _TABLE.search(part.name) or _first_line(part) == header]
+
+
+def _is_note(part: Part) -> bool:
+    name = PurePosixPath(part.name).name
+    return not part.size or bool(_NOTES.search(name) or _MARKERS.fullmatch(name))
+
+
+def _first_line(part: Part) -> bytes:
+    with part.open() as stream:
+        return stream.read(2**16).removeprefix(codecs.BOM_UTF8).splitlines()[0]
+
+
+def _left_out(files: Sequence[Part]) -> tuple[Finding, ...]:
+    names = [repr(part.name) for part in sorted(files, key=_is_note)]
+    more = f" and {len(names) - 20:,} more" if len(names) > 20 else ""
+    message = (
+        f"These files were not taken for parts of the table: {', '.join(names[:20])}{more}. "
+        "If one holds rows, name it as the parts are named."
+    )
+    doubtful = not all(map(_is_note, files))
+    return (Finding("files-left-out", message, attention=doubtful),) if files else ()
+
+
+def _refuse_logged_tables(filesystem: fsspec.AbstractFileSystem, parts: Sequence[Part]) -> None:
+    """Only its log tells which files of such a table are current. It may lie above the folder."""
+    files = [part.path for part in parts if part.path.endswith(".parquet")]
+    if not files:
+        return
+    paths = [part.path for part in parts]
+    for folder in {
+        above for file in (files[0], files[-1]) for above in PurePosixPath(file).parents
+    }:
+        logs = [str(folder / name) for name in ("_delta_log", ".hoodie", "metadata")]
+        with suppress(OSError):  # The user may not be allowed to look there.
+            for log in filter(filesystem.isdir, logs if folder.name else ()):
+                paths += [f"{log}/", *filesystem.ls(log, detail=False)]
+    for kind, pattern in _LOGS.items():
+        if any(re.search(pattern, path) for path in paths):
+            raise InputError(
+                f"These files belong to {kind} table, so they also hold rows that were deleted or "
+                "replaced. Read it with its own library, and pass the DataFrame or save it as "
+                "Parquet."
+            )
 
 
 def _filesystem(data: str) -> tuple[fsspec.AbstractFileSystem, str]:

@@ -20,7 +20,7 @@ from eigenflow.tables.reading.content import (
     read_in_turn,
     read_whole,
 )
-from eigenflow.tables.reading.reader import peek_names
+from eigenflow.tables.reading.reader import peek
 from eigenflow.tables.records import Table
 
 PREFLIGHT_BYTES = 8 * 2**20
@@ -53,8 +53,8 @@ def preflight(config: Config) -> Table | None:
         ChunkSchema.guess(cut(content[:1]), config)
     elif not path or path.stat().st_size <= PREFLIGHT_BYTES:
         return build_table(*read_whole(content, config), config)
-    elif peeked := peek_names(path, config):
-        resolve(config, *peeked)
+    elif head := peek(path, config):
+        resolve(config, list(head.columns), head.header, head.encoding_hint)
     return None
 
 
@@ -75,4 +75,4 @@ def streamed_finding(table: Table, exact: bool) -> list[Finding]:
 def _is_tall(parts: Sequence[Part], config: Config) -> bool:
     """Whether the rows take much more memory than their moments, columns by columns, would."""
     with closing(read_in_turn(parts, config)) as chunks:
-        return memory_needed(parts) > 10 * 8 * len(next(chunks).columns) ** 2
+        return memory_needed(parts) > 10 * 8 * len(next(chunks)[0].columns) ** 2

@@ -10,7 +10,7 @@ import pandas as pd
 from eigenflow.arms.columns import MISSING
 from eigenflow.config.sections import PreprocessingSettings
 from eigenflow.streaming.scan import Labels
-from eigenflow.tables.categories import usual_spellings
+from eigenflow.tables.categories import MOST_FOLDED, usual_spellings
 from eigenflow.tables.records import Table
 
 
@@ -26,7 +26,8 @@ class Levels:
     @classmethod
     def of(cls, labels: Labels, match_case: bool | None) -> Self:
         counts = np.array(list(labels.values()))
-        usual = {} if match_case else usual_spellings(list(labels), counts, match_case)
+        as_written = match_case or len(labels) > MOST_FOLDED
+        usual = {} if as_written else usual_spellings(list(labels), counts, match_case)
         of_label = {label: label and usual.get(label, label) for label in labels}
         merged: Labels = Counter()
         for label, count in labels.items():

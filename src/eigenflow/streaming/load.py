@@ -21,9 +21,11 @@ from eigenflow.streaming.sample import Candidates, classes_of
 from eigenflow.streaming.scan import Scan, Tally, scan_piece
 from eigenflow.streaming.schema import ChunkSchema
 from eigenflow.streaming.statistics import exact_statistics
-from eigenflow.tables import gate, identifiers, names
+from eigenflow.streaming.variety import variety
+from eigenflow.tables import gate, identifiers, names, selection
 from eigenflow.tables.cells import Raw
 from eigenflow.tables.columns import Column, type_column
+from eigenflow.tables.numbers import NumberFormat
 from eigenflow.tables.reading.chunks import release_buffers
 from eigenflow.tables.reading.content import no_rows
 from eigenflow.tables.records import Roles, Table
@@ -40,6 +42,7 @@ def stream_table(parts: Sequence[Part], config: Config, executor: Executor) -> S
     size = max(int(float(f"{default:.1g}")), config.sample_rows or 0)
     quotas = _quotas([piece.size for piece in pieces], size)
     each_piece = partial(executor, pieces=pieces)
+    shares: dict[str, float] | None = None
     for count in range(_MAX_PASSES):
         work = partial(scan_piece, schema, quotas, not digest)
         scan: Scan = reduce(add, each_piece(f"Reading the table{' again' if count else ''}", work))
@@ -47,7 +50,13 @@ def stream_table(parts: Sequence[Part], config: Config, executor: Executor) -> S
         digest = digest or table_digest(parts, scan.digests)
         check_digest(digest, config.sha256)
         tally, candidates = _require_rows(scan, schema.roles)
-        raw, sample = _sample(candidates, size, tally, schema, digest)
+        draw = partial(_sample, candidates, size, tally, schema, digest)
+        raw, sample = draw(shares or {})
+        if shares is None and raw.rows < tally.counts.rows:
+            reasons = selection.IDENTIFIER, selection.FREE_TEXT
+            named = [name for name, reason in sample.dropped.items() if reason in reasons]
+            if shares := variety(raw, named, tally.counts.rows, schema, each_piece):
+                raw, sample = draw(shares)
         better = ChunkSchema.of(raw, config, scan.shape)
         if count == 0 and candidates.drawn < min(size, sum(scan.rows)):
             quotas = _quotas(scan.rows, size)  # Bytes told little about rows.
@@ -76,13 +85,18 @@ def _require_rows(scan: Scan, roles: Roles) -> tuple[Tally, Candidates]:
 
 
 def _sample(
-    candidates: Candidates, size: int, tally: Tally, schema: ChunkSchema, digest: str
+    candidates: Candidates,
+    size: int,
+    tally: Tally,
+    schema: ChunkSchema,
+    digest: str,
+    shares: dict[str, float],
 ) -> tuple[Raw, Table]:
     """The sample's cells, and what the gate makes of them."""
     roles = schema.roles
 
     def through_gate(strata: np.ndarray | None) -> tuple[Raw, Table]:
-        raw = candidates.choose(size, strata)
+        raw = replace(candidates.choose(size, strata), variety=shares)
         counters = _row_counters(raw, schema, tally.counts.rows)
         named = replace(raw, row_names=raw.row_names + counters)
         table = gate.build_table(named, digest, schema.config, tally.counts)
@@ -124,8 +138,10 @@ def _suits(used: ChunkSchema, better: ChunkSchema, sample: Table, tally: Tally) 
     if any(used.dates.get(name) != better.dates[name] for name in schema.dates):
         return False
     # Until a mark is known, 1.234 is read as with a point, and 1,234 is refused.
-    if (used.notation.mark or ".") != (better.notation.mark or used.notation.mark or "."):
-        return False
+    for name in better.forms.keys() & set(schema.numeric):
+        ours, theirs = used.forms.get(name, NumberFormat()), better.forms[name]
+        if (ours.mark or ".", ours.unit) != (theirs.mark or ours.mark or ".", theirs.unit):
+            return False
     return all(
         # Correcting for a stand-in that lies far out would cost digits.
         abs(used.numeric[name] - better.numeric[name]) <= 30 * sample.features[name].std()
@@ -142,6 +158,9 @@ def _streamed(sample: Table, tally: Tally, schema: ChunkSchema, each_piece: Pass
     }
     sample = with_levels(sample, levels)
     missing = tally.missing(sample.schema.columns)
+    assert sample.schema.reading
+    reading = replace(sample.schema.reading, incomplete=tuple(missing))
+    sample = replace(sample, schema=replace(sample.schema, reading=reading))
     exact = None if config.steps else exact_statistics(sample, levels, tally, schema, each_piece)
     release_buffers()
     return StreamedTable(**vars(sample), all_rows=tally.rows, all_missing=missing, statistics=exact)

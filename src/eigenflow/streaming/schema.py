@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Self
 
 import numpy as np
@@ -23,9 +24,9 @@ from eigenflow.tables.columns import (
     type_columns,
 )
 from eigenflow.tables.dates import DateFormat
-from eigenflow.tables.numbers import Notation, find_notation, read_numbers
-from eigenflow.tables.reading.chunks import read_chunks, release_buffers
-from eigenflow.tables.reading.content import no_rows
+from eigenflow.tables.numbers import Notation, NumberFormat, Numbers, find_notation, read_numbers
+from eigenflow.tables.reading.chunks import release_buffers
+from eigenflow.tables.reading.content import read_in_turn
 from eigenflow.tables.reading.shapes import Shape, join, take
 from eigenflow.tables.records import Counts, Roles
 from eigenflow.tables.weights import check_weights
@@ -67,23 +68,23 @@ class ChunkSchema:
     """Each categorical column's labels that get a term of their own."""
     dates: dict[str, DateFormat]
     """Those of `numeric` that are dates."""
+    forms: dict[str, NumberFormat]
+    """Of the others, if they have values."""
 
     @classmethod
     def guess(cls, pieces: Sequence[Piece], config: Config) -> Self:
         """From the first rows of the table, and of its last piece."""
-        heads = _head([part for piece in pieces for part in piece.parts], config, ())
-        if not heads:
-            raise no_rows()
+        heads = _head([part for piece in pieces for part in piece.parts], config, None)
         if len(pieces) > 1:
-            heads += _head(pieces[-1].parts, config, heads[0][1].names)
+            heads += _head(pieces[-1].parts, config, heads[0][1])
         release_buffers()
-        shape = heads[0][1] + heads[-1][1]
+        shape = heads[-1][1]
         return cls.of(join([raw for raw, _ in heads]), config, shape)
 
     @classmethod
     def of(cls, raw: Raw, config: Config, shape: Shape) -> Self:
         """The schema that suits these cells, by the gate's own rules."""
-        roles = names.resolve(config, list(raw.columns), raw.header)
+        roles = names.resolve(config, list(raw.columns), raw.header, raw.encoding_hint)
         notation = find_notation(raw, config)
         columns = type_columns(raw, roles, notation)
         others = [column for name, column in columns.items() if name != roles.target]
@@ -99,7 +100,8 @@ class ChunkSchema:
                 labelled[name] = frozenset([*usual, *roles.ordinal.get(name, ())])
             else:
                 numeric[name] = 0.0 if column.kind == "empty" else float(np.nanmean(column.values))
-        return cls(config, roles, notation, shape, numeric, labelled, dates)
+        forms = {n: columns[n].form for n in numeric if columns[n].kind not in ("empty", "date")}
+        return cls(config, roles, notation, shape, numeric, labelled, dates, forms)
 
     def tracking(self, labels: Mapping[str, Iterable[str]]) -> Self:
         """The schema with terms for these labels too."""
@@ -108,19 +110,18 @@ class ChunkSchema:
 
     def chunks(self, piece: Piece) -> Iterator[tuple[Chunk, Shape]]:
         """The piece's rows, each time with the shape of all that were read so far."""
-        shape = self.shape
-        for part in piece.parts:
-            for count, raw in enumerate(read_chunks(part, self.config, shape.names)):
-                if count == 0:
-                    shape += Shape.of(raw, part.name)
-                yield self._typed(raw), shape
+        for raw, shape in read_in_turn(piece.parts, self.config, shape=self.shape):
+            yield self._typed(raw), shape
+
+    def numbers(self, name: str, raw: Raw) -> Numbers:
+        return read_numbers(raw.columns[name], self.notation, self.forms.get(name))
 
     def column(self, name: str, raw: Raw) -> Column:
         cells = raw.columns[name]
         if name in self.dates:
             return date_column(name, cells, self.dates[name], self.notation)
         if name in self.numeric:
-            return numeric_column(name, read_numbers(cells, self.notation))
+            return numeric_column(name, self.numbers(name, raw))
         # Which spelling of a label is the usual one shows only in the counts over all rows.
         notation = replace(self.notation, match_case=True)
         if name in self.labelled and name not in self.roles.ordinal:
@@ -144,17 +145,16 @@ class ChunkSchema:
             check_weights(roles.weights, self.column(roles.weights, raw).values[usable])
         eligible = usable
         if roles.target and columns[roles.target].words:
-            eligible = usable | read_numbers(raw.columns[roles.target], self.notation).words
+            eligible = usable | self.numbers(roles.target, raw).words
         words = +Counter({name: column.words for name, column in columns.items()})
         infinite = +Counter({name: column.infinite for name, column in columns.items()})
         return Chunk(raw, columns, usable, eligible, Counts(raw.rows, left_out, words, infinite))
 
 
-def _head(parts: Sequence[Part], config: Config, names: Sequence[str]) -> list[tuple[Raw, Shape]]:
-    """Some of the first rows and their shape, unless there are none."""
-    for part in parts:
-        with closing(read_chunks(part, config, names)) as chunks:
-            for raw in chunks:
-                rows = np.unique(np.linspace(0, raw.rows - 1, _PILOT_ROWS).astype(int))
-                return [(take(raw, rows), Shape.of(raw, part.name))]
-    return []
+def _head(parts: Sequence[Part], config: Config, shape: Shape | None) -> list[tuple[Raw, Shape]]:
+    """Some of the first rows and the shape with them, unless there are none."""
+    with closing(read_in_turn(parts, config, shape=shape)) as chunks:
+        return [
+            (take(raw, np.unique(np.linspace(0, raw.rows - 1, _PILOT_ROWS).astype(int))), joined)
+            for raw, joined in islice(chunks, 1)
+        ]

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from eigenflow.tables.cells import MISSING_VALUES, Cells, distinct, flags, is_among
 from eigenflow.tables.names import fold
 
-_MOST_FOLDED = 10_000
+MOST_FOLDED = 10_000
 """A column with more spellings holds names or prose, which are not worth merging."""
 
 
@@ -24,7 +24,7 @@ def read_categories(
     blank = flags(pc.or_(blank, is_among(spellings, missing)))
     labels = pd.array(pc.if_else(blank, None, spellings), dtype="str")
     respelled = False
-    if len(labels) <= _MOST_FOLDED and _may_merge(spellings):
+    if len(labels) <= MOST_FOLDED and _may_merge(spellings):
         tidy = [_composed(label) if isinstance(label, str) else None for label in labels.tolist()]
         usual = {} if match_case else usual_spellings(tidy, np.bincount(codes), match_case)
         respelled = any(label != other for label, other in usual.items())

@@ -43,10 +43,21 @@ class Raw:
     """Columns that the source itself marks as naming the rows."""
     reading: dict[str, Any] = field(default_factory=dict)
     findings: tuple[Finding, ...] = ()
+    notes: tuple[tuple[str, ...], ...] = ()
+    """The cells of each row of units or notes that was left out below the header."""
+    totals: tuple[str, ...] = ()
+    """The label of each row of totals that was left out; blank if it had none."""
+    variety: dict[str, float] = field(default_factory=dict)
+    """If these rows are a sample: some columns' distinct values per row, over all rows."""
 
     @property
     def rows(self) -> int:
         return len(next(iter(self.columns.values()), ()))
+
+    @property
+    def encoding_hint(self) -> str:
+        """For errors about names, which a wrong encoding would explain."""
+        return "".join(f" {f.message}" for f in self.findings if f.code == "encoding")
 
 
 def is_figure(cell: str) -> bool:

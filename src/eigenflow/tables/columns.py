@@ -2,26 +2,32 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from eigenflow.errors import InputError
 from eigenflow.tables import dates
 from eigenflow.tables.categories import match_levels, read_categories
-from eigenflow.tables.cells import Cells, Raw, as_text, is_text
-from eigenflow.tables.names import listing
-from eigenflow.tables.numbers import Notation, Numbers, read_numbers
+from eigenflow.tables.cells import Cells, Raw, as_text, distinct, is_text, matches
+from eigenflow.tables.names import listing, words
+from eigenflow.tables.numbers import Notation, NumberFormat, Numbers, read_numbers
 from eigenflow.tables.records import Roles
 
 Kind = Literal["number", "boolean", "text", "date", "empty"]
 Result = TypeVar("Result")
 
 _THREADS_FROM_ROWS = 50_000
+_PADDED_QUANTITIES = {
+    "year", "yr", "yy", "month", "mon", "mo", "mm", "week", "day", "dd", "doy", "hour", "hr", "hh",
+    "minute", "min", "second", "sec", "time", "date", "age", "count", "amount", "score", "speed",
+    "direction", "temp", "temperature", "weight", "height", "length", "depth", "distance",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -33,7 +39,9 @@ class Column:
     words: int = 0
     """Cells of a numeric column that were no numbers, and are now missing values."""
     infinite: int = 0
-    unit: str = ""
+    form: NumberFormat = field(default_factory=NumberFormat)
+    limits: int = 0
+    """Cells that gave only a limit."""
     respelled: bool = False
     mixed: bool = False
     """Whether it was read as labels although most cells are numbers."""
@@ -41,6 +49,10 @@ class Column:
     @property
     def is_labels(self) -> bool:
         return isinstance(self.values, pd.Categorical)
+
+    @property
+    def unit(self) -> str:
+        return self.form.unit
 
     @property
     def non_numbers(self) -> int:
@@ -90,6 +102,20 @@ def type_columns(raw: Raw, roles: Roles, notation: Notation) -> dict[str, Column
     return dict(zip(raw.columns, for_each(typed, raw.columns, raw.rows), strict=True))
 
 
+def with_variety(column: Column, share: float | None) -> Column:
+    """A stand-in for a sample's column, which has this `share` of distinct values per row.
+
+    Values recur less in a sample than in all rows, which would make categories look like names.
+    """
+    if share is None:
+        return column
+    filled = np.flatnonzero(~column.is_missing)
+    firsts = filled[np.unique(column.codes[filled], return_index=True)[1]]
+    rows = np.arange(len(column.values))
+    rows[filled] = np.resize(np.sort(firsts)[: max(101, round(share * len(rows)))], len(filled))
+    return column.take(rows)
+
+
 def for_each(work: Callable[[str], Result], names: Iterable[str], rows: int) -> list[Result]:
     """Work on each column, on all cores where the columns are long enough for that to pay."""
     if rows < _THREADS_FROM_ROWS:
@@ -113,8 +139,10 @@ def type_column(name: str, cells: Cells, roles: Roles, notation: Notation) -> Co
     if pa.types.is_boolean(cells.type):
         return Column(name, "boolean", read_numbers(cells.cast(pa.int8()), Notation()).values)
     numbers = None if _is_prose(cells, notation) else read_numbers(cells, notation)
-    if numbers and (numbers.words is None or _words_are_strays(numbers, cells)):
+    if numbers and _are_numbers(numbers, cells):
         column = numeric_column(name, numbers)
+        if name not in (roles.target, roles.time) and _are_codes(cells, column):
+            return labels_column(name, cells, notation)
         if column.kind == "number" and is_text(cells) and _spells_truth(cells, column):
             return replace(column, kind="boolean")
         is_date = column.kind == "number" and dates.are_date_numbers(name, column.values)
@@ -129,9 +157,10 @@ def numeric_column(name: str, numbers: Numbers) -> Column:
     values, finite = numbers.values, np.isfinite(numbers.values)
     if infinite := 0 if finite.all() else int(np.isinf(values).sum()):
         values = np.where(finite, values, np.nan)
-    words = 0 if numbers.words is None else int(numbers.words.sum())
+    strays = 0 if numbers.words is None else int(numbers.words.sum())
     kind: Kind = "number" if finite.any() else "empty"
-    return Column(name, kind, values, words, infinite, numbers.unit)
+    limits = 0 if numbers.limits is None else int(numbers.limits.sum())
+    return Column(name, kind, values, strays, infinite, numbers.form, limits)
 
 
 def date_formats(
@@ -176,8 +205,8 @@ def _is_prose(cells: Cells, notation: Notation) -> bool:
     if len(cells) < 20_000 or not is_text(cells):
         return False
     sample = cells.take(np.linspace(0, len(cells) - 1, 500).astype(int))
-    words = read_numbers(sample, notation).words
-    return words is not None and words.mean() > 0.7 and len(sample.filter(words).unique()) > 3
+    strays = read_numbers(sample, notation).words
+    return strays is not None and strays.mean() > 0.7 and len(sample.filter(strays).unique()) > 3
 
 
 def _mostly_numbers(numbers: Numbers | None) -> bool:
@@ -185,6 +214,31 @@ def _mostly_numbers(numbers: Numbers | None) -> bool:
         return False
     found = numbers.values[~np.isnan(numbers.values)]
     return bool(len(found) >= numbers.words.sum()) and len(pd.unique(found)) > 20
+
+
+def _are_numbers(numbers: Numbers, cells: Cells) -> bool:
+    """Limits count as numbers beside measurements, and as words in labels such as 1, 2 and >2."""
+    if numbers.limits is not None:
+        values = np.where(numbers.limits, np.nan, numbers.values)
+        measured = pd.unique(values[np.isfinite(values)])
+        if len(measured) <= 10 and np.count_nonzero(measured % 1) < 3:
+            strays = numbers.limits | (numbers.words is not None and numbers.words)
+            numbers = Numbers(values, strays)
+    return numbers.words is None or _words_are_strays(numbers, cells)
+
+
+def _are_codes(cells: Cells, column: Column) -> bool:
+    """Whether whole numbers are padded with zeros, as postcodes are, and name no quantity."""
+    if not is_text(cells) or not column.is_whole or _PADDED_QUANTITIES & {*words(column.name)}:
+        return False
+    if not pc.any(pc.and_(pc.starts_with(cells, "0"), pc.not_equal(cells, "0"))).as_py():
+        return False
+    spellings = distinct(cells.filter(~column.is_missing))[1]
+    padded = matches(spellings, r"0\d+")
+    if not padded.any() or not matches(spellings, r"\d+").all():
+        return False
+    widths = pc.utf8_length(spellings).to_numpy()
+    return bool(widths.min() == widths[padded].min() and (widths.min() > 2 or padded.sum() > 1))
 
 
 def _words_are_strays(numbers: Numbers, cells: Cells) -> bool:

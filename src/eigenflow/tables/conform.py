@@ -14,17 +14,18 @@ from eigenflow.errors import InputError, suggest
 from eigenflow.runtime.progress import announce
 from eigenflow.sources.addresses import open_source
 from eigenflow.tables.categories import match_levels, read_categories
-from eigenflow.tables.cells import Cells, Raw, as_text, is_blank
+from eigenflow.tables.cells import Cells, Raw, as_text, is_blank, is_text
 from eigenflow.tables.columns import Column, for_each, numeric_column
 from eigenflow.tables.dates import DateFormat, read_days
 from eigenflow.tables.names import Spellings, listing
-from eigenflow.tables.numbers import Notation, find_notation, read_numbers
+from eigenflow.tables.numbers import Notation, NumberFormat, find_notation, marks_in, read_numbers
 from eigenflow.tables.reading.content import is_streamed, read_in_turn, read_whole
-from eigenflow.tables.records import Schema
+from eigenflow.tables.records import Known, Schema
 from eigenflow.tables.repairs import repairs
 from eigenflow.tables.weights import read_weights
 
-_ROWS_LEFT_OUT = ("total-row", "footnotes", "units-row")
+_ROWS_LEFT_OUT = ("total-row", "footnotes", "units-row", "blank-rows")
+_OTHER_MARK = {".": ",", ",": "."}
 
 
 def conform_chunks(config: Config, schema: Schema) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
@@ -34,19 +35,18 @@ def conform_chunks(config: Config, schema: Schema) -> Iterator[tuple[pd.DataFram
     ones are Python strings; a missing value is NaN.
     """
     content = open_source(config)
-    names = (*schema.columns, *schema.identifiers), (*schema.identifiers, *schema.levels)
     chunks: Iterable[Raw]
     if streamed := is_streamed(content, config):
-        chunks = read_in_turn(content, config, *names)
+        chunks = (raw for raw, _ in read_in_turn(content, config, Known.of(schema)))
     else:
-        chunks = [read_whole(content, config, *names)[0]]
-    rows, notation, told = 0, None, set[tuple[str, tuple[str, ...]]]()
+        chunks = [read_whole(content, config, Known.of(schema))[0]]
+    rows, told = 0, set[tuple[str, tuple[str, ...]]]()
     for raw in chunks:
-        notation = notation or find_notation(raw, config, schema.missing)
         cells = _by_name(raw, schema) if raw.header else _by_position(raw, schema)
-        columns = for_each(
-            partial(_column, cells, schema, notation, rows), schema.columns, raw.rows
-        )
+        if not rows:
+            notation, forms = _notation(raw, cells, config, schema)
+        read = partial(_column, cells, schema, notation, forms, rows)
+        columns = for_each(read, schema.columns, raw.rows)
         for finding in (*raw.findings, *repairs(columns)):
             matters = finding.attention or finding.code in _ROWS_LEFT_OUT
             if matters and (finding.code, finding.columns) not in told:
@@ -75,12 +75,14 @@ def conform_labelled(
         raise InputError("This study is PCA alone and has no target.")
     threshold = config.threshold if schema.threshold is None else schema.threshold
     classes = schema.classes if threshold is None else ()
-    is_text = bool(classes) and isinstance(classes[0], str)
+    are_words = bool(classes) and isinstance(classes[0], str)
     weighted = [schema.weights] if schema.weights else []
     wider = replace(
         schema,
         columns=(*schema.columns, target, *weighted),
-        levels=schema.levels | ({target: classes} if is_text else {}),
+        levels=schema.levels | ({target: classes} if are_words else {}),
+        reading=schema.reading
+        and replace(schema.reading, incomplete=(*schema.reading.incomplete, target)),
     )
     frame = pd.concat([rows for rows, _ in conform_chunks(config, wider)], ignore_index=True)
     labels = frame[target]
@@ -89,7 +91,7 @@ def conform_labelled(
         raise InputError(f"target: column {target!r} has no values, so no row can be scored.")
     if threshold is not None:
         labels = (labels >= threshold).astype(int).astype(object).where(known)
-    elif classes and not is_text:
+    elif classes and not are_words:
         spelled = {float(label): label for label in classes}
         whole = {x: int(x) for x in labels[known].unique() if x.is_integer()} | spelled
         labels = pd.Series([whole.get(x, x) for x in labels], dtype=object, name=target)
@@ -134,6 +136,7 @@ def _by_name(raw: Raw, schema: Schema) -> dict[str, Cells]:
         raise InputError(
             f"The table lacks {listing(absent)}, which the model needs. "
             + (hint if hint.endswith("?") else "Add each column; its cells may be blank.")
+            + raw.encoding_hint
         )
     return cells
 
@@ -144,13 +147,26 @@ def _by_position(raw: Raw, schema: Schema) -> dict[str, Cells]:
     without_target = tuple(name for name in schema.layout if name != schema.target)
     unweighted = tuple(name for name in without_target if name != schema.weights)
     layouts = [n for n in (schema.layout, without_target, unweighted, schema.columns) if n]
-    given = len(columns)
-    while columns:
-        for names in layouts:
-            if len(names) == len(columns):
-                return dict(zip(names, columns, strict=True))
-        if not is_blank(columns.pop()).all():
-            break
+    given, used = len(columns), len(columns)
+    while used and is_blank(columns[used - 1]).all():
+        used -= 1
+    # Blank columns at the end are trailing separators, unless the study had blanks there too.
+    may_be_blank = schema.reading.incomplete if schema.reading else ()
+    fits = [n for count in range(used, given + 1) for n in layouts if len(n) == count]
+    fits = [
+        names
+        for names in fits
+        if all(name in may_be_blank or name not in schema.columns for name in names[used:])
+    ] or fits[:1]
+    places = {len(names): tuple(map(names.index, schema.columns)) for names in reversed(fits)}
+    if len(set(places.values())) > 1 and schema.has_header:
+        raise InputError(
+            "The table has no header, and its lines end in a separator, which may or may not stand "
+            f"for a blank column. Add a header with the names {listing(schema.columns)}."
+        )
+    if fits:
+        longest = max(fits, key=len)
+        return dict(zip(longest, columns, strict=False))
     counts = " or ".join(f"{count:,}" for count in sorted({len(names) for names in layouts}))
     raise InputError(
         f"The table has no header and {given:,} column(s), but the model takes {counts}, in the "
@@ -158,8 +174,42 @@ def _by_position(raw: Raw, schema: Schema) -> dict[str, Cells]:
     )
 
 
+def _notation(
+    raw: Raw, cells: dict[str, Cells], config: Config, schema: Schema
+) -> tuple[Notation, dict[str, NumberFormat]]:
+    """The study's way to write each number, unless these rows plainly have another."""
+    notation, study = find_notation(raw, config, schema.missing), schema.reading
+    if study is None:
+        return replace(notation, strict=True), {}
+    forms = {name: study.numbers.get(name, NumberFormat()) for name in schema.numeric}
+    separator = raw.reading.get("separator")
+    telling = [n for n in forms if not forms[n].both_marks and (separator or is_text(cells[n]))]
+    shown = {
+        mark: marks_in([cells[name] for name in telling if forms[name].mark == mark])[0]
+        for mark in _OTHER_MARK
+    }
+    marks: Mapping[str, str | None] = {}
+    if not any(mark in shown[mark] for mark in shown):
+        if any(shown.values()):
+            marks = _OTHER_MARK
+        elif separator and study.separator and separator != study.separator:
+            # Another program saved it, and no number tells how. Only 1.234 after 1.5 is safe.
+            marks = {".": notation.mark, ",": None}
+            if any(form.mark == "," for form in forms.values()):
+                notation = replace(notation, assumed=None, strict=True)
+    return notation, {
+        name: replace(form, mark=marks.get(form.mark or "", form.mark))
+        for name, form in forms.items()
+    }
+
+
 def _column(
-    table: dict[str, Cells], schema: Schema, notation: Notation, above: int, name: str
+    table: dict[str, Cells],
+    schema: Schema,
+    notation: Notation,
+    forms: dict[str, NumberFormat],
+    above: int,
+    name: str,
 ) -> Column:
     """`above` counts the rows of earlier chunks."""
     cells = table[name]
@@ -169,7 +219,7 @@ def _column(
         form = DateFormat(schema.dates[name], schema.date_units.get(name))
         numbers = read_days(cells, form, notation)
     else:
-        numbers = read_numbers(cells, notation)
+        numbers = read_numbers(cells, notation, forms.get(name))
     column = numeric_column(name, numbers)
     if (
         numbers.words is not None
@@ -177,8 +227,10 @@ def _column(
         and column.words >= np.sum(~column.is_missing)
     ):
         row = int(numbers.words.argmax())
+        unit = forms[name].unit if name in forms else ""
+        needs = "dates" if is_date else f"numbers ({unit})" if unit else "numbers"
         raise InputError(
-            f"The model needs {'dates' if is_date else 'numbers'} in column {name!r}, "
+            f"The model needs {needs} in column {name!r}, "
             f"but row {above + row + 1:,} holds {as_text(cells)[row].as_py()[:60]!r}. "
             "Correct it, or name it with --missing."
         )
@@ -190,4 +242,5 @@ def _labels(name: str, cells: Cells, schema: Schema, notation: Notation) -> Colu
     written = labels.categories.tolist()
     known = match_levels(written, schema.levels[name])
     spellings = [level or label for label, level in zip(written, known, strict=True)]
-    return Column(name, "text", np.array([*spellings, np.nan], dtype=object)[labels.codes])
+    blank = "None" if name in schema.missing_is_none else np.nan
+    return Column(name, "text", np.array([*spellings, blank], dtype=object)[labels.codes])

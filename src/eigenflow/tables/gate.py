@@ -12,12 +12,12 @@ from eigenflow.findings import Finding
 from eigenflow.runtime.redaction import redact
 from eigenflow.sources.addresses import address, default_name
 from eigenflow.tables import balance, dates, leaks, names, selection, splitting
-from eigenflow.tables.cells import Raw, is_blank
+from eigenflow.tables.cells import Raw, is_blank, is_text
 from eigenflow.tables.columns import Column, date_column, date_formats, labels_column, type_columns
 from eigenflow.tables.conform import feature_frame, verbatim
-from eigenflow.tables.numbers import Notation, find_notation
+from eigenflow.tables.numbers import Notation, NumberFormat, find_notation
 from eigenflow.tables.reading.layout import is_unnamed
-from eigenflow.tables.records import Counts, Roles, Schema, Table
+from eigenflow.tables.records import Counts, Reading, Roles, Schema, Table
 from eigenflow.tables.repairs import repairs
 from eigenflow.tables.targets import Target, read_target
 from eigenflow.tables.weights import read_weights
@@ -26,7 +26,7 @@ from eigenflow.tables.weights import read_weights
 def build_table(raw: Raw, digest: str, config: Config, counts: Counts | None = None) -> Table:
     """The table that these cells hold. If they are a sample, `counts` are those of all rows."""
     raw, numbers = selection.without_rows(_without_blank_columns(raw), config.drop_rows)
-    roles = names.resolve(config, list(raw.columns), raw.header)
+    roles = names.resolve(config, list(raw.columns), raw.header, raw.encoding_hint)
     notation = find_notation(raw, config)
     written = type_columns(raw, roles, notation)
     candidates = [column for name, column in written.items() if name != roles.target]
@@ -77,6 +77,7 @@ def build_table(raw: Raw, digest: str, config: Config, counts: Counts | None = N
         date_units={name: form.unit for name, form in formats.items() if form.unit},
         weights=roles.weights,
         threshold=roles.threshold,
+        reading=_reading(raw, written, features, roles),
     )
     row_names = (verbatim(name, raw.columns[name].take(rows)) for name in identifiers)
     name = config.name or default_name(address(config))
@@ -104,6 +105,26 @@ def build_table(raw: Raw, digest: str, config: Config, counts: Counts | None = N
 
 def no_values(role: str, name: str) -> InputError:
     return InputError(f"{role}: column {name!r} has no values. Choose another column.")
+
+
+def _reading(raw: Raw, written: dict[str, Column], features: list[Column], roles: Roles) -> Reading:
+    separator, encoding = raw.reading.get("separator"), raw.reading.get("encoding", "utf")
+    read = [*(column.name for column in features), *filter(None, (roles.target, roles.weights))]
+    # Those of a text file that are no text were converted while it was parsed.
+    forms = {
+        name: NumberFormat(".")
+        if separator and not is_text(raw.columns[name])
+        else written[name].form
+        for name in read
+    }
+    return Reading(
+        separator=separator,
+        encoding=None if encoding.lower().startswith("utf") else encoding,
+        notes=raw.notes,
+        totals=raw.totals,
+        numbers={name: form for name, form in forms.items() if form != NumberFormat()},
+        incomplete=tuple(column.name for column in features if column.is_missing.any()),
+    )
 
 
 def _days(column: Column, raw: Raw, form: dates.DateFormat, notation: Notation) -> Column:

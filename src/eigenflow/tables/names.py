@@ -99,8 +99,8 @@ def mentioned(config: ColumnSettings | Roles) -> list[str]:
     return [name for key in (*_SINGLE, *_LISTS, "ordinal") for name in _named(config, key)]
 
 
-def resolve(config: Config, names: Sequence[str], header: bool) -> Roles:
-    """What the config says of columns, with each spelled as in the table."""
+def resolve(config: Config, names: Sequence[str], header: bool, hint: str = "") -> Roles:
+    """What the config says of columns, spelled as in the table. Errors end with the `hint`."""
     spellings = Spellings(names)
 
     def find(key: str, name: str) -> str:
@@ -109,7 +109,8 @@ def resolve(config: Config, names: Sequence[str], header: bool) -> Roles:
             return found[0]
         if found:
             raise InputError(f"{key}: {name!r} could be {listing(found)}. Spell it exactly.")
-        raise InputError(f"{key}: there is no column {name!r}. {_advice(name, names, header)}")
+        advice = _advice(name, names, header)
+        raise InputError(f"{key}: there is no column {name!r}. {advice}{hint}")
 
     def listed(name: str) -> list[str]:
         return [name] if spellings.candidates(name) else name.split(",")

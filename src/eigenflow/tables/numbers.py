@@ -1,9 +1,12 @@
 """Read numbers as people write them: decimal commas, thousands, currencies and units."""
 
+from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -13,6 +16,7 @@ from eigenflow.tables.cells import (
     MISSING_NUMBERS,
     Cells,
     Raw,
+    as_text,
     distinct,
     flags,
     is_among,
@@ -30,7 +34,8 @@ _WRITTEN = {
 """An unsigned number under each decimal mark."""
 _CURRENCY = r"(?:[$€£¥₹]|R\$|US\$|USD|EUR|GBP|CHF)"
 _PARTS = (
-    rf"^(?P<open>\(?)(?P<sign>[-+]?) ?(?P<currency>{_CURRENCY}?) ?(?P<inner>-?)"
+    r"^(?P<limit>(?:[<>]=?|[≤≥])?) ?"
+    rf"(?P<open>\(?)(?P<sign>[-+]?) ?(?P<currency>{_CURRENCY}?) ?(?P<inner>-?)"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?(?:[eE][-+]?\d+)?)(?P<minus>-?)"
     rf"(?P<unit> ?(?:%|°[CF]?|{_CURRENCY})|[kmcµμ]?[gml]|lbs?| [\pL][\pL/°.23]{{0,11}}|)"
     r"(?P<close>\)?)$"
@@ -49,10 +54,23 @@ class Notation:
     missing: tuple[str, ...] = ()
     match_case: bool | None = None
     day_first: bool | None = None
+    strict: bool = False
+    """Whether 1.234 needs a known mark too, as 1,234 always does."""
 
     @property
     def mark(self) -> str | None:
         return self.decimal or self.assumed
+
+
+@dataclass(frozen=True)
+class NumberFormat:
+    """How one column writes its numbers."""
+
+    mark: str | None = None
+    """The decimal mark, if the column or its table tells."""
+    unit: str = ""
+    both_marks: bool = False
+    """Whether some cells have the other mark, so that such a cell is no sign of a new notation."""
 
 
 @dataclass(frozen=True)
@@ -61,15 +79,18 @@ class Numbers:
     """float64, with NaN for missing values and for words."""
     words: np.ndarray | None = None
     """Which cells are neither a number nor a missing value, if any."""
-    unit: str = ""
+    form: NumberFormat = NumberFormat()
     ambiguous: str | None = None
     """A cell that needs a decimal mark to be read."""
+    limits: np.ndarray | None = None
+    """Which cells give only a limit, as <0.5 does, if any."""
 
     def check(self, name: str) -> None:
         if self.ambiguous:
+            sign, own, other = ("comma", *",.") if "," in self.ambiguous else ("point", *".,")
             raise InputError(
-                f"In column {name!r}, the comma in {self.ambiguous!r} may mark decimals or "
-                "thousands. Pass --decimal , for decimals or --decimal . for thousands."
+                f"In column {name!r}, the {sign} in {self.ambiguous!r} may mark decimals or "
+                f"thousands. Pass --decimal {own} for decimals or --decimal {other} for thousands."
             )
 
 
@@ -79,38 +100,66 @@ def find_notation(raw: Raw, config: ReadingSettings, missing: tuple[str, ...] = 
     given = Notation(config.decimal, None, missing, config.match_case, config.day_first)
     if config.decimal:
         return given
-    texts = [cells for cells in raw.columns.values() if is_text(cells)][:500]
-    marks = {"."} if len(texts) < len(raw.columns) and "separator" in raw.reading else set()
-    if texts:
-        rows = _PROBED_CELLS // len(texts)
-        heads = [pa.chunked_array(cells[:rows]).cast(pa.string()) for cells in texts]
-        probe = pa.chunked_array([chunk for head in heads for chunk in head.chunks], pa.string())
-        probe = pc.utf8_trim(probe.unique(), " -+$€£%()\xa0")
-        point, comma = (matches(probe, _WRITTEN[mark]) for mark in ".,")
-        marks |= {
-            mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()
-        }
-    if len(marks) == 1:
-        return replace(given, assumed=marks.pop())
-    return replace(given, assumed="." if raw.reading.get("separator") == "," else None)
+    separator = raw.reading.get("separator")
+    shown, _ = marks_in([cells for cells in raw.columns.values() if separator or is_text(cells)])
+    return replace(
+        given, assumed=shown.pop() if len(shown) == 1 else "." if separator == "," else None
+    )
 
 
-def read_numbers(cells: Cells, notation: Notation) -> Numbers:
-    """Every cell as a number, as far as it is one. Infinite values are kept."""
+def marks_in(columns: Sequence[Cells]) -> tuple[set[str], set[str]]:
+    """The decimal marks that the first rows show, and the marks in numbers that could have either.
+
+    A column that is no text was converted while it was parsed, so had points.
+    """
+    texts = [cells for cells in columns if is_text(cells)]
+    shown = {"."} if len(texts) < len(columns) else set()
+    if not (texts := texts[:500]):
+        return shown, set()
+    heads = [pa.chunked_array(cells[: _PROBED_CELLS // len(texts)]) for cells in texts]
+    chunks = [chunk for head in heads for chunk in head.cast(pa.string()).chunks]
+    probe = pc.utf8_trim(pa.chunked_array(chunks, pa.string()).unique(), " -+$€£%()\xa0")
+    point, comma = (matches(probe, _WRITTEN[mark]) for mark in ".,")
+    shown |= {mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()}
+    either = probe.filter(point & comma)
+    return shown, {mark for mark in ".," if pc.any(pc.match_substring(either, mark)).as_py()}
+
+
+def swap_marks(cells: Cells) -> Cells:
+    """The column with points for commas and commas for points, in the cells that are numbers."""
+    text = as_text(cells)
+    swapped = text
+    for old, new in ((",", "\0"), (".", ","), ("\0", ".")):
+        swapped = pc.replace_substring(swapped, old, new)
+    is_number = matches(text, rf"[^\d.,]*({_WRITTEN['.']}|{_WRITTEN[',']})[^\d.,]*")
+    return pc.if_else(is_number, swapped, text)
+
+
+def read_numbers(cells: Cells, notation: Notation, form: NumberFormat | None = None) -> Numbers:
+    """Every cell as a number, as far as it is one. Infinite values are kept.
+
+    `form` is what was decided for the column on other rows.
+    """
+    if form and form.mark:
+        notation = replace(notation, assumed=form.mark)
     if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
         numbers = Numbers(_floats(cells))
     elif is_text(cells) and (values := _plain(cells, notation)) is not None:
-        numbers = Numbers(values)
+        mark = notation.mark or ("." if _has_points(cells) else None)
+        numbers = Numbers(values, form=NumberFormat(mark))
     else:
-        numbers = _spelled(cells, notation)
+        numbers = _spelled(cells, notation, form)
     codes = []
     for spelling in notation.missing:  # A code such as -999 is also written -999.0.
         with suppress(ValueError):
             codes.append(float(spelling.replace(",", ".")))
     if not codes:
         return numbers
-    values = np.where(np.isin(numbers.values, codes), np.nan, numbers.values)
-    return Numbers(values, numbers.words, numbers.unit, numbers.ambiguous)
+    return replace(numbers, values=np.where(np.isin(numbers.values, codes), np.nan, numbers.values))
+
+
+def _has_points(text: Cells) -> bool:
+    return bool(pc.any(pc.match_substring(text, ".")).as_py())
 
 
 def _floats(cells: Cells) -> np.ndarray:
@@ -123,9 +172,9 @@ def _plain(text: Cells, notation: Notation) -> np.ndarray | None:
     """The quick way, for columns of bare numbers and missing values."""
     if len(text) > 1000 and _plain(text[:100], notation) is None:
         return None  # A cast that fails on every cell is slow.
+    if (notation.mark == "," or (notation.strict and not notation.mark)) and _has_points(text):
+        return None
     if notation.mark == ",":
-        if pc.any(pc.match_substring(text, ".")).as_py():
-            return None
         text = pc.replace_substring(text, ",", ".")
     with suppress(pa.ArrowInvalid):
         return _floats(text)
@@ -135,23 +184,31 @@ def _plain(text: Cells, notation: Notation) -> np.ndarray | None:
     return None
 
 
-def _spelled(cells: Cells, notation: Notation) -> Numbers:
+def _spelled(cells: Cells, notation: Notation, form: NumberFormat | None) -> Numbers:
     codes, spellings = distinct(cells)
     missing = flags(is_among(spellings, MISSING_NUMBERS + notation.missing))
-    values = np.full(len(spellings), np.nan)
-    unit, ambiguous = "", None
+    numbers = Numbers(np.full(len(spellings), np.nan))
     if pc.any(pc.match_substring_regex(spellings, r"\pN")).as_py():
-        values, unit, ambiguous = _parse(spellings, notation)
+        numbers = _parse(spellings, np.bincount(codes), notation, form)
+    values = numbers.values
     lowered = pc.utf8_lower(spellings)
     values[matches(lowered, r"[-+]?(inf|infinity|∞)")] = np.inf
     for word, value in (("false", 0.0), ("true", 1.0)):
         values[flags(pc.equal(lowered, word))] = value
     values[missing] = np.nan
     words = np.isnan(values) & ~missing
-    return Numbers(values[codes], words[codes] if words.any() else None, unit, ambiguous)
+    limits = ~np.isnan(values) & (numbers.limits is not None and numbers.limits)
+    return replace(
+        numbers,
+        values=values[codes],
+        words=words[codes] if words.any() else None,
+        limits=limits[codes] if limits.any() else None,
+    )
 
 
-def _parse(spellings: pa.Array, notation: Notation) -> tuple[np.ndarray, str, str | None]:
+def _parse(
+    spellings: pa.Array, counts: np.ndarray, notation: Notation, form: NumberFormat | None
+) -> Numbers:
     text = pc.utf8_normalize(spellings, "NFKC")
     text = pc.replace_substring(
         pc.replace_substring_regex(text, "[\u2212\u2013]", "-"), "\u2019", "'"
@@ -163,9 +220,11 @@ def _parse(spellings: pa.Array, notation: Notation) -> tuple[np.ndarray, str, st
     fits = {mark: valid & matches(part["digits"], _WRITTEN[mark]) for mark in ".,"}
     only = {mark: int((fits[mark] & ~fits[other]).sum()) for mark, other in (".,", ",.")}
     mark = notation.mark
-    if not notation.decimal and only["."] != only[","]:
+    if not notation.decimal and only["."] != only[","] and not (form and form.both_marks):
         mark = max(only, key=only.__getitem__)
-    unsure = fits["."] & fits[","] & flags(pc.match_substring(part["digits"], ","))
+    unsure = (
+        fits["."] & fits[","] & matches(part["digits"], ".*[,.].*" if notation.strict else ".*,.*")
+    )
     ambiguous = spellings[int(unsure.argmax())].as_py() if mark is None and unsure.any() else None
     values = np.full(len(spellings), np.nan)
     # The column's own mark comes last, so it wins where both fit.
@@ -174,19 +233,35 @@ def _parse(spellings: pa.Array, notation: Notation) -> tuple[np.ndarray, str, st
         digits = pc.replace_substring(digits.filter(fits[each]), ",", ".")
         values[fits[each]] = _floats(digits)
     values[flags(pc.equal(part["sign"], "-")) | has["inner"] | has["minus"] | has["open"]] *= -1
+    values[matches(part["limit"], "<=?|≤") & (values > 0)] /= 2
     units = pc.utf8_trim_whitespace(pc.if_else(has["unit"], part["unit"], part["currency"]))
-    return _in_one_unit(values, units.to_numpy(zero_copy_only=False), ambiguous)
+    unit = _in_one_unit(values, units.to_numpy(zero_copy_only=False), counts, form)
+    mark = mark or ("." if _has_points(part["digits"]) else None)
+    both = mark is not None and only["," if mark == "." else "."] > 0
+    return Numbers(values, None, NumberFormat(mark, unit, both), ambiguous, has["limit"])
 
 
 def _in_one_unit(
-    values: np.ndarray, units: np.ndarray, ambiguous: str | None
-) -> tuple[np.ndarray, str, str | None]:
-    """Keep the numbers that can be compared: 500 g beside 2 kg, or 3 k beside 40, is a word."""
+    values: np.ndarray, units: np.ndarray, counts: np.ndarray, form: NumberFormat | None
+) -> str:
+    """The column's unit. Values in another are blanked: 500 g among kilograms is a word."""
     numbers = ~np.isnan(values)
     marked = numbers & (units != "")
-    kinds = set(units[marked])
-    if len({kind.lower().removesuffix("s") for kind in kinds}) == 1:
-        unit = max(kinds, key=len)
-        if unit in "$€£¥₹" or 2 * marked.sum() >= numbers.sum():
-            return values, unit, ambiguous
-    return np.where(marked, np.nan, values), "", ambiguous
+    codes, spellings = pd.factorize(units[marked])
+    kinds = [spelling.lower().removesuffix("s") for spelling in spellings]
+    cells = Counter[str]()
+    for kind, count in zip(kinds, np.bincount(codes, counts[marked]), strict=True):
+        cells[kind] += int(count)
+    unit = ""
+    if form and form.unit:
+        unit = form.unit
+    elif cells:
+        kind, count = cells.most_common(1)[0]
+        others = cells.total() - count
+        usual = max((s for s, k in zip(spellings, kinds, strict=True) if k == kind), key=len)
+        is_meant = usual in "$€£¥₹" or (form is None and 2 * marked.sum() >= numbers.sum())
+        if is_meant and others <= max(count // 10, count >= 3):
+            unit = usual
+    same = np.array([kind == unit.lower().removesuffix("s") and unit != "" for kind in kinds], bool)
+    values[np.flatnonzero(marked)[~same[codes]]] = np.nan
+    return unit

@@ -1,7 +1,8 @@
 """What comes out of the gate."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Annotated, Any
 
@@ -11,6 +12,7 @@ from pydantic import AliasChoices, Field
 
 from eigenflow.config import Task
 from eigenflow.findings import Finding
+from eigenflow.tables.numbers import NumberFormat
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +60,22 @@ class Counts:
 
 
 @dataclass(frozen=True)
+class Reading:
+    """How the study's table was written, which settles whatever new rows leave open."""
+
+    separator: str | None = None
+    encoding: str | None = None
+    """If it was no Unicode."""
+    notes: tuple[tuple[str, ...], ...] = ()
+    totals: tuple[str, ...] = ()
+    """As in `Raw`. Only rows like these are ever left out of new rows."""
+    numbers: dict[str, NumberFormat] = field(default_factory=dict)
+    """Of the numeric features, the target and the weights, where their cells were text."""
+    incomplete: tuple[str, ...] = ()
+    """Features that had missing values."""
+
+
+@dataclass(frozen=True)
 class Schema:
     """The features as a model knows them. It is stored with each model, to read new rows alike."""
 
@@ -85,6 +103,18 @@ class Schema:
     """Those of `dates` that the table wrote as numbers, each with a key of `dates.UNITS`."""
     weights: str | None = None
     threshold: float | None = None
+    reading: Reading | None = None
+    """`None` in models of format 1."""
+
+    @property
+    def has_header(self) -> bool:
+        return self.layout != tuple(map(str, range(len(self.layout)))) or not self.layout
+
+    @property
+    def missing_is_none(self) -> tuple[str, ...]:
+        """Features with the level `None` and no missing values: pandas turns that into these."""
+        incomplete = self.reading.incomplete if self.reading else self.columns
+        return tuple(n for n, own in self.levels.items() if "None" in own and n not in incomplete)
 
     @property
     def numeric(self) -> tuple[str, ...]:
@@ -93,6 +123,39 @@ class Schema:
     @property
     def categorical(self) -> tuple[str, ...]:
         return tuple(name for name in self.columns if name in self.levels)
+
+
+@dataclass(frozen=True)
+class Known:
+    """What a reader knows of a table before it opens it."""
+
+    names: tuple[str, ...] = ()
+    """They help to find the header."""
+    model: Schema | None = None
+    """If the rows are new rows for a model."""
+
+    @classmethod
+    def of(cls, model: Schema) -> "Known":
+        return cls((*model.columns, *model.identifiers), model)
+
+    @property
+    def verbatim(self) -> tuple[str, ...]:
+        """Columns that stay as they are written."""
+        return (*self.model.identifiers, *self.model.levels) if self.model else ()
+
+    @property
+    def reading(self) -> Reading:
+        return (self.model and self.model.reading) or Reading()
+
+    @cached_property
+    def levels(self) -> frozenset[str]:
+        return frozenset().union(*self.model.levels.values()) if self.model else frozenset()
+
+    def naming(self, names: Iterable[str]) -> "Known":
+        return replace(self, names=(*self.names, *names))
+
+
+NOTHING = Known()
 
 
 @dataclass(frozen=True)

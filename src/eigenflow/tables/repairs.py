@@ -11,8 +11,8 @@ _REPAIRS = {
     "non_numbers": (
         "stray-words",
         True,
-        "{count:,} cell(s) among the numbers of {names} are no numbers, and count as missing. "
-        "Correct them, name them with --missing, or pass --categorical.",
+        "{count:,} cell(s) among the numbers of {names} are no numbers or have another unit, and "
+        "count as missing. Correct them, name them with --missing, or pass --categorical.",
     ),
     "non_dates": (
         "stray-words",
@@ -30,6 +30,12 @@ _REPAIRS = {
         "infinite-values",
         False,
         "{count:,} infinite value(s) in {names} count as missing.",
+    ),
+    "limits": (
+        "detection-limits",
+        False,
+        "{count:,} cell(s) in {names} give a limit. One with < counts as half of it, and one with "
+        "> as the limit. To count them as missing, name them with --missing.",
     ),
     "unit": (
         "units-in-cells",

@@ -10,7 +10,7 @@ from eigenflow.findings import Finding, flag
 from eigenflow.tables import identifiers, leaks
 from eigenflow.tables.categories import read_categories
 from eigenflow.tables.cells import Raw
-from eigenflow.tables.columns import Column
+from eigenflow.tables.columns import Column, with_variety
 from eigenflow.tables.names import listing
 from eigenflow.tables.reading.shapes import take
 from eigenflow.tables.records import Roles
@@ -50,7 +50,7 @@ def by_content(columns: Sequence[Column], raw: Raw, roles: Roles) -> dict[str, s
     """Why columns are no features, judged on all rows, including those without a target."""
     chosen = {*roles.keep, *roles.bypass, *roles.ordinal}
     reasons = {}
-    for column in columns:
+    for column in (with_variety(own, raw.variety.get(own.name)) for own in columns):
         name = column.name
         is_date_feature = roles.dates and column.kind == "date" and name != roles.group
         if name == roles.weights:

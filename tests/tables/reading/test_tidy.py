@@ -1,5 +1,7 @@
 import pytest
 
+from eigenflow.tables.reading.tidy import count_notes
+
 ROWS = "name,a,b\n" + "".join(f"n{i},{i}.5,{i * i}\n" for i in range(10))
 
 
@@ -23,3 +25,18 @@ def test_a_last_row_rated_average_stays_beside_a_constant_column(load):
     assert (
         load("rating,year,x\nGood,2024,1.5\nBad,2024,2.5\nGood,2024,4\nAverage,2024,7\n").rows == 4
     )
+
+
+@pytest.mark.parametrize(
+    ("tail", "count"),
+    [
+        ([["Source: a survey", "", ""]], 1),
+        ([[], ["Prepared by us", "", ""], ["* estimated"]], 3),
+        ([["(40 rows)"]], 1),
+        ([["Saint Kitts and Nevis", "", ""]], 0),
+        ([["Saint Kitts and Nevis", "1.5"]], 0),
+        ([["1.5"]], 0),
+    ],
+)
+def test_notes_are_told_from_sparse_and_broken_rows(tail, count):
+    assert count_notes([["Chad", "1", "2"], *tail], width=3) == count

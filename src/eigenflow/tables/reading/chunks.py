@@ -1,8 +1,7 @@
 """Read a part's cells in chunks of bounded size, with the readers of whole files."""
 
-import codecs
 import shutil
-from collections.abc import Collection, Generator, Iterator
+from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -17,26 +16,26 @@ from eigenflow.config import Config
 from eigenflow.sources import limits
 from eigenflow.sources.parts import Part
 from eigenflow.tables.cells import Raw
-from eigenflow.tables.names import Spellings, mentioned
+from eigenflow.tables.names import mentioned
 from eigenflow.tables.reading import delimited, files, frames, reader
-from eigenflow.tables.reading.layout import Layout
+from eigenflow.tables.reading.layout import head_lines, sniff
+from eigenflow.tables.records import NOTHING, Known
 
 CHUNK_CELLS = 4_000_000
 BLOCK_BYTES = 2**24
 _EXPANSION = 5
 """A guess at how much compressed text grows."""
-_COMPRESSED = (".gz", ".bz2", ".xz")
-_READ_WHOLE = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-"""Workbooks and zip archives."""
 
 
 def unpacked_bytes(part: Part) -> int:
     """Roughly what the part's cells take in memory."""
-    with part.open() as stream, suppress(pa.ArrowInvalid):  # Reading it will name the damage.
-        if _is_parquet(stream):
-            metadata = _parquet(stream).metadata
-            return max(part.size, 8 * metadata.num_rows * metadata.num_columns)
-    return part.size * (_EXPANSION if part.path.lower().endswith((*_COMPRESSED, ".zip")) else 1)
+    with part.open() as stream:
+        with suppress(pa.ArrowInvalid):  # Reading it will name the damage.
+            if _is_parquet(stream):
+                metadata = _parquet(stream).metadata
+                return max(part.size, 8 * metadata.num_rows * metadata.num_columns)
+        stream.seek(0)
+        return part.size * (_EXPANSION if files.is_packed(stream) else 1)
 
 
 def is_divisible(part: Part) -> bool:
@@ -58,19 +57,17 @@ def divided(part: Part, size: int) -> list[Part]:
     return [part]
 
 
-def read_chunks(
-    part: Part, config: Config, expected: Collection[str] = (), verbatim: Collection[str] = ()
-) -> Generator[Raw, None, None]:
-    """The part's rows in order; no chunk is empty. The last arguments are `read_file`'s."""
+def read_chunks(part: Part, config: Config, known: Known = NOTHING) -> Generator[Raw, None, None]:
+    """The part's rows in order; no chunk is empty."""
     with part.open() as stream, TemporaryDirectory(prefix="eigenflow-") as folder:
-        scratch, compressed = Path(folder), part.path.lower().endswith(_COMPRESSED)
+        scratch, size = Path(folder), part.size * (_EXPANSION if files.is_packed(stream) else 1)
         if _is_parquet(stream):
             chunks = _parquet_chunks(part, stream)
-        elif part.size * (_EXPANSION if compressed else 1) <= BLOCK_BYTES or _is_whole(stream):
+        elif size <= BLOCK_BYTES or _is_whole(stream):
             path = part.file if part.is_local else _copy(stream, scratch / "part")
-            chunks = iter([reader.read_file(path, config, expected, verbatim)])
+            chunks = iter([reader.read_file(path, config, known)])
         else:
-            chunks = _text_chunks(part, config, [*expected, *mentioned(config)], verbatim, scratch)
+            chunks = _text_chunks(stream, config, known.naming(mentioned(config)), scratch)
         for raw in chunks:
             if raw.rows:
                 folders = {
@@ -78,7 +75,9 @@ def read_chunks(
                     for name, value in part.partitions.items()
                     if name not in raw.columns
                 }
-                yield replace(raw, columns=raw.columns | folders)
+                yield replace(
+                    raw, columns=raw.columns | folders, findings=raw.findings + part.findings
+                )
 
 
 def release_buffers() -> None:
@@ -86,18 +85,13 @@ def release_buffers() -> None:
     pa.default_memory_pool().release_unused()
 
 
-def _start(stream: IO[bytes]) -> bytes:
-    start = stream.read(5)
-    stream.seek(0)
-    return start
-
-
 def _is_parquet(stream: IO[bytes]) -> bool:
-    return _start(stream) == b"PAR1\x15"
+    return files.start_of(stream).startswith(b"PAR1\x15")
 
 
 def _is_whole(stream: IO[bytes]) -> bool:
-    return _start(stream).startswith(_READ_WHOLE)
+    """Workbooks and zip archives are."""
+    return files.start_of(stream).startswith((files.ZIP, files.OLD_EXCEL))
 
 
 def _copy(stream: IO[bytes], path: Path) -> Path:
@@ -127,35 +121,24 @@ def _parquet_chunks(part: Part, stream: IO[bytes]) -> Iterator[Raw]:
                 yield frames.from_arrow(pa.Table.from_batches([batch]))
 
 
-def _text_chunks(
-    part: Part, config: Config, expected: Collection[str], verbatim: Collection[str], scratch: Path
-) -> Iterator[Raw]:
-    block, layout, above, held = scratch / "block", None, 0, b""
-    given = config.encoding
-    with part.open(unpacked=True) as stream:
-        start = stream.read(4)
-        stream.seek(0)
-        if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            stream = codecs.EncodedFile(stream, "utf-8", "utf-16")
-            given = "utf-8"
-        for text, is_last in _blocks(stream):
-            block.write_bytes(held := held + text)
-            encoding = given or files.find_encoding(block)
+def _text_chunks(stream: IO[bytes], config: Config, known: Known, scratch: Path) -> Iterator[Raw]:
+    path, above, held = scratch / "block", 0, b""
+    with files.unpacked(stream) as content:
+        text = files.Text(content, config.encoding, known.reading.encoding)
+        for block, is_last in _blocks(text):
+            path.write_bytes(held := held + block)
             if not above:
-                path, layout = reader.sniff_file(block, encoding, config, expected, scratch)
-                floats = _floats(layout, config, verbatim)
-            else:
-                path = files.in_utf8(block, encoding, scratch)
-            assert layout
+                layout = sniff(head_lines(path, config.skip_rows or 0), config, known)
+                floats = reader.convertible(layout, config, known)
             cells = delimited.read_cells(path, layout, scratch, floats, above)
-            raw = reader.assemble(layout, *cells)
+            raw = reader.assemble(layout, *cells, known)
             # What looks like totals or footnotes is data if more follows: read it again with that.
             if is_last or not any(f.code in ("footnotes", "total-row") for f in raw.findings):
-                yield raw
+                yield reader.with_encoding(raw, text.encoding, config)
                 layout, above, held = replace(layout, body=0), above + held.count(b"\n"), b""
 
 
-def _blocks(stream: IO[bytes]) -> Iterator[tuple[bytes, bool]]:
+def _blocks(stream: files.Text) -> Iterator[tuple[bytes, bool]]:
     """Blocks that end where a row ends, and whether each is the last."""
     text = stream.read(BLOCK_BYTES)
     while more := stream.read(BLOCK_BYTES):
@@ -175,10 +158,3 @@ def _last_row_end(text: bytes) -> int:
         start = text.rfind(ending, 0, end - 1) + 1
         quotes, end = quotes - text.count(b'"', start, end), start
     return last if quotes % 2 or not end else end  # A lone quote, as in 5" nails, opens no cell.
-
-
-def _floats(layout: Layout, config: Config, verbatim: Collection[str]) -> set[str]:
-    spellings = Spellings(layout.names)
-    as_written = [spellings.candidates(name) for name in (*verbatim, *mentioned(config))]
-    plain = delimited.plain_floats(layout) if config.decimal != "," else []
-    return set(plain).difference(*as_written)

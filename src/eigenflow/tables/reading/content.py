@@ -1,6 +1,7 @@
 """The cells of any source's content: whole, or chunk by chunk if it is too large for memory."""
 
-from collections.abc import Collection, Generator, Sequence
+from collections.abc import Generator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeGuard
 
@@ -13,6 +14,7 @@ from eigenflow.tables.cells import Raw
 from eigenflow.tables.reading import frames, reader
 from eigenflow.tables.reading.chunks import is_divisible, read_chunks, unpacked_bytes
 from eigenflow.tables.reading.shapes import Shape, join
+from eigenflow.tables.records import NOTHING, Known
 
 STREAM_BYTES = 200_000_000
 """A study in memory needs about five times its table."""
@@ -39,19 +41,17 @@ def memory_needed(parts: Sequence[Part]) -> float:
     return unpacked_bytes(largest) * sum(part.size for part in parts) / max(1, largest.size)
 
 
-def read_whole(
-    content: Content, config: Config, expected: Collection[str] = (), verbatim: Collection[str] = ()
-) -> tuple[Raw, str]:
-    """All cells, and the SHA-256 of the content. The last arguments are `read_file`'s."""
+def read_whole(content: Content, config: Config, known: Known = NOTHING) -> tuple[Raw, str]:
+    """All cells, and the SHA-256 of the content."""
     if isinstance(content, list):
         if path := only_file(content):
             reader.check_size(path)  # Before the digest, which reads it all.
         digest = table_digest(content, [part_digest(part) for part in content])
         check_digest(digest, config.sha256)
         if path:
-            raw = reader.read_file(path, config, expected, verbatim)
+            raw = reader.read_file(path, config, known)
         else:
-            raw = join(list(read_in_turn(content, config, expected, verbatim)))
+            raw = join([raw for raw, _ in read_in_turn(content, config, known)])
     else:
         raw = frames.from_frame(content)
         check_digest(digest := frames.content_digest(raw), config.sha256)
@@ -66,19 +66,21 @@ def read_whole(
 
 
 def read_in_turn(
-    parts: Sequence[Part],
-    config: Config,
-    expected: Collection[str] = (),
-    verbatim: Collection[str] = (),
-) -> Generator[Raw, None, None]:
-    """The chunks of all parts, which have to agree on their columns."""
-    shape = None
+    parts: Sequence[Part], config: Config, known: Known = NOTHING, shape: Shape | None = None
+) -> Generator[tuple[Raw, Shape], None, None]:
+    """The chunks of all parts in one notation, each with the shape of all that were read so far.
+
+    The parts have to agree on their columns, and with `shape`, which is that of other parts.
+    """
     for part in parts:
-        names = [*expected, *(shape.names if shape else ())]
-        for count, raw in enumerate(read_chunks(part, config, names, verbatim)):
+        chunks = read_chunks(part, config, known.naming(shape.names if shape else ()))
+        for count, raw in enumerate(chunks):
             if count == 0:
-                shape = shape + Shape.of(raw, part.name) if shape else Shape.of(raw, part.name)
-            yield raw
+                own = Shape.of(raw, part.name, config.decimal)
+                mark = (shape and shape.mark) or own.mark
+                shape = shape + replace(own, mark=mark) if shape else own
+            assert shape
+            yield own.rewritten(raw, mark, known.verbatim), shape
     if shape is None:
         raise no_rows()
 

@@ -12,10 +12,9 @@ from pyarrow import csv
 from eigenflow.errors import InputError
 from eigenflow.sources import limits
 from eigenflow.tables.cells import Cells, is_text
-from eigenflow.tables.reading import files
-from eigenflow.tables.reading.footnotes import count_notes
 from eigenflow.tables.reading.layout import Layout, ragged
 from eigenflow.tables.reading.separators import SPACES, split_lines
+from eigenflow.tables.reading.tidy import count_notes
 
 _UNIT_SEPARATOR = "\x1f"
 _TAIL_BYTES = 2**14
@@ -34,7 +33,8 @@ def read_cells(
     start = _offset(path, layout.body)
     end, notes = _end_of_rows(path, start, layout)
     if layout.separator != SPACES and not layout.padded:
-        quoted = any(b'"' in block for block in files.blocks(path))
+        with path.open("rb") as stream:
+            quoted = any(b'"' in block for block in iter(lambda: stream.read(2**22), b""))
         options = csv.ParseOptions(delimiter=layout.separator, newlines_in_values=quoted)
         if columns := _parse(path, start, end, layout, options, floats):
             if quoted:
@@ -116,10 +116,7 @@ def _lines(path: Path, start: int, end: int) -> Iterator[str]:
         text.seek(start)
         while start < end and (line := text.readline(limits.MAX_LINE_BYTES)):
             start += len(line)
-            try:
-                yield line if line.isascii() else line.encode("latin-1").decode()
-            except UnicodeError:
-                raise files.wrong_encoding("utf-8") from None
+            yield line if line.isascii() else line.encode("latin-1").decode(errors="replace")
 
 
 def _end_of_rows(path: Path, start: int, layout: Layout) -> tuple[int, int]:

@@ -5,7 +5,6 @@ import codecs
 import gzip
 import io
 import lzma
-import math
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -13,18 +12,30 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, Literal
 
+import pyarrow as pa
+
 from eigenflow.errors import InputError
 from eigenflow.sources import limits
 from eigenflow.tables.names import listing
 
 Format = Literal["text", "excel", "parquet", "packed"]
 
-BLOCK_BYTES = 2**22
-_COMPRESSORS: dict[bytes, Callable[[Path], Any]] = {
+BLOCK_BYTES = 2**16
+ZIP = b"PK\x03\x04"
+OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+LEGACY = "cp1252"
+"""Short texts fit dozens of code pages equally well, so only the commonest is ever taken."""
+
+NAME_THE_ENCODING = "name its encoding with --encoding, such as cp1250, cp1251, cp932 or gbk."
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh91AY": bz2.open,
     b"\xfd7zXZ": lzma.open,
+    b"\x28\xb5\x2f\xfd": lambda stream: io.BufferedReader(pa.input_stream(stream, "zstd")),
+    ZIP: lambda stream: _only_table(zipfile.ZipFile(stream)),
 }
+_BAD_DATA = (OSError, gzip.BadGzipFile)
 _FOREIGN = {
     b"%PDF": "a PDF",
     b"\x89PNG": "a picture",
@@ -37,9 +48,6 @@ _FOREIGN = {
     b"\x80\x05\x95": "a pickle",
 }
 _TABLE_ENDINGS = (".csv", ".tsv", ".data", ".xlsx", ".xls", ".ods", ".parquet")
-# Short texts fit dozens of code pages equally well, so the choice is among the usual ones.
-_NARROW = ["utf_8", "cp1252"]
-_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 
 
 def find_format(path: Path) -> Format:
@@ -48,9 +56,9 @@ def find_format(path: Path) -> Format:
         start = stream.read(16)
     if start.startswith(b"PAR1") and not start[4:5].isalnum() and start[4:5] not in b",;\t| ":
         return "parquet"
-    if start.startswith(b"\xd0\xcf\x11\xe0"):
+    if start.startswith(OLD_EXCEL):
         return "excel"
-    if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+    if start.startswith(ZIP):
         with _unpacking(), zipfile.ZipFile(path) as archive:
             if not {"xl/workbook.xml", "xl/workbook.bin", "content.xml"} & set(archive.namelist()):
                 return "packed"
@@ -60,34 +68,42 @@ def find_format(path: Path) -> Format:
     for signature, kind in _FOREIGN.items():
         if start.startswith(signature):
             raise not_a_table(kind)
-    return "packed" if start.startswith(tuple(_COMPRESSORS)) else "text"
+    return "packed" if start.startswith(tuple(_DECOMPRESSORS)) else "text"
 
 
 def not_a_table(kind: str) -> InputError:
     return InputError(f"The file is {kind}, not a table. Give delimited text, Excel or Parquet.")
 
 
+def start_of(stream: IO[bytes]) -> bytes:
+    start = stream.read(16)
+    stream.seek(0)
+    return start
+
+
+def is_packed(stream: IO[bytes]) -> bool:
+    return start_of(stream).startswith(tuple(_DECOMPRESSORS))
+
+
 @contextmanager
-def open_packed(path: Path) -> Iterator[IO[bytes]]:
-    """The content of a compressed file, or of the one table in a zip archive."""
-    with path.open("rb") as stream:
-        start = stream.read(16)
+def unpacked(stream: IO[bytes]) -> Iterator[IO[bytes]]:
+    """The content of a compressed file, of the one table in a zip archive, or of a plain file."""
+    start = start_of(stream)
+    opener = next((f for magic, f in _DECOMPRESSORS.items() if start.startswith(magic)), None)
     with _unpacking():
-        for signature, opener in _COMPRESSORS.items():
-            if start.startswith(signature):
-                with opener(path) as content:
-                    yield content
-                return
-        with zipfile.ZipFile(path) as archive, archive.open(_only_table(archive)) as content:
-            yield content
+        yield opener(stream) if opener else stream
 
 
 def unpack(path: Path, scratch: Path) -> Path:
     packed_size = path.stat().st_size
-    with (scratch / "unpacked").open("wb") as unpacked, open_packed(path) as content:
+    with (
+        (scratch / "unpacked").open("wb") as copy,
+        path.open("rb") as stream,
+        unpacked(stream) as content,
+    ):
         while block := content.read(BLOCK_BYTES):
-            unpacked.write(block)
-            limits.check_unpacked(unpacked.tell(), packed_size)
+            copy.write(block)
+            limits.check_unpacked(copy.tell(), packed_size)
     return scratch / "unpacked"
 
 
@@ -96,16 +112,17 @@ def _unpacking() -> Iterator[None]:
     try:
         yield
     except (
-        EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, lzma.LZMAError,
-        NotImplementedError,
+        EOFError, OSError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, NotImplementedError,
     ) as error:  # fmt: skip
+        if isinstance(error, OSError) and (error.errno or type(error) not in _BAD_DATA):
+            raise  # The disk's or the network's.
         raise InputError(
             f"The file is damaged or cut short, and cannot be unpacked ({error}). "
             "Download or save it again."
         ) from None
 
 
-def _only_table(archive: zipfile.ZipFile) -> zipfile.ZipInfo:
+def _only_table(archive: zipfile.ZipFile) -> IO[bytes]:
     members = [
         member
         for member in archive.infolist()
@@ -118,54 +135,53 @@ def _only_table(archive: zipfile.ZipFile) -> zipfile.ZipInfo:
     if tables[0].flag_bits & 1:
         raise InputError("The zip archive has a password. Unpack it and pass the table.")
     limits.check_bytes(tables[0].file_size, limits.MAX_TABLE_BYTES, "The unpacked table")
-    return tables[0]
+    return archive.open(tables[0])
 
 
-def blocks(path: Path) -> Iterator[bytes]:
-    with path.open("rb") as stream:
-        while block := stream.read(BLOCK_BYTES):
-            yield block
+class Text:
+    """A stream's text in UTF-8. Its first stretch that is not plain ASCII decides the encoding."""
 
+    def __init__(self, stream: IO[bytes], encoding: str | None, legacy: str | None = None) -> None:
+        self._stream, self._given, self._legacy = stream, encoding, legacy or LEGACY
+        self._decoder: codecs.IncrementalDecoder | None = None
+        self.encoding = encoding or "utf-8"
 
-def find_encoding(path: Path) -> str:
-    """The encoding of the file's first stretch that is not plain ASCII."""
-    for block in blocks(path):
-        if block.isascii() and b"\0" not in block:
-            continue
-        from charset_normalizer import from_bytes
+    def read(self, size: int) -> bytes:
+        """At least `size` bytes, unless the text ends first."""
+        blocks, stream = [], self._stream
+        while size > 0 and (block := stream.read(min(size, BLOCK_BYTES))):
+            if not self._decoder and (self._given or not block.isascii() or b"\0" in block):
+                block += stream.readline(BLOCK_BYTES)  # Do not judge by half a character.
+                self._decide(block)
+            blocks.append(self._decoded(block))
+            size -= len(blocks[-1])
+        if size > 0:
+            self._decoded(b"")
+        return b"".join(blocks)
 
-        wide = block.count(0) > len(block) // 16
-        if len(block) == BLOCK_BYTES:  # Do not end inside a character.
-            end = block.rfind(b"\n")
-            block = block[: end - end % 4 if wide else end]
-        found = from_bytes(block, cp_isolation=_WIDE if wide else _NARROW, threshold=math.inf)
-        # Symbols make a text look messy, yet valid UTF-8 is no accident.
-        match = next((match for match in found if match.encoding == "utf_8"), found.best())
-        if match is None:
+    def _decide(self, block: bytes) -> None:
+        if not self._given:
+            from chardet import detect
+
+            found = detect(block, compat_names=False, include_encodings=(*_UNICODE, LEGACY))
+            taken = found["encoding"] or LEGACY
+            self.encoding = self._legacy if taken == LEGACY else taken.removesuffix("-sig")
+        try:
+            "".encode(self.encoding)  # Unlike a lookup, this refuses codecs such as zip.
+            self._decoder = codecs.getincrementaldecoder(self.encoding)()
+        except LookupError:
             raise InputError(
-                "The file is no text in UTF-8, UTF-16 or Windows-1252. "
-                "If it is a table in another encoding, name that with --encoding."
-            )
-        return codecs.lookup(match.encoding).name
-    return "utf-8"
+                f"encoding: {self.encoding!r} is unknown. Try utf-8 or cp1252."
+            ) from None
 
-
-def in_utf8(path: Path, encoding: str, scratch: Path) -> Path:
-    try:
-        if codecs.lookup(encoding).name == "utf-8":
-            return path
-        with (
-            io.TextIOWrapper(path.open("rb"), encoding, newline="") as text,
-            (scratch / "decoded").open("w", encoding="utf-8", newline="") as decoded,
-        ):
-            while block := text.read(BLOCK_BYTES):
-                decoded.write(block)
-    except LookupError:
-        raise InputError(f"encoding: {encoding!r} is unknown. Try utf-8 or cp1252.") from None
-    except UnicodeError:
-        raise wrong_encoding(encoding) from None
-    return scratch / "decoded"
-
-
-def wrong_encoding(encoding: str) -> InputError:
-    return InputError(f"The file is not all in {encoding}. Name its encoding with --encoding.")
+    def _decoded(self, block: bytes) -> bytes:
+        try:
+            return self._decoder.decode(block, not block).encode() if self._decoder else block
+        except UnicodeError as error:
+            at = getattr(error, "start", 0)
+            line = block[block.rfind(b"\n", 0, at) + 1 :].partition(b"\n")[0]
+            shown = line.decode(self.encoding, "replace").strip()[:40]
+            raise InputError(
+                f"The file is not all in {self.encoding}, in which one line reads {shown!r}. "
+                f"If it is a table, {NAME_THE_ENCODING}"
+            ) from None

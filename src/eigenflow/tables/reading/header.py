@@ -9,7 +9,8 @@ from statistics import median_low
 
 from eigenflow.errors import InputError
 from eigenflow.tables.cells import MISSING_NUMBERS, is_figure
-from eigenflow.tables.names import fold
+from eigenflow.tables.names import fold, squeeze
+from eigenflow.tables.records import Known
 
 Row = Sequence[str]
 
@@ -17,6 +18,8 @@ _MISSING = frozenset(MISSING_NUMBERS)
 _JUDGED_COLUMNS = 60
 _BARE = re.compile(r"[-+\u2212(]?[\d.,'\s]*\d\.?([eE][-+]?\d+)?[-)]?|(?i:-?inf)")
 _UNIT = re.compile(r"[(\[].*[)\]]|.*[%°$€£].*|\w{1,3}/\w{1,3}|[kmcnµ]?[gm]|sec|min|years|units?")
+_ORANGE_TYPE = re.compile(r"[cdst]|continuous|discrete|string|text|time")
+_ORANGE_ROLES = re.compile(r"(?:(?:class|meta|ignore|weight|[cmiw]|\S+=\S*)(?: +|$))*")
 _WITH_UNIT = re.compile(r"-?[\d.,]+ \S+|\d\d? \w{3,9} \d{4}")
 
 
@@ -97,8 +100,53 @@ def outline(
         while titles and first and _is_sparse_data(rows[first - 1], width, profile):
             first -= 1
         return Outline(None, first, width)
-    units = len(list(takewhile(lambda i: _is_units(rows[i], profile), later[:-2][:3])))
-    return Outline(first, later[units] if units else first + 1, width)
+    if _is_orange(rows[first + 1 : first + 3]):
+        return Outline(first, first + 3, width)
+
+    def is_note(i: int) -> bool:
+        return _is_units(rows[i], profile) or _is_second_axis(rows[i], profile)
+
+    notes = len(list(takewhile(is_note, later[:-2][:3])))
+    return Outline(first, later[notes] if notes else first + 1, width)
+
+
+def outline_for_model(
+    rows: Sequence[Row], guess: Outline, header: bool | None, known: Known
+) -> Outline:
+    """New rows may be too few to judge by, so the model's names and levels overrule the `guess`."""
+    assert known.model
+    model = known.model
+    filled = [i for i, row in enumerate(rows) if any(row)]
+    features = set(map(squeeze, model.columns))
+
+    def names_in(i: int) -> int:
+        hits = features.intersection(map(squeeze, rows[i]))
+        return len(hits) if hits == features else sum(not is_figure(name) for name in hits)
+
+    def is_data(row: Row) -> bool:
+        has_figures = not model.has_header and any(map(is_figure, row))
+        return has_figures or bool(known.levels.intersection(row)) or _MISSING.issuperset(row)
+
+    top = guess.header
+    best = max(filled[: filled.index(top) + 3 if top is not None else 3], key=names_in)
+    if header is not False and model.has_header and 2 * names_in(best) > len(features):
+        top = best
+    elif header is None and top is not None and is_data(rows[top]):
+        counts = [cell for cell in rows[top] if cell] == list(model.layout[: _count(rows[top])])
+        top = top if counts and len(filled) > 1 else None  # pandas' 0, 1, 2.
+    if top is None:
+        start = guess.body if guess.header is None else guess.header
+        rest = (i for i in filled if len(rows[i]) == guess.width and is_data(rows[i]))
+        return Outline(None, min(start, next(rest, start)), guess.width)
+
+    def is_note(row: Row) -> bool:
+        cells = set(row) - {""}
+        is_ruled = _is_ruled(row) and min(map(len, cells), default=0) >= 3
+        return is_ruled or any(cells.issubset(note) for note in known.reading.notes)
+
+    below = [i for i in filled if i > top][: len(known.reading.notes) + 1]
+    notes = list(takewhile(lambda i: is_note(rows[i]), below))
+    return Outline(top, max([top, *notes]) + 1, guess.width)
 
 
 def _is_value(cell: str) -> bool:
@@ -125,6 +173,27 @@ def _is_units(row: Row, profile: _Profile) -> bool:
         return True
     fitting, words = profile.votes(row)
     return fitting == 0 and words >= min(2, max(1, sum(cell not in _MISSING for cell in row)))
+
+
+def _is_orange(rows: Sequence[Row]) -> bool:
+    """Whether these are the rows of types and of roles that Orange writes below the names."""
+    if len(rows) < 2 or not any(map(_ORANGE_TYPE.fullmatch, rows[0])):
+        return False
+    typed = all(_ORANGE_TYPE.fullmatch(cell) or " " in cell or not cell for cell in rows[0])
+    return typed and "" in rows[1] and all(map(_ORANGE_ROLES.fullmatch, rows[1]))
+
+
+def _is_second_axis(row: Row, profile: _Profile) -> bool:
+    """Whether a row gives the columns' positions, such as wavelengths, far from their values."""
+    axis = {j: x for j in profile.values if j < len(row) and (x := _number(row[j])) is not None}
+    steps = [b - a for a, b in pairwise(axis.values())]
+    if len(steps) < 5 or not (min(steps) > 0 or max(steps) < 0):
+        return False
+    far = 0
+    for j, x in axis.items():
+        seen = [abs(y) for cell in profile.values[j] if (y := _number(cell)) is not None]
+        far += len(seen) >= 3 and not min(seen) / 10 <= abs(x) <= 10 * max(seen)
+    return far >= 0.9 * len(axis)
 
 
 def _is_sparse_data(row: Row, width: int, profile: _Profile) -> bool:
@@ -178,9 +247,14 @@ def _is_header(row: Row, later: Sequence[Row], width: int) -> bool:
         return True
     profile = _Profile.of(later, width)
     fitting, words = profile.votes(row)
-    repetitive = sum(len(seen) >= 4 * len(set(seen)) > 0 for seen in profile.values.values())
-    if fitting == 0 or (not profile.figures and 2 * fitting < min(repetitive, _count(row))):
+    repetitive = {
+        j: seen for j, seen in profile.values.items() if len(seen) >= 4 * len(set(seen)) > 0
+    }
+    if fitting == 0 or (not profile.figures and 2 * fitting < min(len(repetitive), _count(row))):
         return True
+    labels = [j for j in repetitive if j not in profile.figures and j < len(row)]
+    if len(labels) >= 3 and all(row[j] not in (*repetitive[j], *_MISSING) for j in labels):
+        return True  # No column of few labels ever holds this row's.
     return words >= fitting or _is_axis(row, later, profile, words > 0 or row[0] == "")
 
 

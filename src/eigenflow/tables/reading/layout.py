@@ -1,7 +1,7 @@
 """The layout of a text table or a sheet, decided from its first rows."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -15,7 +15,8 @@ from eigenflow.tables.cells import is_figure
 from eigenflow.tables.names import UNNAMED, unique_names
 from eigenflow.tables.reading import separators
 from eigenflow.tables.reading.files import not_a_table
-from eigenflow.tables.reading.header import Row, outline
+from eigenflow.tables.reading.header import Row, outline, outline_for_model
+from eigenflow.tables.records import Known
 
 HEAD_ROWS = 120
 ROW_NAMES = "rownames"
@@ -42,6 +43,7 @@ class Layout:
     """The first rows of data."""
     reading: dict[str, Any]
     findings: tuple[Finding, ...]
+    notes: tuple[tuple[str, ...], ...]
     separator: str = ""
     padded: bool = False
     """Whether spaces stand between a separator and an opening quote."""
@@ -51,7 +53,7 @@ def head_lines(path: Path, skip: int = 0) -> list[str]:
     """The first lines of a UTF-8 file, with their ends: enough to judge it by, even if wide."""
     lines: list[str] = []
     size = 0
-    with path.open(encoding="utf-8", errors="surrogateescape", newline="") as text:
+    with path.open(encoding="utf-8", newline="") as text:
         while line := text.readline(limits.MAX_LINE_BYTES + 1):
             limits.check_line(len(line), len(lines) + 1)
             lines.append(line)
@@ -62,7 +64,7 @@ def head_lines(path: Path, skip: int = 0) -> list[str]:
     return lines
 
 
-def sniff(lines: Sequence[str], config: ReadingSettings, expected: Collection[str] = ()) -> Layout:
+def sniff(lines: Sequence[str], config: ReadingSettings, known: Known) -> Layout:
     """The layout of a text table that starts with these lines."""
     lines = [line.lstrip("\ufeff") for line in lines]
     start = "".join(islice(lines, 30)).lstrip()[:1000]
@@ -72,13 +74,14 @@ def sniff(lines: Sequence[str], config: ReadingSettings, expected: Collection[st
     declared = separators.declared_separator(lines[0]) if lines else None
     skip = max(config.skip_rows or 0, declared is not None)
     chosen = config.separator or declared
-    separator = (
-        separators.parse_separator(chosen) if chosen else separators.find_separator(lines[skip:])
-    )
+    if chosen:
+        separator = separators.parse_separator(chosen)
+    else:
+        separator = separators.find_separator(lines[skip:], known)
     numbered = list(separators.split_lines(_uncommented(lines[skip:], separator), separator))
     rows = [[cell.strip() for cell in row] for _, row in numbered]
     starts = [skip + above for above, _ in numbered] + [len(lines)]
-    layout = lay_out(rows, starts, config, expected)
+    layout = lay_out(rows, starts, config, known)
     return replace(
         layout,
         reading={"separator": "tab" if separator == "\t" else separator} | layout.reading,
@@ -98,10 +101,14 @@ def _uncommented(lines: Sequence[str], separator: str) -> list[str]:
 
 
 def lay_out(
-    rows: Sequence[Row], starts: Sequence[int], config: ReadingSettings, expected: Collection[str]
+    rows: Sequence[Row], starts: Sequence[int], config: ReadingSettings, known: Known
 ) -> Layout:
     """The layout of stripped rows. `starts` counts the lines above each, and above the next."""
-    found = outline(rows, config.header, expected, titles=config.skip_rows is None)
+    found = outline(rows, config.header, known.names, titles=config.skip_rows is None)
+    if known.model:
+        found = outline_for_model(rows, found, config.header, known)
+    below = rows[found.header + 1 : found.body] if found.header is not None else ()
+    notes = tuple(tuple(dict.fromkeys(filter(None, row))) for row in below if any(row))
     sample = tuple(row for row in rows[found.body :] if any(row))
     usual = [row for row in sample if len(row) == found.width]
     width = found.width if usual or not sample else len(sample[0])
@@ -137,13 +144,15 @@ def lay_out(
         width = max(width, required)
         names, renamed = unique_names([*header, *[""] * width][:width])
         findings += renamed
-        if any(any(row) for row in rows[top + 1 : found.body]):
-            message = "The row below the header holds units or notes, so it was left out."
+        if notes:
+            message = (
+                f"{len(notes)} row(s) below the header hold units or notes, and were left out."
+            )
             findings.append(Finding("units-row", message))
     reading = {"header": found.header is not None, "skip_rows": starts[top]}
     return Layout(
         tuple(names), found.header is not None, starts[found.body], required, row_names, sample,
-        reading, tuple(findings),
+        reading, tuple(findings), notes,
     )  # fmt: skip
 
 

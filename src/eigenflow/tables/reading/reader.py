@@ -1,30 +1,32 @@
 """Find the cells of one local file, whatever its format."""
 
-from collections.abc import Collection
+import io
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from eigenflow.config import Config
 from eigenflow.errors import InputError
 from eigenflow.findings import Finding
 from eigenflow.sources import limits
-from eigenflow.tables.cells import Cells, Raw
-from eigenflow.tables.names import Spellings, mentioned
+from eigenflow.tables.cells import Cells, Raw, is_text
+from eigenflow.tables.names import Spellings, listing, mentioned
 from eigenflow.tables.reading import delimited, files, frames
 from eigenflow.tables.reading.layout import Layout, head_lines, sniff
 from eigenflow.tables.reading.tidy import tidy
+from eigenflow.tables.records import NOTHING, Known
 
+_BLOCK_BYTES = 2**22
 _FLOATS_FROM_BYTES = 2**21
 """In larger files, converting numbers while parsing saves time and memory."""
 
 
-def read_file(
-    path: Path, config: Config, expected: Collection[str] = (), verbatim: Collection[str] = ()
-) -> Raw:
-    """`expected` are names that help to find the header; `verbatim` columns stay as written."""
+def read_file(path: Path, config: Config, known: Known = NOTHING) -> Raw:
     check_size(path)
-    expected = [*expected, *mentioned(config)]
+    known = known.naming(mentioned(config))
     with TemporaryDirectory(prefix="eigenflow-") as folder:
         scratch = Path(folder)
         if (form := files.find_format(path)) == "packed":
@@ -37,56 +39,72 @@ def read_file(
         if form == "excel":
             from eigenflow.tables.reading.workbooks import read_sheet
 
-            return assemble(*read_sheet(path, config, expected))
-        path, layout = sniff_file(path, config.encoding, config, expected, scratch)
-        floats: set[str] = set()
-        if path.stat().st_size > _FLOATS_FROM_BYTES and config.decimal != ",":
-            spellings = Spellings(layout.names)
-            as_written = (*verbatim, *config.categorical, *config.ordinal, config.group or "")
-            floats = set(delimited.plain_floats(layout))
-            floats -= {name for given in as_written for name in spellings.candidates(given)}
-        return assemble(layout, *delimited.read_cells(path, layout, scratch, floats))
+            return assemble(*read_sheet(path, config, known), known)
+        decoded = scratch / "decoded"
+        with path.open("rb") as stream, decoded.open("wb") as copy:
+            text = files.Text(stream, config.encoding, known.reading.encoding)
+            while block := text.read(_BLOCK_BYTES):
+                copy.write(block)
+        layout = sniff(head_lines(decoded, config.skip_rows or 0), config, known)
+        is_large = decoded.stat().st_size > _FLOATS_FROM_BYTES
+        floats = convertible(layout, config, known) if is_large else set()
+        raw = assemble(layout, *delimited.read_cells(decoded, layout, scratch, floats), known)
+        return with_encoding(raw, text.encoding, config)
 
 
 def check_size(path: Path) -> None:
     limits.check_bytes(path.stat().st_size, limits.MAX_TABLE_BYTES, "The table")
 
 
-def sniff_file(
-    path: Path, encoding: str | None, config: Config, expected: Collection[str], scratch: Path
-) -> tuple[Path, Layout]:
-    """A text file in UTF-8 (itself, or a copy in `scratch`), and its layout."""
-    encoding = encoding or files.find_encoding(path)
-    path = files.in_utf8(path, encoding, scratch)
-    lines = head_lines(path, config.skip_rows or 0)
-    try:
-        "".join(lines).encode()
-    except UnicodeError:
-        raise files.wrong_encoding(encoding) from None
-    layout = sniff(lines, config, expected)
-    return path, replace(layout, reading={"encoding": encoding} | layout.reading)
+def convertible(layout: Layout, config: Config, known: Known) -> set[str]:
+    """The columns that may be converted to numbers while they are parsed."""
+    spellings = Spellings(layout.names)
+    as_written = (*known.verbatim, *config.categorical, *config.ordinal, config.group or "")
+    plain = delimited.plain_floats(layout) if config.decimal != "," else []
+    return set(plain).difference(*map(spellings.candidates, as_written))
 
 
-def assemble(layout: Layout, columns: dict[str, Cells], notes: int = 0) -> Raw:
+def assemble(layout: Layout, columns: dict[str, Cells], notes: int, known: Known) -> Raw:
     """The cells that were read by a layout, without the rows that are no data."""
     message = f"{notes} line(s) below the table were taken for footnotes and left out."
     findings = layout.findings + ((Finding("footnotes", message),) if notes else ())
-    return tidy(Raw(columns, layout.header, layout.row_names, layout.reading, findings))
+    raw = Raw(columns, layout.header, layout.row_names, layout.reading, findings, layout.notes)
+    return tidy(raw, known)
 
 
-def peek_names(path: Path, config: Config) -> tuple[list[str], bool] | None:
-    """The column names and whether they come from a header, if a file's start tells them."""
+def with_encoding(raw: Raw, encoding: str, config: Config) -> Raw:
+    """The cells with their encoding, and with a finding if that is only a guess."""
+    raw = replace(raw, reading={"encoding": encoding} | raw.reading)
+    if config.encoding or encoding != files.LEGACY:
+        return raw
+    if names := [name for name in raw.columns if not name.isascii()]:
+        check = f"a name reads {names[0][:60]!r}"
+    else:
+        texts = {name: cells for name, cells in raw.columns.items() if is_text(cells)}
+        names = [name for name in texts if not pc.all(pc.string_is_ascii(texts[name])).as_py()]
+        check = f"some cells of {listing(names)} may be wrong" if names else "notes may be wrong"
+    message = (
+        f"The file is no Unicode, so it was read as {encoding}, in which {check}. "
+        f"If that is garbled, {files.NAME_THE_ENCODING}"
+    )
+    return replace(raw, findings=(Finding("encoding", message, attention=True), *raw.findings))
+
+
+def peek(path: Path, config: Config) -> Raw | None:
+    """A table with the file's names and no rows, if the file's start tells them."""
     form = files.find_format(path)
     if form == "parquet":
-        return list(frames.from_parquet(path, schema_only=True).columns), True
+        return frames.from_parquet(path, schema_only=True)
     if form == "excel":
         return None
+    with path.open("rb") as stream, files.unpacked(stream) as content:
+        start = content.read(_BLOCK_BYTES)
+    if start.count(b"\n") < 25 + (config.skip_rows or 0) or b"\0" in start:
+        return None
     with TemporaryDirectory(prefix="eigenflow-") as folder:
-        with files.open_packed(path) if form == "packed" else path.open("rb") as stream:
-            start = stream.read(files.BLOCK_BYTES)
-        if start.count(b"\n") < 25 + (config.skip_rows or 0) or b"\0" in start:
-            return None
-        head = Path(folder, "head")
-        head.write_bytes(start[: start.rfind(b"\n") + 1])
-        _, layout = sniff_file(head, config.encoding, config, mentioned(config), Path(folder))
-    return list(layout.names), layout.header
+        text = files.Text(io.BytesIO(start[: start.rfind(b"\n") + 1]), config.encoding)
+        (head := Path(folder, "head")).write_bytes(text.read(2 * _BLOCK_BYTES))
+        lines = head_lines(head, config.skip_rows or 0)
+    layout = sniff(lines, config, Known(tuple(mentioned(config))))
+    raw = Raw(dict.fromkeys(layout.names, pa.nulls(0)), layout.header)
+    return with_encoding(raw, text.encoding, config)

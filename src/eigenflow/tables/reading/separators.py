@@ -10,6 +10,7 @@ from types import ModuleType
 
 from eigenflow.errors import InputError
 from eigenflow.tables.cells import is_figure
+from eigenflow.tables.records import Known
 
 SPACES = "spaces"
 _NAMED = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", " ": SPACES}
@@ -73,9 +74,17 @@ def parse_separator(setting: str) -> str:
     return separator
 
 
-def find_separator(lines: Sequence[str]) -> str:
+def find_separator(lines: Sequence[str], known: Known) -> str:
     """The separator that cuts these lines into the most regular rows of the cleanest cells."""
     lines = [line for line in lines if line.strip() and not line.startswith(("# ", "```"))]
+    if known.model and known.reading.separator:
+        usual = _fit(lines, parse_separator(known.reading.separator))
+        if (
+            usual
+            and usual.regular == 1
+            and usual.width in range(len(known.model.columns), len(known.model.layout) + 2)
+        ):
+            return usual.separator
     if _is_one_column(lines):
         return ";"
     fits = [fit for separator in "\t;|," if (fit := _fit(lines, separator))]

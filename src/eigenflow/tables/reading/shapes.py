@@ -1,7 +1,7 @@
 """Whether the parts of a table agree on their columns, and joining those that do."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +9,7 @@ import pyarrow as pa
 from eigenflow.errors import InputError
 from eigenflow.tables.cells import Cells, Raw, as_text, is_blank, is_text
 from eigenflow.tables.names import listing
-from eigenflow.tables.numbers import Notation, read_numbers
+from eigenflow.tables.numbers import Notation, marks_in, read_numbers, swap_marks
 
 _PROBED_ROWS = 200
 
@@ -23,11 +23,37 @@ class Shape:
     contents: dict[str, tuple[str, str]]
     """What each column holds and the part that showed it, where that is beyond doubt."""
 
+    separators: frozenset[str] = frozenset()
+    mark: str | None = None
+    """The decimal mark, if their numbers show it."""
+    doubts: dict[str | None, str] = field(default_factory=dict)
+    """Parts with numbers like 1,250 and no sign of their mark, by the one that they get alone."""
+
     @classmethod
-    def of(cls, raw: Raw, part: str) -> "Shape":
+    def of(cls, raw: Raw, part: str, decimal: str | None = None) -> "Shape":
         typed = not raw.reading
         found = {name: _content(cells, typed) for name, cells in raw.columns.items() if part}
-        return cls(part, tuple(raw.columns), {n: (held, part) for n, held in found.items() if held})
+        shape = cls(
+            part, tuple(raw.columns), {n: (held, part) for n, held in found.items() if held}
+        )
+        if not part or decimal or not (separator := raw.reading.get("separator")):
+            return shape
+        shown, unsure = marks_in([raw.columns[name] for name in found if found[name] != "text"])
+        alone = None if "," in unsure and separator != "," else "."
+        return replace(
+            shape,
+            separators=frozenset([separator]),
+            mark=min(shown) if len(shown) == 1 else None,
+            doubts={alone: part} if unsure and not shown else {},
+        )
+
+    def rewritten(self, raw: Raw, mark: str | None, verbatim: Collection[str] = ()) -> Raw:
+        """Rows of this part, with their numbers written under the table's decimal mark."""
+        if self.mark in (None, mark):
+            return raw
+        texts = {name for name, (held, _) in self.contents.items() if held == "text"}
+        names = [name for name in raw.columns if name not in texts and name not in verbatim]
+        return replace(raw, columns=raw.columns | {n: swap_marks(raw.columns[n]) for n in names})
 
     def __add__(self, other: "Shape") -> "Shape":
         ours, theirs = set(self.names), set(other.names)
@@ -46,7 +72,18 @@ class Shape:
                     f"In the part {part!r}, column {name!r} holds {held}, but in {witness!r} it "
                     f"holds {usual}. Save all parts with the same types, or leave it out."
                 )
-        return replace(self, contents=other.contents | self.contents)
+        mark, doubts = self.mark or other.mark, other.doubts | self.doubts
+        separators = self.separators | other.separators
+        odd = [
+            part for alone, part in doubts.items() if len(separators) > 1 and alone != (mark or ".")
+        ]
+        if odd or other.mark not in (None, mark):
+            raise InputError(
+                f"The part {(odd or [other.part])[0]!r} may write its numbers with another decimal "
+                "mark than the others. Save all parts alike, or pass --decimal if they agree."
+            )
+        contents = other.contents | self.contents
+        return Shape(self.part, self.names, contents, separators, mark, doubts)
 
 
 def join(chunks: Sequence[Raw]) -> Raw:
@@ -59,7 +96,8 @@ def join(chunks: Sequence[Raw]) -> Raw:
         arrays = [array for cells in stacked for array in getattr(cells, "chunks", [cells])]
         columns[name] = pa.chunked_array(arrays, stacked[0].type)
     findings = {finding.code: finding for chunk in chunks for finding in chunk.findings}
-    return replace(chunks[0], columns=columns, findings=tuple(findings.values()))
+    totals = tuple(dict.fromkeys(label for chunk in chunks for label in chunk.totals))
+    return replace(chunks[0], columns=columns, findings=tuple(findings.values()), totals=totals)
 
 
 def take(raw: Raw, rows: np.ndarray) -> Raw:

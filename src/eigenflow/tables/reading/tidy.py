@@ -1,28 +1,59 @@
-"""Remove what stands in a saved table without being data: blanks, repeated headers and totals."""
+"""Remove what stands in a table without being data: blanks, repeated headers, totals and notes."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pyarrow.compute as pc
 
 from eigenflow.findings import Finding
-from eigenflow.tables.cells import Raw, as_text, flags, is_blank, is_text
+from eigenflow.tables.cells import Raw, as_text, flags, is_blank, is_figure, is_text
 from eigenflow.tables.numbers import Notation, read_numbers
+from eigenflow.tables.records import Known
 
 _TOTAL = re.compile(
     r"((grand |sub)?totals?|sum|summe|gesamt|(?P<mean>average|mean))\s*:?", re.IGNORECASE
 )
+_MARKED = re.compile(r"# |\*|```|©|\x1a|(sources?|notes?|quelle)\b.*[: ]", re.IGNORECASE)
+_SENTENCE = re.compile(r".*: .*|(\S+ ){2,}\S+\.|(\S+ ){6}.*")
 
 
-def tidy(raw: Raw) -> Raw:
-    raw = _without(raw, _blank_rows(raw))
+def count_notes(rows: Sequence[Sequence[str]], width: int) -> int:
+    """How many of these last rows are notes or blank. A row that was cut short is neither."""
+    start = len(rows)
+    while width > 1 and start:
+        row, set_off = rows[start - 1], start > 1 and not any(rows[start - 2])
+        if any(row) and not _is_note(row, width, set_off):
+            break
+        start -= 1
+    return len(rows) - start
+
+
+def _is_note(row: Sequence[str], width: int, set_off: bool) -> bool:
+    alone = not any(row[1:])
+    if not row[0] or is_figure(row[0]) or (len(row) >= width and not alone):
+        return False
+    if _MARKED.match(row[0]) or _SENTENCE.fullmatch(row[0]):
+        return True
+    return " " in row[0] and (set_off or len(row) == 1)
+
+
+def tidy(raw: Raw, known: Known) -> Raw:
+    blank = _blank_rows(raw)
+    message = f"{blank.size:,} row(s) without any cell were left out. To keep one, write NA in it."
+    raw = _without(raw, blank, *([Finding("blank-rows", message)] if known.model else []))
     if raw.header and (repeats := _repeated_headers(raw)).size:
         message = f"The header is repeated on {repeats.size:,} row(s), which were left out."
         raw = _without(raw, repeats, Finding("repeated-header", message))
-    while raw.rows > 2 and _ends_in_total(raw):
+    while raw.rows > 2 and (label := _total_label(raw)) is not None:
+        if known.model and label not in known.reading.totals:
+            message = "The last row looks like totals. The study had none, so it counts as a row."
+            doubt = () if label in known.levels else (Finding("total-row", message),)
+            return replace(raw, findings=raw.findings + doubt)
         message = "The last row holds totals or averages of the others, so it was left out."
         raw = _without(raw, np.array([raw.rows - 1]), Finding("total-row", message))
+        raw = replace(raw, totals=(*raw.totals, label))
     return raw
 
 
@@ -48,8 +79,9 @@ def _blank_rows(raw: Raw) -> np.ndarray:
 def _repeated_headers(raw: Raw) -> np.ndarray:
     """The rows where files were joined end to end."""
     repeated = np.ones(raw.rows, bool)
-    for name, cells in list(raw.columns.items())[:4]:
-        if not is_text(cells) or len(raw.columns) < 2:
+    could_be_data = len(raw.columns) < 2 or all(re.fullmatch(r"\d\d?", n) for n in raw.columns)
+    for name, cells in raw.columns.items():
+        if not is_text(cells) or could_be_data:
             return np.array([], int)
         same = flags(pc.equal(pc.utf8_trim(cells, " \ufeff"), name))
         repeated &= is_blank(cells) if name.startswith("Unnamed") else same
@@ -58,7 +90,8 @@ def _repeated_headers(raw: Raw) -> np.ndarray:
     return np.flatnonzero(repeated)
 
 
-def _ends_in_total(raw: Raw) -> bool:
+def _total_label(raw: Raw) -> str | None:
+    """If the last row holds totals, the word that says so, which may be blank."""
     columns = list(raw.columns.values())[:30]
     before, last = (
         [(as_text(cells[row : row + 1])[0].as_py() or "").strip() for cells in columns]
@@ -73,9 +106,9 @@ def _ends_in_total(raw: Raw) -> bool:
     ]
     # "Average" is also a common category, so there the numbers must bear it out.
     if any(not label["mean"] for label in labelled) and last.count("") > before.count(""):
-        return True
+        return labelled[0][0]
     if not labelled and (last[0] or not before[0] or raw.rows < 10):
-        return False
+        return None
     sums = means = summable = 0
     stacked = any(map(_TOTAL.fullmatch, before))  # An average below the totals.
     for cells in columns:
@@ -85,4 +118,6 @@ def _ends_in_total(raw: Raw) -> bool:
             summable += bool(np.isfinite(values[-1]))
             sums += bool(np.isclose(values[-1], others.sum(), rtol=1e-3))
             means += bool(abs(values[-1] - others.mean()) < 0.005 * others.std())
-    return stacked or sums + means > 0 if labelled else sums >= max(2, summable / 2)
+    if labelled:
+        return labelled[0][0] if stacked or sums + means > 0 else None
+    return "" if sums >= max(2, summable / 2) else None

@@ -13,18 +13,19 @@ from eigenflow.errors import InputError, suggest
 from eigenflow.findings import Finding
 from eigenflow.tables.cells import Cells
 from eigenflow.tables.names import Spellings, fold, listing
-from eigenflow.tables.reading.footnotes import count_notes
 from eigenflow.tables.reading.frames import from_objects, spell
 from eigenflow.tables.reading.layout import HEAD_ROWS, Layout, lay_out
+from eigenflow.tables.reading.tidy import count_notes
+from eigenflow.tables.records import Known
 
 
 def read_sheet(
-    path: Path, config: ReadingSettings, expected: Collection[str]
+    path: Path, config: ReadingSettings, known: Known
 ) -> tuple[Layout, dict[str, Cells], int]:
     """The sheet's layout, its columns, and the number of footnotes below them."""
     try:
         with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
-            sheet = _choose(book, config.sheet, expected)
+            sheet = _choose(book, config.sheet, known.names)
             others = [name for name in book.sheet_names if name != sheet.name]
             rows = sheet.to_python(skip_empty_area=False) if sheet.height else []
     except CalamineError as error:
@@ -35,7 +36,7 @@ def read_sheet(
     rows = [row[left:] for row in rows] if left else rows
     skip = config.skip_rows or 0
     head = _spelled(rows[skip : skip + HEAD_ROWS])
-    layout = lay_out(head, range(skip, skip + len(head) + 1), config, expected)
+    layout = lay_out(head, range(skip, skip + len(head) + 1), config, known)
     body = rows[layout.body :]
     end = len(body) - count_notes(_spelled(body[1:][-40:]), layout.required)
     columns = [from_objects(cells) for cells in zip(*body[:end], strict=True)]
