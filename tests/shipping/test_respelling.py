@@ -15,6 +15,7 @@ from sklearn.base import clone
 from sklearn.dummy import DummyRegressor
 from sklearn.pipeline import Pipeline
 
+import eigenflow
 from eigenflow.shipping import packaging
 from eigenflow.shipping.respelling import with_respelling
 
@@ -103,6 +104,14 @@ def test_a_clone_refits_on_raw_columns_and_names_its_features(studies):
     components = clone(with_respelling(shipment.pca, result.table)).fit_transform(rows)
     assert list(components) == ["PC1", "PC2"]
     assert components.index.equals(rows.index)
+
+
+def test_components_keep_their_names_and_index_behind_steps_that_name_nothing():
+    rows = customers().sample(frac=1, random_state=0)
+    result, _ = fitted(rows, drop="plan", steps=["log", "snv"])
+    with config_context(transform_output="pandas"):
+        components = result.pipeline().transform(rows)
+    pd.testing.assert_frame_equal(components, eigenflow.transform(result, rows)[["PC1", "PC2"]])
 
 
 def test_a_study_of_an_array_takes_arrays_and_integer_labels(tmp_path):

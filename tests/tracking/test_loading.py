@@ -1,10 +1,14 @@
 import numpy as np
 import pytest
+from lightgbm import LGBMClassifier
 from shipped import record
 
 import eigenflow
+from eigenflow.config import Config
 from eigenflow.errors import InputError
+from eigenflow.tracking.history import recall
 from eigenflow.tracking.loading import load
+from eigenflow.tracking.studies import find_study
 
 
 def test_a_study_stands_for_its_recommended_pipeline_or_its_components(store, study):
@@ -58,3 +62,22 @@ def test_names_versions_aliases_children_and_folders(store, study):
 def test_pca_alone_predicts_nothing(store, pca_study):
     with pytest.raises(InputError, match="Use transform"):
         load(store, pca_study.tracked.run_id)
+
+
+@pytest.mark.parametrize(
+    ("name", "model"),
+    [("lightgbm", LGBMClassifier(n_estimators=3)), ("xgboost", "xgboost.XGBClassifier")],
+)
+def test_a_foreign_model_takes_trust_or_a_schedule_that_names_it(store, table, name, model):
+    result = record(store, table, target="plan", models={"mine": model})
+    run_id = result.tracked.run_id
+    assert load(store, run_id, "transform").uri == result.tracked.pca_uri
+    predicted = eigenflow.predict(run_id, table, trust=name)
+    assert predicted.equals(eigenflow.predict(result, table))
+    assert set(predicted["prediction"]) == {"basic", "plus"}
+
+    study, plain = find_study(store, run_id), Config(data=table, target="plan")
+    with pytest.raises(InputError, match=f"--trust {name} "):
+        recall(store, study, plain, "predict", "the champion")
+    for config in (result.config, Config(data=table, trust=name)):
+        assert recall(store, study, config, "predict", "the champion").schema == result.table.schema

@@ -18,7 +18,6 @@ from eigenflow.arms.pooling import known_schema
 from eigenflow.config.objects import title
 from eigenflow.config.trust import package
 from eigenflow.errors import EigenflowError
-from eigenflow.shipping.calls import transformer
 from eigenflow.shipping.respelling import with_respelling
 from eigenflow.shipping.signature import signature
 from eigenflow.shipping.storable import Unstorable, dump, load_back
@@ -26,8 +25,6 @@ from eigenflow.tables.records import Table
 
 FORMAT = 2
 CARD, PIPELINE, SCHEMA = "MLmodel", "model.skops", "schema.json"
-SERVE = "serve"
-"""The last step of a pipeline that only transforms, as MLflow serves nothing but `predict`."""
 
 _STOCK = {"numpy": "numpy", "pandas": "pandas", "sklearn": "scikit-learn", "scipy": "scipy"}
 
@@ -36,9 +33,7 @@ def save(pipeline: Pipeline, table: Table, model: Model, path: Path) -> None:
     """Write the model's folder. A pipeline that cannot predict serves its components instead."""
     whole = with_respelling(pipeline, table)
     if not hasattr(whole, "predict"):
-        serve = transformer(pd.DataFrame, pipeline[-1].get_feature_names_out().tolist())
-        serve.predict = pd.DataFrame
-        whole.steps.append((SERVE, serve))
+        whole[-1].predict = pd.DataFrame  # MLflow serves nothing but `predict`.
     try:
         content, types = dump(whole)
         foreign = set(map(package, types)) - _STOCK.keys() - sys.stdlib_module_names

@@ -26,6 +26,8 @@ from eigenflow.tables.records import Schema, Table
 STEP = "respell"
 COMPONENTS = "components"
 """The step that holds a pipeline which only transforms, to give its output the caller's index."""
+NAMED = "named"
+"""The step after it. A union loses the names of its columns if any step inside cannot tell them."""
 
 _COMMONEST = 1000
 """Categories per column that get their other spellings. Each costs a pass over the column."""
@@ -39,13 +41,15 @@ def with_respelling(pipeline: Pipeline, table: Table) -> Pipeline:
     """`pipeline` behind the step. The two share their fitted parts."""
     steps, known = pipeline.steps, known_schema(pipeline, table.schema)
     if not hasattr(pipeline, "predict"):
+        names = pipeline[-1].get_feature_names_out().tolist()
         # Of a union's output, only an array gets the index of its input.
         array = FunctionTransformer(np.asarray, feature_names_out="one-to-one")
-        array.fit(pd.DataFrame(columns=pipeline[-1].get_feature_names_out()))
+        array.fit(pd.DataFrame(columns=names))
         inner = Pipeline([*steps, ("array", array)])
         # Set while it is empty, or the setting would reach the steps inside.
         union = FeatureUnion([], verbose_feature_names_out=False).set_output(transform="pandas")
-        steps = [(COMPONENTS, union.set_params(transformer_list=[("pca", inner)]))]
+        union.set_params(transformer_list=[("pca", inner)])
+        steps = [(COMPONENTS, union), (NAMED, transformer(pd.DataFrame, names))]
     for part in estimators_in(steps):
         if hasattr(part, "set_output"):
             # Else the caller's `set_config` decides, and steps fitted on arrays get frames whose

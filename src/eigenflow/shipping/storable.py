@@ -20,9 +20,9 @@ def require_storable(name: str, part: Any) -> None:
         load_back(*dump(part))
     except Unstorable as error:
         raise InputError(
-            f"{name} cannot be stored: {error}. Define each class and function at the top of a "
-            "module that you import, and keep locks, files and connections out of their "
-            "attributes. Or use eigenflow.compare, which stores nothing."
+            f"{name} cannot be stored: {error}. Use no lambdas, define each class and function at "
+            "the top of a module that you import, and keep locks, files and connections out of "
+            "their attributes. Or use eigenflow.compare, which stores nothing."
         ) from None
 
 
@@ -39,7 +39,7 @@ def dump(part: Any) -> tuple[bytes, list[str]]:
             name = path.partition(".")[2]
             raise Unstorable(f"{name} is defined in the running script or notebook")
         if not _is_importable(path):
-            raise Unstorable(f"{path} is a lambda, or is defined inside a function or a class")
+            raise Unstorable(f"no other process can import {path}")
     return content, types
 
 

@@ -24,7 +24,7 @@ from eigenflow.config.objects import locate
 from eigenflow.config.trust import require_trust
 from eigenflow.errors import InputError
 from eigenflow.shipping import migration, respelling, stock
-from eigenflow.shipping.packaging import CARD, FORMAT, PIPELINE, SCHEMA, SERVE
+from eigenflow.shipping.packaging import CARD, FORMAT, PIPELINE, SCHEMA
 from eigenflow.shipping.skops_file import SkopsFile, attributes, value
 from eigenflow.tables.records import Schema
 
@@ -84,8 +84,9 @@ def _card(folder: Path) -> dict:
 
 def _without_serving(file: SkopsFile) -> SkopsFile:
     """Those steps call methods by name, which no loader could trust. So they are never made."""
+    serving = (respelling.STEP, respelling.NAMED)
     steps = attributes(file.root)["steps"]["content"]
-    steps[:] = [step for step in steps if value(step["content"][0]) not in (respelling.STEP, SERVE)]
+    steps[:] = [step for step in steps if value(step["content"][0]) not in serving]
     for node in file.nodes():
         module = stock.public(str(node.get("__module__")))
         if f"{module}.{node.get('__class__')}" in stock.FUNCTIONS:

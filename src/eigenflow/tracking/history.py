@@ -151,12 +151,12 @@ def _memory(store: Store, study: Run, config: Config) -> DriftReference:
     settings = yaml.safe_load(studies.read_file(store, study, "config.yaml"))
     for data in dict.fromkeys([config.data, settings["data"]]):
         try:
-            table = load_table(Config.parse(settings | {"data": data}))
+            table = load_table(stored := Config.parse(settings | {"data": data}))
         except EigenflowError:
             continue
         if table.digest == study.data.tags[tags.DIGEST]:
             pca = load(store, run_id, "transform", _trusted(config)).pipeline
-            memory = DriftReference.of(table, pca, config.seed)
+            memory = DriftReference.of(table, pca, stored.seed)
             with tempfile.TemporaryDirectory() as scratch:
                 Path(scratch, name).write_bytes(memory.to_bytes())
                 store.client.log_artifacts(run_id, scratch, inside)
