@@ -38,7 +38,7 @@ def studies():
 
 @pytest.fixture(scope="module")
 def step(studies):
-    return respell(studies["plan"][0].table)
+    return studies["plan"][0].pipeline()["respell"]
 
 
 @settings(max_examples=60)

@@ -39,7 +39,7 @@ def circular():
         (FunctionTransformer(lambda X: X), "import .*<lambda>"),
         (local(), "import .*Inner"),
         (type("Mine", (BaseEstimator,), {"__module__": "__main__"})(), "script or notebook"),
-        (Holder(threading.Lock()), r"_thread\.lock"),
+        (Holder(threading.Lock()), "lock.*Use no lambdas"),
         (circular(), "refers to itself"),
     ],
 )

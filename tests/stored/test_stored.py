@@ -8,7 +8,6 @@ from pathlib import Path
 import mlflow.pyfunc
 import pandas as pd
 import pytest
-import sklearn
 from shipped import invoke
 from sklearn.base import clone
 from stored.write import SCHEDULE, made_up
@@ -77,9 +76,8 @@ def test_a_rerun_gives_the_same_numbers_and_models_that_keep_rows_apart(stored, 
     rerun = ["rerun", stored["runs"][study], "--data", "table.csv", "--register", "afresh"]
     done = home.run(*rerun, "--json")
     assert done.stdout, done.stderr
-    changed = json.loads(done.stdout)["difference"]
-    # scikit-learn 1.10 draws a forest's rows in another way, from the same seed.
-    assert set(changed["models"]) <= (set() if sklearn.__version__[:4] == "1.9." else {"forest"})
+    document = json.loads(done.stdout)
+    assert document["reproduced"], document["difference"]
 
     rows = pd.read_csv("table.csv").sample(frac=1, random_state=0)
     with connect(sweep=False) as store:

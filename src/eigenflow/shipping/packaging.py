@@ -3,13 +3,13 @@
 import json
 import logging
 import sys
+from copy import copy
 from dataclasses import asdict
 from functools import cache
 from importlib.metadata import packages_distributions, version
 from pathlib import Path
 
 import mlflow.sklearn
-import pandas as pd
 from mlflow.models import Model
 from sklearn.dummy import DummyRegressor
 from sklearn.pipeline import Pipeline
@@ -33,7 +33,7 @@ def save(pipeline: Pipeline, table: Table, model: Model, path: Path) -> None:
     """Write the model's folder. A pipeline that cannot predict serves its components instead."""
     whole = with_respelling(pipeline, table)
     if not hasattr(whole, "predict"):
-        whole[-1].predict = pd.DataFrame  # MLflow serves nothing but `predict`.
+        whole[-1].predict = copy(whole[-1]).transform  # MLflow serves nothing but `predict`.
     try:
         content, types = dump(whole)
         foreign = set(map(package, types)) - _STOCK.keys() - sys.stdlib_module_names
