@@ -65,7 +65,7 @@ def streamed_finding(table: Table, exact: bool) -> list[Finding]:
     sampled = (
         f"The spectrum is exact over all {table.total_rows:,} rows; models, pictures and the other "
         f"checks use a seeded sample of {table.rows:,}."
-        if exact
+        if exact and not table.schema.dates
         else "As steps need their rows in memory, the spectrum, models, pictures and checks use a "
         f"seeded sample of {table.rows:,} of the {table.total_rows:,} rows."
     )

@@ -161,6 +161,7 @@ def _streamed(sample: Table, tally: Tally, schema: ChunkSchema, each_piece: Pass
     assert sample.schema.reading
     reading = replace(sample.schema.reading, incomplete=tuple(missing))
     sample = replace(sample, schema=replace(sample.schema, reading=reading))
-    exact = None if config.steps else exact_statistics(sample, levels, tally, schema, each_piece)
+    plain = not (config.steps or sample.schema.dates)
+    exact = exact_statistics(sample, levels, tally, schema, each_piece) if plain else None
     release_buffers()
     return StreamedTable(**vars(sample), all_rows=tally.rows, all_missing=missing, statistics=exact)

@@ -125,6 +125,10 @@ def for_each(work: Callable[[str], Result], names: Iterable[str], rows: int) -> 
 
 
 def type_column(name: str, cells: Cells, roles: Roles, notation: Notation) -> Column:
+    if name in (*roles.keep, *roles.numeric) and (
+        days := _asked_date(name, cells, roles, notation)
+    ):
+        return days
     if name in roles.numeric or name == roles.weights:
         return numeric_column(name, read_numbers(cells, notation))
     if name in roles.ordinal:
@@ -152,6 +156,19 @@ def type_column(name: str, cells: Cells, roles: Roles, notation: Notation) -> Co
     return replace(column, kind="date") if is_date and may_be_date else column
 
 
+def _asked_date(name: str, cells: Cells, roles: Roles, notation: Notation) -> Column | None:
+    """Written dates under `keep` or `numeric`. A few that recur are kept as categories."""
+    if name in (*roles.categorical, *roles.ordinal) or not (
+        is_text(cells) or pa.types.is_temporal(cells.type)
+    ):
+        return None
+    if is_text(cells) and not np.isnan(read_numbers(cells[:100], notation).values).all():
+        return None
+    column = type_column(name, cells, Roles(), notation)
+    is_category = name not in roles.numeric and column.distinct <= min(30, len(cells) / 5)
+    return column if column.kind == "date" and not is_category else None
+
+
 def numeric_column(name: str, numbers: Numbers) -> Column:
     numbers.check(name)
     values, finite = numbers.values, np.isfinite(numbers.values)
@@ -172,7 +189,7 @@ def date_formats(
         if pa.types.is_temporal(raw.columns[column.name].type)
         else dates.find_format(column.values, notation.day_first)
         for column in features
-        if roles.dates and column.kind == "date"
+        if column.kind == "date" and roles.takes_date(column.name)
     }
 
 

@@ -141,7 +141,7 @@ def dominant_rows(
         what = f"nearly all the variance of {listing(names)}, so PCA sees little there but"
     else:
         return []
-    steps = "pass --steps quantile, which ranks the values."
+    steps = f"pass --steps {','.join([*config.steps, 'quantile'])} to rank the values."
     if numbers is None:
         message = f"{len(far)} row(s) of the sample hold {what} them. Correct them, or {steps}"
     else:

@@ -45,10 +45,14 @@ def build_table(raw: Raw, digest: str, config: Config, counts: Counts | None = N
     dropped = {name: dropped[name] for name in raw.columns if name in dropped}
     features = [column for column in features if column.name not in dropped]
     if not features:
-        raise selection.no_features(dropped)
+        raise selection.no_features(dropped, columns, config)
 
     read = [column for name, column in typed.items() if name not in dropped or column.mixed]
-    findings = [*raw.findings, *repairs(read), *selection.explain(dropped)]
+    findings = [
+        *raw.findings,
+        *repairs(read, retype=True),
+        *selection.explain(dropped, columns, config),
+    ]
     findings += _left_out(
         roles, *((counts.left_out, counts.rows) if counts else (left_out, raw.rows))
     )

@@ -56,7 +56,7 @@ def formula(columns: Sequence[Column], target: Column) -> list[Finding]:
     names = tuple(numbers[j].name for j in usable[np.abs(weights) > 1e-4])
     message = (
         f"{listing(names)} add up exactly to the target {target.name!r} (allowing for factors), so "
-        f"scores will flatter. {_leave_out(names)}"
+        f"scores will flatter. {_leave_out(names, columns)}"
     )
     return [Finding("target-sum", message, names, attention=True)]
 
@@ -88,7 +88,7 @@ def spelling(columns: Sequence[Column], target: Column) -> list[Finding]:
     found = tuple(column.name for column in columns if column.name in names)
     message = (
         f"{listing(found)} together spell the target {target.name!r}: each class is one "
-        f"combination of their values, so scores will flatter. {_leave_out(found)}"
+        f"combination of their values, so scores will flatter. {_leave_out(found, columns)}"
     )
     return [Finding("target-spelled", message, found, attention=True)]
 
@@ -99,7 +99,9 @@ def _same(column: Column, here: np.ndarray, there: np.ndarray) -> bool:
     return bool(((one == other) | ((one != one) & (other != other))).all())
 
 
-def _leave_out(names: Sequence[str]) -> str:
+def _leave_out(names: Sequence[str], features: Sequence[Column]) -> str:
+    if len(names) == len(features):
+        return "The table has no other feature, so there is nothing else to learn."
     rest = ", and drop the others alike" if names[20:] else ""
     return f"If they are unknown when you predict, pass {flag('drop', *names[:20])}{rest}."
 

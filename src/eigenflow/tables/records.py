@@ -38,6 +38,10 @@ class Roles:
     dates: bool = False
     """Whether date columns are features."""
 
+    def takes_date(self, name: str) -> bool:
+        """Whether this column of dates is to be a feature."""
+        return name in self.keep or (name != self.group and (self.dates or name in self.numeric))
+
 
 @dataclass(frozen=True)
 class Counts:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from eigenflow.findings import Finding
+from eigenflow.findings import Finding, flag
 from eigenflow.tables.columns import Column
 from eigenflow.tables.names import listing
 
@@ -12,19 +12,19 @@ _REPAIRS = {
         "stray-words",
         True,
         "{count:,} cell(s) among the numbers of {names} are no numbers or have another unit, and "
-        "count as missing. Correct them, name them with --missing, or pass --categorical.",
+        "count as missing. Correct them, or name them with --missing.",
     ),
     "non_dates": (
         "stray-words",
         True,
         "{count:,} cell(s) among the dates of {names} are no dates, and count as missing. "
-        "Correct them, name them with --missing, or check --day-first.",
+        "Correct them, or name them with --missing.",
     ),
     "mixed": (
         "mixed-column",
         True,
         "{names}: mostly numbers, but read as labels because of the many words among them. "
-        "To count the words as missing, pass --numeric.",
+        "To count the words as missing, pass {numeric}.",
     ),
     "infinite": (
         "infinite-values",
@@ -51,12 +51,17 @@ _REPAIRS = {
 }
 
 
-def repairs(columns: Sequence[Column]) -> list[Finding]:
+def repairs(columns: Sequence[Column], retype: bool = False) -> list[Finding]:
+    """`retype` is whether the user can still choose the columns' types, as a model's are fixed."""
     findings = []
     for attribute, (code, attention, message) in _REPAIRS.items():
         marks = {column.name: mark for column in columns if (mark := getattr(column, attribute))}
         if names := tuple(marks):
             count = sum(mark for mark in marks.values() if isinstance(mark, int))
-            text = message.format(names=listing(names), count=count)
+            text = message.format(
+                names=listing(names), count=count, numeric=flag("numeric", *names[:6])
+            )
+            if retype and attribute == "non_numbers":
+                text += f" If they are labels, pass {flag('categorical', *names[:6])}."
             findings.append(Finding(code, text, names, attention))
     return findings

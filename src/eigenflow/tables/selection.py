@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from eigenflow.config import Config
 from eigenflow.errors import InputError
 from eigenflow.findings import Finding, flag
 from eigenflow.tables import identifiers, leaks
@@ -25,11 +26,6 @@ _FINDINGS = {
     "constant": ("constant-column", "they have one value only"),
     "empty": ("empty-column", "they have no values"),
     RELABELS: ("target-leak", "they are the target in other words, and would give it away"),
-}
-_REMEDIES = {
-    "empty": "",
-    FREE_TEXT: " To use it, store it as numbers, such as an embedding.",
-    "date": " To make features of them, pass --steps dates. To order the folds, pass {time}.",
 }
 
 
@@ -52,7 +48,7 @@ def by_content(columns: Sequence[Column], raw: Raw, roles: Roles) -> dict[str, s
     reasons = {}
     for column in (with_variety(own, raw.variety.get(own.name)) for own in columns):
         name = column.name
-        is_date_feature = roles.dates and column.kind == "date" and name != roles.group
+        is_date_feature = column.kind == "date" and roles.takes_date(name)
         if name == roles.weights:
             reasons[name] = "weights"
         elif name in roles.drop:
@@ -91,26 +87,43 @@ def by_use(columns: Sequence[Column], targets: Sequence[Column], roles: Roles) -
     return reasons
 
 
-def explain(dropped: dict[str, str]) -> list[Finding]:
+def explain(dropped: dict[str, str], columns: dict[str, Column], config: Config) -> list[Finding]:
     findings = []
     for reason, (code, why) in _FINDINGS.items():
         if names := tuple(name for name in dropped if dropped[name] == reason):
-            remedy = _REMEDIES.get(reason, " To use one all the same, pass {keep}.")
-            remedy = remedy.format(keep=flag("keep", names[0]), time=flag("time", names[0]))
+            remedy = _remedy(reason, [columns[name] for name in names], config)
             message = f"Left out of the features: {listing(names)}; {why}.{remedy}"
             findings.append(Finding(code, message, names, attention=reason == RELABELS))
     return findings
 
 
-def no_features(dropped: dict[str, str]) -> InputError:
+def no_features(dropped: dict[str, str], columns: dict[str, Column], config: Config) -> InputError:
     reasons = ", ".join(f"{name[:60]!r} ({why})" for name, why in list(dropped.items())[:6])
-    ways = ["--steps dates" for why in dropped.values() if why == "date"]
-    ways += [flag("keep", name) for name, why in dropped.items() if why in (IDENTIFIER, RELABELS)]
-    return InputError(
-        f"No column is left as a feature{': ' if reasons else ''}{reasons}. "
-        + (f"To use one, pass {ways[0]}. " if ways else "")
-        + "If the table has more columns than these, check --separator."
+    remedies = (
+        _remedy(why, [columns[name]], config)
+        for name, why in dropped.items()
+        if why in ("date", IDENTIFIER, RELABELS)
     )
+    return InputError(
+        f"No column is left as a feature{': ' if reasons else ''}{reasons}."
+        f"{next(filter(None, remedies), '')} If the table has more columns, check --separator."
+    )
+
+
+def _remedy(reason: str, columns: Sequence[Column], config: Config) -> str:
+    if reason == "date":
+        # The flag would replace other steps.
+        every = "" if config.steps else "; of all, pass --steps dates"
+        return f" To make features of one, pass {flag('keep', columns[0].name)}{every}."
+    if reason == FREE_TEXT:
+        return " To use it, store it as numbers, such as an embedding."
+    for column in columns if reason != "empty" else ():
+        # Labels that are all rare would be pooled into one, which says nothing.
+        if not column.is_labels or np.any(
+            np.bincount(column.codes[column.codes >= 0]) >= config.min_category_rows
+        ):
+            return f" To use one all the same, pass {flag('keep', column.name)}."
+    return ""
 
 
 def _as_written(column: Column, raw: Raw) -> Column:

@@ -10,7 +10,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from eigenflow.config.sections import ReadingSettings
 from eigenflow.errors import InputError, suggest
-from eigenflow.findings import Finding
+from eigenflow.findings import Finding, flag
 from eigenflow.tables.cells import Cells
 from eigenflow.tables.names import Spellings, fold, listing
 from eigenflow.tables.reading.frames import from_objects, spell
@@ -43,7 +43,10 @@ def read_sheet(
     columns = columns or [pa.array([], pa.string())] * len(layout.names)
     findings = layout.findings
     if others and config.sheet is None:
-        message = f"The sheet {sheet.name!r} was read. For {listing(others)}, pass --sheet."
+        message = (
+            f"The sheet {sheet.name!r} was read, and not {listing(others)}. "
+            f"To read another, pass {flag('sheet', others[0])} or the like."
+        )
         findings = (Finding("other-sheets", message), *findings)
     layout = replace(layout, reading={"sheet": sheet.name} | layout.reading, findings=findings)
     notes = sum(map(any, _spelled(body[end:])))
