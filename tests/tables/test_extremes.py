@@ -36,7 +36,7 @@ def test_one_cell_that_flattens_its_column_is_found_in_a_wide_table(load):
 
 @pytest.mark.parametrize(
     ("rows", "options", "reason"),
-    [([81], {}, "no row 81"), (range(1, 81), {}, "no row"), ([1], {"stream": True}, "--no-stream")],
+    [([81], {}, "no row 81"), (range(1, 81), {}, "no row"), ([81], {"stream": True}, "no row 81")],
 )
 def test_rows_that_cannot_be_dropped(load, rows, options, reason):
     with pytest.raises(InputError, match=reason):

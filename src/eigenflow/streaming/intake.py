@@ -5,7 +5,6 @@ from contextlib import closing
 from functools import partial
 
 from eigenflow.config import Config
-from eigenflow.errors import InputError
 from eigenflow.findings import Finding
 from eigenflow.sources.addresses import address, open_source, source_of
 from eigenflow.sources.parts import Part
@@ -29,10 +28,7 @@ PREFLIGHT_BYTES = 8 * 2**20
 def load_table(config: Config, executor: Executor | None = None) -> Table:
     """Read `config.data`, type its columns and give them roles."""
     content = open_source(config)
-    if config.drop_rows and config.stream:
-        raise InputError("drop_rows needs the table read whole. Pass --no-stream.")
-    streams = not config.drop_rows and is_streamed(content, config)
-    if streams and (config.stream or _is_tall(content, config)):
+    if is_streamed(content, config) and (config.stream or _is_tall(content, config)):
         from eigenflow.streaming.load import stream_table  # Its imports take seconds.
 
         executor = executor or partial(on_threads, workers=config.workers)

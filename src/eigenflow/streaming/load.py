@@ -14,6 +14,7 @@ from eigenflow.evaluation.budget import MAX_ROWS, MIN_SAMPLE
 from eigenflow.sources.parts import Part, check_digest, table_digest
 from eigenflow.streaming.coefficients import UntrackedLabels
 from eigenflow.streaming.levels import Levels, with_levels
+from eigenflow.streaming.numbering import dominant_rows, unwanted_rows
 from eigenflow.streaming.pieces import Executor, cut
 from eigenflow.streaming.ranks import Pass
 from eigenflow.streaming.records import StreamedTable
@@ -43,7 +44,9 @@ def stream_table(parts: Sequence[Part], config: Config, executor: Executor) -> S
     quotas = _quotas([piece.size for piece in pieces], size)
     each_piece = partial(executor, pieces=pieces)
     shares: dict[str, float] | None = None
+    unwanted = unwanted_rows(schema, each_piece)
     for count in range(_MAX_PASSES):
+        schema = replace(schema, unwanted=unwanted)
         work = partial(scan_piece, schema, quotas, not digest)
         scan: Scan = reduce(add, each_piece(f"Reading the table{' again' if count else ''}", work))
         release_buffers()
@@ -161,6 +164,8 @@ def _streamed(sample: Table, tally: Tally, schema: ChunkSchema, each_piece: Pass
     assert sample.schema.reading
     reading = replace(sample.schema.reading, incomplete=tuple(missing))
     sample = replace(sample, schema=replace(sample.schema, reading=reading))
+    dominant = dominant_rows(sample, tally, schema, each_piece)
+    sample = replace(sample, findings=(*sample.findings, *dominant))
     plain = not (config.steps or sample.schema.dates)
     exact = exact_statistics(sample, levels, tally, schema, each_piece) if plain else None
     release_buffers()

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Self
 
@@ -46,6 +46,8 @@ class Chunk:
     eligible: np.ndarray
     """Which rows may be sampled. Words in a numeric target may yet prove to be classes."""
     counts: Counts
+    numbers: np.ndarray
+    """Of its rows, from 1 at the start of the piece."""
 
     def values(self, name: str) -> np.ndarray:
         """A column's usable rows: numbers, or the codes of its labels."""
@@ -70,6 +72,8 @@ class ChunkSchema:
     """Those of `numeric` that are dates."""
     forms: dict[str, NumberFormat]
     """Of the others, if they have values."""
+    unwanted: dict[int, np.ndarray] = field(default_factory=dict)
+    """For each piece, `drop_rows` as numbered from its start."""
 
     @classmethod
     def guess(cls, pieces: Sequence[Piece], config: Config) -> Self:
@@ -110,8 +114,13 @@ class ChunkSchema:
 
     def chunks(self, piece: Piece) -> Iterator[tuple[Chunk, Shape]]:
         """The piece's rows, each time with the shape of all that were read so far."""
+        above = 0
         for raw, shape in read_in_turn(piece.parts, self.config, shape=self.shape):
-            yield self._typed(raw), shape
+            numbers = np.arange(above + 1, (above := above + raw.rows) + 1)
+            if self.unwanted and not (kept := ~np.isin(numbers, self.unwanted[piece.index])).all():
+                raw, numbers = take(raw, np.flatnonzero(kept)), numbers[kept]
+            if raw.rows:
+                yield self._typed(raw, numbers), shape
 
     def numbers(self, name: str, raw: Raw) -> Numbers:
         return read_numbers(raw.columns[name], self.notation, self.forms.get(name))
@@ -128,7 +137,7 @@ class ChunkSchema:
             return labels_column(name, cells, notation)
         return type_column(name, cells, self.roles, notation)
 
-    def _typed(self, raw: Raw) -> Chunk:
+    def _typed(self, raw: Raw, numbers: np.ndarray) -> Chunk:
         roles = self.roles
         columns = {name: self.column(name, raw) for name in (*self.numeric, *self.labelled)}
         usable, left_out = np.ones(raw.rows, bool), Counter[str]()
@@ -148,7 +157,8 @@ class ChunkSchema:
             eligible = usable | self.numbers(roles.target, raw).words
         words = +Counter({name: column.words for name, column in columns.items()})
         infinite = +Counter({name: column.infinite for name, column in columns.items()})
-        return Chunk(raw, columns, usable, eligible, Counts(raw.rows, left_out, words, infinite))
+        counts = Counts(raw.rows, left_out, words, infinite)
+        return Chunk(raw, columns, usable, eligible, counts, numbers)
 
 
 def _head(parts: Sequence[Part], config: Config, shape: Shape | None) -> list[tuple[Raw, Shape]]:

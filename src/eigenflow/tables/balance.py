@@ -35,7 +35,7 @@ def check_features(
     bypass = set(roles.bypass)
     main = [column for column in features if column.name not in bypass]
     dummies = {column.name: _dummies(column, config) for column in main if column.is_labels}
-    if not findings:  # Rows that hold such a code would be blamed for it.
+    if not findings and numbers is not None:  # Rows that hold such a code are not to blame.
         numeric = [column for column in main if column.kind in ("number", "boolean")]
         findings += extremes.dominant_rows(numeric, numbers, sum(dummies.values()), config)
     if config.scaler == "standard":  # The others leave a column's dummies little variance.

@@ -13,6 +13,7 @@ from eigenflow.findings import Finding
 from eigenflow.tables.columns import Column
 from eigenflow.tables.names import listing
 
+MISSING_CODE = "possible-missing-code"
 FEATURE_SCALE = 1e150
 """Beyond this and its inverse, squares leave the range of float64."""
 TARGET_SCALE = 1e37
@@ -22,7 +23,7 @@ _SCALER_FLOOR = 1e-14
 _BLOCK_CELLS = 100_000
 _PROBED_ROWS = 200
 _LEAST_ROWS = 10
-_FEW_ROWS = 10
+FEW_ROWS = 10
 _MOST_CODES = 3
 
 
@@ -100,21 +101,21 @@ def missing_codes(ranges: Ranges) -> list[Finding]:
             "far from the other values. Read as a number, it can outweigh them all. If it stands "
             f"for a missing value, pass {_missing([code])} (which holds for every column)."
         )
-        findings.append(Finding("possible-missing-code", message, names, attention=True))
+        findings.append(Finding(MISSING_CODE, message, names, attention=True))
     return findings
 
 
 def dominant_rows(
-    columns: Sequence[Column], numbers: np.ndarray | None, dummies: int, config: Config
+    columns: Sequence[Column], numbers: np.ndarray, dummies: int, config: Config
 ) -> list[Finding]:
     """Flag a few rows that hold most of the table's variance, or nearly all of a measurement's.
 
-    `numbers` are those of the rows in the file, if they are known.
+    `numbers` are those of the rows in the file.
     """
     rows = len(columns[0].values) if columns else 0
     if rows < _LEAST_ROWS:
         return []
-    few, scaled = int(np.clip(rows // 20, 1, _FEW_ROWS)), config.scaler != "none"
+    few, scaled = int(np.clip(rows // 20, 1, FEW_ROWS)), config.scaler != "none"
     left = 0.1 if len(columns) <= 10 else 0.01  # Among many columns, each matters less.
     held, squashed = np.zeros(rows), {}
     for place, block in _blocks(columns):
@@ -131,27 +132,27 @@ def dominant_rows(
     others = (shares.sum() - shares[top].sum()) / (rows - few)
     far = top[shares[top] > max(20 * others, 0.02)]
     if shares[far].sum() > 0.5:
-        what, names = f"{shares[far].sum():.0%} of the table's variance, so PC1 follows", ()
-    # One column in hundreds changes nothing, and many such rows are a long tail.
-    elif (
-        100 * len(squashed) >= len(columns)
-        and len(far := np.unique(np.concatenate([*squashed.values()]))) <= few
-    ):
-        names = tuple(squashed)
-        what = f"nearly all the variance of {listing(names)}, so PCA sees little there but"
-    else:
+        return [blame(numbers[far].tolist(), (), config, shares[far].sum())]
+    if 100 * len(squashed) < len(columns):  # One column in hundreds changes nothing.
         return []
-    steps = f"pass --steps {','.join([*config.steps, 'quantile'])} to rank the values."
-    if numbers is None:
-        message = f"{len(far)} row(s) of the sample hold {what} them. Correct them, or {steps}"
-    else:
-        named = sorted(numbers[far].tolist())
-        dropping = ",".join(map(str, sorted({*config.drop_rows, *named})))
-        message = (
-            f"Row(s) {', '.join(map(str, named))} hold {what} them. If they are mistakes, totals "
-            f"or notes, pass --drop-rows {dropping} to leave them out. If they are real, {steps}"
-        )
-    return [Finding("dominant-rows", message, names, attention=True)]
+    far = np.unique(np.concatenate([*squashed.values()]))
+    return [blame(numbers[far].tolist(), tuple(squashed), config)] if len(far) <= few else []
+
+
+def blame(rows: list[int], names: tuple[str, ...], config: Config, share: float = 1) -> Finding:
+    """These rows dominate these columns or, without any, hold this share of the table."""
+    held = (
+        f"nearly all the variance of {listing(names)}, so PCA sees little there but them"
+        if names
+        else f"{share:.0%} of the table's variance, so PC1 follows them"
+    )
+    dropping = ",".join(map(str, sorted({*config.drop_rows, *rows})))
+    message = (
+        f"Row(s) {', '.join(map(str, sorted(rows)))} hold {held}. If they are mistakes, totals or "
+        f"notes, pass --drop-rows {dropping} to leave them out. If they are real, pass "
+        f"--steps {','.join([*config.steps, 'quantile'])} to rank the values."
+    )
+    return Finding("dominant-rows", message, names, attention=True)
 
 
 def _blocks(columns: Sequence[Column], rows: int = 0) -> Iterator[tuple[slice, np.ndarray]]:

@@ -25,7 +25,8 @@ from eigenflow.tables.weights import read_weights
 
 def build_table(raw: Raw, digest: str, config: Config, counts: Counts | None = None) -> Table:
     """The table that these cells hold. If they are a sample, `counts` are those of all rows."""
-    raw, numbers = selection.without_rows(_without_blank_columns(raw), config.drop_rows)
+    unwanted = [] if counts else config.drop_rows  # A sample is without them already.
+    raw, numbers = selection.without_rows(_without_blank_columns(raw), unwanted)
     roles = names.resolve(config, list(raw.columns), raw.header, raw.encoding_hint)
     notation = find_notation(raw, config)
     written = type_columns(raw, roles, notation)
@@ -56,7 +57,7 @@ def build_table(raw: Raw, digest: str, config: Config, counts: Counts | None = N
     findings += _left_out(
         roles, *((counts.left_out, counts.rows) if counts else (left_out, raw.rows))
     )
-    row_numbers = None if counts and counts.rows > raw.rows else numbers[rows]
+    row_numbers = None if counts and (counts.rows > raw.rows or config.drop_rows) else numbers[rows]
     quantity = columns[roles.target] if roles.target and target and not target.classes else None
     findings += balance.check_features(features, quantity, row_numbers, roles, config)
     findings += balance.left_out_content(raw, dropped, len(features))

@@ -34,12 +34,16 @@ def without_rows(raw: Raw, unwanted: Sequence[int]) -> tuple[Raw, np.ndarray]:
     numbers = np.arange(1, raw.rows + 1)
     if not unwanted:
         return raw, numbers
-    if max(unwanted) > raw.rows:
-        raise InputError(f"drop_rows: there is no row {max(unwanted)}. The last is {raw.rows}.")
+    check_rows(unwanted, raw.rows)
     numbers = np.setdiff1d(numbers, unwanted)
-    if not len(numbers):
-        raise InputError("drop_rows leaves no row. List fewer.")
     return take(raw, numbers - 1), numbers
+
+
+def check_rows(unwanted: Sequence[int], rows: int) -> None:
+    if max(unwanted) > rows:
+        raise InputError(f"drop_rows: there is no row {max(unwanted)}. The last is {rows}.")
+    if len(set(unwanted)) == rows:
+        raise InputError("drop_rows leaves no row. List fewer.")
 
 
 def by_content(columns: Sequence[Column], raw: Raw, roles: Roles) -> dict[str, str]:
