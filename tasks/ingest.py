@@ -11,6 +11,7 @@ from eigenflow.config import Config
 from eigenflow.errors import EigenflowError, InputError, TransientError
 from eigenflow.runtime.progress import counted
 from eigenflow.sources.addresses import address, is_url
+from eigenflow.sources.database import is_database
 from eigenflow.sources.parts import UnreadableError
 from eigenflow.streaming.intake import load_table
 from eigenflow.streaming.pieces import READERS, Piece
@@ -38,7 +39,7 @@ def as_tasks(
 ) -> Iterator[R]:
     """One task per piece of a streamed table. A download lies on this machine, so is read here."""
     each, count = partial(_work_on, work, pieces), len(pieces)
-    if config.dask and not is_url(address(config)):
+    if config.dask and not (is_url(data := address(config)) or is_database(data)):
         results = on_cluster(read_piece, each, count, config.dask)
     else:
         results = on_threads(read_piece, each, count, config.workers or READERS)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from eigenflow.streaming import load, pieces
-from eigenflow.tables.reading import chunks
+from eigenflow.tables.reading import chunks, frames
 
 
 def awkward(rows=3000, seed=0):
@@ -49,6 +49,6 @@ def shrink(monkeypatch, sample=200):
     """Make a table of kilobytes take several pieces and blocks, and a sample."""
     monkeypatch.setattr(pieces, "PIECE_BYTES", 15_000)
     monkeypatch.setattr(chunks, "BLOCK_BYTES", 40_000)
-    monkeypatch.setattr(chunks, "CHUNK_CELLS", 1)
+    monkeypatch.setattr(frames, "CHUNK_CELLS", 1)
     monkeypatch.setattr(load, "SAMPLE_CELLS", 0)
     monkeypatch.setattr(load, "MIN_SAMPLE", sample)

@@ -159,7 +159,7 @@ def _applied(
     from eigenflow.shipping.applying import answers
     from eigenflow.sources.arrays import as_frame
 
-    pipeline, schema = fitted(job, model, load_config(Config(), **options).trust)
+    pipeline, schema = fitted(job, model, load_config(Config(), trust=options.get("trust")).trust)
     rows = None if isinstance(table, str | Path) else as_frame(table)
     if rows is not None and set(schema.columns) <= set(map(str, rows)):
         rows = rows.rename(columns=str)  # Positions that are the model's names.
@@ -167,7 +167,9 @@ def _applied(
         Config(), None, {**options, "data": table if rows is None else rows}
     ) as config:
         frame = pd.concat(answers(job, pipeline, schema, config), ignore_index=True)
-    return frame.set_axis(rows.index) if rows is not None and len(rows) == len(frame) else frame
+    if rows is None or len(rows) != len(frame) or options.get("transpose"):
+        return frame
+    return frame.set_axis(rows.index)
 
 
 @contextmanager
@@ -183,6 +185,11 @@ def _configured(
             raise InputError("Give y or target, not both.")
         options["target"] = y
     with ExitStack() as stack:
+        if not isinstance(options.get("labels"), str | Path | None):
+            from eigenflow.sources.addresses import lend
+            from eigenflow.sources.arrays import as_frame
+
+            options["labels"] = stack.enter_context(lend(as_frame(options["labels"])))
         if not isinstance(options.get("data"), str | Path | None):
             from eigenflow.sources.addresses import lend
             from eigenflow.sources.arrays import as_frame, with_column

@@ -24,3 +24,12 @@ def test_names_match_apart_from_case_and_spacing(load):
 def test_mistakes_are_explained(load, text, settings, message):
     with pytest.raises(InputError, match=message):
         load(text, **settings)
+
+
+def test_patterns_yield_to_names_in_full(load):
+    text = "x_1,X_2,x_y,q1,q2,a*\n1,5,m,lo,hi,1\n2,3,f,hi,lo,2\n4,4,m,lo,lo,4\n"
+    ranks = {"q?": ["lo", "hi"]}
+    roles = load(text, target="x_y", drop="x_*", keep="x_1", ordinal=ranks, bypass="a*").roles
+    assert (roles.drop, list(roles.ordinal), roles.bypass) == (["X_2"], ["q1", "q2"], ["a*"])
+    with pytest.raises(InputError, match=r"no column matches 'z\*'"):
+        load(text, drop="z*")

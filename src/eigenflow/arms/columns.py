@@ -1,7 +1,7 @@
 """A table's columns as a pipeline takes them."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -27,6 +27,8 @@ class ColumnKinds:
     nominal: list[str]
     names: list[str]
     """All of them, in the table's order."""
+    vectors: list[slice] = field(default_factory=list)
+    """Where each vector's numbers lie in `numeric`."""
 
     @classmethod
     def of(cls, table: Table, columns: Collection[str]) -> Self:
@@ -40,6 +42,10 @@ class ColumnKinds:
                 kinds.binary.append(name)
             else:
                 kinds.nominal.append(name)
+        places = {name: place for place, name in enumerate(kinds.numeric)}
+        for parts in table.schema.vectors.values():
+            if found := [places[name] for name in parts if name in places]:
+                kinds.vectors.append(slice(found[0], found[-1] + 1))
         return kinds
 
 

@@ -1,5 +1,6 @@
 """From a table's raw columns to the numbers that a reducer or a model sees."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -17,8 +18,10 @@ from sklearn.preprocessing import (
     StandardScaler,
 )
 
-from eigenflow.arms.columns import MISSING, ColumnKinds, bypass_columns, pca_columns
+from eigenflow.arms.columns import MISSING, ColumnKinds, bypass_columns, pca_columns, raw_target
 from eigenflow.arms.estimators import encodes_columns, innermost
+from eigenflow.arms.quiet import quiet
+from eigenflow.arms.scaling import standard_scaler
 from eigenflow.arms.steps import DATES, STEPS, build_step, calendar, cycles_in
 from eigenflow.config import Scaler
 from eigenflow.config.objects import title
@@ -58,6 +61,8 @@ class Preprocessing:
         encoder = steps.pop(0)[1] if steps and encodes_columns(steps[0][1]) else None
         if steps and not (main.numeric or encoder is not None):
             raise InputError("steps work on numeric columns, and PCA gets none. Leave them out.")
+        if main.vectors and not _keep_columns(table, main, steps, encoder):
+            main = replace(main, vectors=[])
         cycles = {name: cycles_in(table.features[name].to_numpy()) for name in table.schema.dates}
         bypass = ColumnKinds.of(table, bypass_columns(table))
         return cls(settings, settings.scaler, main, bypass, cycles, steps, encoder)
@@ -79,10 +84,14 @@ class Preprocessing:
     def pipeline(self) -> Pipeline:
         """The unfitted steps `encode` and `scale`, for the main columns."""
         branches = [branch for branch in self._branches() if branch[2]]
-        scale = [("scale", SCALERS[self.scaler]())] if self.scaler != "none" else []
+        scale = [("scale", self._scaler())] if self.scaler != "none" else []
         return clone(
             Pipeline([("encode", ColumnTransformer(branches, sparse_threshold=0)), *scale])
         )
+
+    def _scaler(self) -> Any:
+        is_standard = self.scaler == "standard"
+        return standard_scaler(self.main.vectors) if is_standard else SCALERS[self.scaler]()
 
     def _branches(self) -> list[tuple[str, Any, list[str]]]:
         kinds, impute = self.main, self.settings.impute
@@ -128,6 +137,19 @@ class Preprocessing:
         # OneHotEncoder warns of unseen levels once it drops a dummy, so then it is shown none.
         seen = _codes("most_frequent") if self.settings.drop_first else []
         return [*seen, ("dummies", dummies)]
+
+
+def _keep_columns(table: Table, kinds: ColumnKinds, steps: Steps, encoder: Any) -> bool:
+    """Whether the vectors are still in their places after the user's steps, by a trial."""
+    if encoder is not None and not hasattr(encoder, "categories"):
+        return False
+    if all(name.partition("-")[2] in STEPS for name, _ in steps):
+        return True
+    rows = np.unique(np.linspace(0, table.rows - 1, 200).astype(int))
+    X = table.features[kinds.numeric].iloc[rows].fillna(0)
+    with quiet(), suppress(Exception):  # The study itself will explain a step that fails.
+        return clone(Pipeline(steps)).fit_transform(X, raw_target(table, rows)).shape == X.shape
+    return False
 
 
 def _fill(strategy: str) -> SimpleImputer:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from eigenflow.cli.options import METHOD, ROLES, RUNNING, TRUST, AsJson, with_flags
+from eigenflow.cli.options import FORMAT, METHOD, ROLES, RUNNING, TRUST, AsJson, with_flags
 from eigenflow.cli.runs import RunId
 
 if TYPE_CHECKING:
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 _LISTED_COLUMNS = 10
+_TABLES = {key: (ROLES | FORMAT)[key] for key in ("data", "query", "labels")}
 _UNSTORED = {key: METHOD[key] for key in ("metric", "cv")}
 _PLACES = {key: RUNNING[key] for key in ("name", "experiment", "register", "workers", "dask")}
 
@@ -42,7 +43,7 @@ def diff(first: RunId, second: RunId, as_json: AsJson = False) -> None:
 
 
 @commands.command()
-@with_flags({"data": ROLES["data"]}, _UNSTORED, _PLACES, TRUST)
+@with_flags(_TABLES, _UNSTORED, _PLACES, TRUST)
 def rerun(run: RunId, as_json: AsJson = False, **options: Any) -> None:
     """Compute a study afresh from its stored config, and say whether the result is the same."""
     from eigenflow import api

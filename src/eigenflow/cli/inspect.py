@@ -31,7 +31,7 @@ def inspect(source: Source, as_json: AsJson = False, **options: Any) -> None:
     from eigenflow.streaming.intake import load_table, streamed_finding
     from eigenflow.tables.splitting import duplicate_finding
 
-    config = load_config(source, **options)
+    config = load_config(source, **options, log_rows=True)  # Nothing here is recorded.
     table = load_table(config)
     findings = [*streamed_finding(table, exact=not config.steps), *table.findings]
     findings += duplicate_finding(table)

@@ -17,6 +17,9 @@ AsJson = Annotated[bool, Option("--json", help="Print one JSON document on stdou
 
 # key: (type, placeholder, help)
 FORMAT: Flags = {
+    "query": (str, "SQL", "The SELECT statement, if the table is a database's URL."),
+    "transpose": (bool, "", "Whether the samples lie in columns."),
+    "labels": (str, "TABLE", "A second table, joined by row name, with the target or groups."),
     "sheet": (str, "NAME", "The Excel sheet, by name or position from 0."),
     "separator": (str, "CHAR", "One character, tab, or spaces."),
     "decimal": (str, "CHAR", "The decimal mark: . or ,"),

@@ -1,5 +1,6 @@
 """Turn what the user named (an example, a YAML file or a table) and their options into a config."""
 
+import re
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from eigenflow.config import Config
 from eigenflow.errors import InputError, suggest
 
 _YAML = (".yaml", ".yml")
+_TABLES = ("data", "labels")
 
 
 def examples() -> dict[str, Path]:
@@ -25,7 +27,9 @@ def load_config(source: str | Path | Config, **options: Any) -> Config:
         settings.pop("variance", None)
     if "data" in options:
         settings.pop("sha256", None)  # It belongs to the table that is being replaced.
-        options["data"] = _anchor(options["data"], Path.cwd())
+        if "://" not in str(options["data"]):
+            settings.pop("query", None)
+    options |= {key: _anchor(options[key], Path.cwd()) for key in _TABLES if key in options}
     if isinstance(matrix := settings.get("matrix"), dict):
         settings["matrix"] = {
             axis: values for axis, values in matrix.items() if axis not in options
@@ -59,8 +63,9 @@ def _read_yaml(path: Path) -> dict[str, Any]:
     if not isinstance(settings, dict):
         raise InputError(f"{path} should hold settings, one per line, such as `data: table.csv`.")
     for section in (settings, settings.get("matrix")):
-        if isinstance(section, dict) and section.get("data"):
-            section["data"] = _anchor(section["data"], path.absolute().parent)
+        for key in _TABLES:
+            if isinstance(section, dict) and section.get(key):
+                section[key] = _anchor(section[key], path.absolute().parent)
     return {"name": path.stem} | settings
 
 
@@ -68,6 +73,8 @@ def _anchor(data: Any, base: Path) -> Any:
     """Make paths absolute, so that a config means the same from any working folder."""
     if isinstance(data, list):
         return [_anchor(item, base) for item in data]
+    if isinstance(data, str) and (sqlite := re.fullmatch(r"(sqlite[+\w]*:///)(.+)", data)):
+        return sqlite[1] + _anchor(sqlite[2], base)
     if not isinstance(data, str | Path) or "://" in str(data):
         return data
     if str(data).startswith(("sklearn:", "dataframe:")):

@@ -14,6 +14,9 @@ Names: TypeAlias = str | int | Iterable[str | int]
 
 
 class ReadingOptions(TypedDict, total=False):
+    query: str
+    transpose: bool
+    labels: str | Path | Any
     sha256: str
     sheet: str | int
     separator: str

@@ -28,7 +28,13 @@ class ReadingSettings(Section):
     """Where the table is, and how its cells are written."""
 
     data: Address | None = None
-    """A path, a folder or glob of parts, a URL, or `sklearn:NAME` for a bundled set."""
+    """A path, a folder or glob of parts, a URL, a database's URL, or `sklearn:NAME`."""
+    query: str | None = None
+    """The SELECT statement that gives the table, if `data` is a database."""
+    transpose: bool | None = None
+    """Whether the samples lie in columns."""
+    labels: Address | None = None
+    """A second table, joined by row name, that holds the target or the groups."""
     sha256: Annotated[str, choice, Field(pattern="^[0-9a-f]{64}$")] | None = None
     """Refuse a table whose content has another digest."""
     sheet: Text | None = None
@@ -51,6 +57,12 @@ class ReadingSettings(Section):
     """More spellings of a missing value."""
     stream: bool | None = None
     """Read the table chunk by chunk. Default: when it is large."""
+
+    @model_validator(mode="after")
+    def _check_reading(self) -> Self:
+        if self.stream and (self.transpose or self.labels):
+            raise ValueError("transpose and labels read the table whole, so leave out stream")
+        return self
 
 
 class ColumnSettings(Section):

@@ -3,7 +3,7 @@
 import re
 
 MASK = "***"
-_URL = re.compile(r"\b[a-z][a-z0-9+.-]{1,30}://\S+", re.IGNORECASE)
+_URL = re.compile(r"\b[a-z][a-z0-9_+.-]{1,40}://\S+", re.IGNORECASE)
 _NAME = r"[^/:@]*:(?!\d*(?:[/?#]|$))"  # Before a password, not before a port.
 # People paste passwords that hold /, @ or ? without escaping them.
 _USER = re.compile(rf"(?<=://)(?:{_NAME}[^?]*@|{_NAME}.*?@(?:[^?]*@)?|[^/?]*@)")

@@ -10,6 +10,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from eigenflow.arms.columns import MISSING, POOLED
 from eigenflow.arms.pooling import STAND_IN
+from eigenflow.arms.scaling import parts_of
 from eigenflow.errors import InputError
 
 
@@ -32,7 +33,7 @@ def reconstruct(pca_pipeline: Pipeline, features: pd.DataFrame) -> pd.DataFrame:
     """
     X = pca_pipeline[:-1].transform(features)
     for _, step in reversed(pca_pipeline.steps[1:-1]):
-        X = step.inverse_transform(X)
+        X = np.hstack([part.inverse_transform(X[:, at]) for part, at in parts_of(step)])
     encode = pca_pipeline["encode"]
     rebuilt: dict[str, np.ndarray] = {}
     for kind, branch, columns in encode.transformers_:

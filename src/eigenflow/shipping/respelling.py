@@ -7,10 +7,11 @@ cell is read by itself, so a row's answer depends on no other row.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
-from operator import itemgetter
+from itertools import repeat, starmap
+from operator import attrgetter, call, itemgetter
 
 import numpy as np
 import pandas as pd
@@ -56,20 +57,39 @@ def with_respelling(pipeline: Pipeline, table: Table) -> Pipeline:
             # indexes differ. `set_output` would also overrule what the user set on inner steps.
             vars(part).setdefault("_sklearn_output_config", {}).setdefault("transform", "default")
     columns = table.schema.columns
-    step = transformer(_features(table, known), columns).fit(pd.DataFrame(columns=list(columns)))
+    step = transformer(_features(table, known), columns)
+    step.fit(pd.DataFrame(columns=list(table.schema.inputs)))
     return Pipeline([(STEP, step), *steps])
 
 
 def _features(table: Table, known: Schema) -> Call:
     schema, kinds = table.schema, []
-    if numeric := [name for name in schema.numeric if name not in schema.dates]:
+    others = {*schema.dates}.union(*schema.vectors.values())
+    if numeric := [name for name in schema.numeric if name not in others]:
         kinds.append(chain(select(numeric), _numbers(schema)))
     if schema.categorical:
         kinds.append(chain(select(schema.categorical), _categories(table, known)))
     kinds += [chain(select([name]), _days(name, schema)) for name in schema.dates]
-    read = chain(side_by_side(*kinds), select(schema.columns)) if kinds[1:] else kinds[0]
+    kinds += [_vector(name, parts, schema) for name, parts in schema.vectors.items()]
+    is_ready = len(kinds) == 1 and not schema.vectors
+    read = kinds[0] if is_ready else chain(side_by_side(*kinds), select(schema.columns))
     # An array's columns are 0, 1, ..., which the gate names "0", "1", ...
     return chain(pd.DataFrame, method("add_prefix", ""), read)
+
+
+def _vector(name: str, parts: Sequence[str], schema: Schema) -> Call:
+    """A column for each number of a column of vectors. A missing vector is NaN throughout."""
+    rows = chain(
+        method("astype", "object"),
+        method("fillna", np.nan),
+        partial(map, partial(np.broadcast_to, shape=len(parts))),
+        list,
+        partial(np.array, dtype="float64"),
+    )
+    framed = partial(starmap, partial(pd.DataFrame, columns=np.array(parts)))
+    with_index = partial(map, call, (rows, attrgetter("index")))
+    read = chain(itemgetter(name), repeat, with_index, tuple, repeat, framed, next)
+    return chain(read, _numbers(schema))
 
 
 def _numbers(schema: Schema) -> Call:

@@ -39,4 +39,4 @@ def _inputs(table: Table) -> list[ColSpec]:
     if given and given == [str(place) for place in range(len(given))]:
         # An array's columns. Against a signature with names, MLflow would refuse an array.
         return [ColSpec(kind(name)) for name in given]
-    return [ColSpec(kind(name), name) for name in schema.columns]
+    return [ColSpec(kind(name), name) for name in schema.inputs]

@@ -12,6 +12,7 @@ import numpy as np
 FUNCTIONS = {
     *(f"numpy.{name}" for name, found in vars(np).items() if isinstance(found, np.ufunc)),
     *(f"numpy.{name}" for name in ("asarray", "clip", "diff", "dot", "split", "squeeze")),
+    "numpy.reshape",
     *(f"numpy.{name}" for name in ("max", "mean", "median", "min", "nan_to_num", "sum")),
     *(f"sklearn.preprocessing.{name}" for name in ("minmax_scale", "normalize", "scale")),
     "scipy.signal.savgol_filter",

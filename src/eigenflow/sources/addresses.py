@@ -12,6 +12,8 @@ import pandas as pd
 
 from eigenflow.config.sections import ReadingSettings
 from eigenflow.errors import InputError, suggest
+from eigenflow.runtime.redaction import redact
+from eigenflow.sources.database import fetch, is_database
 from eigenflow.sources.parts import Part, find_parts, local_part, names_one_file
 
 Content: TypeAlias = pd.DataFrame | list[Part]
@@ -44,6 +46,8 @@ def source_of(data: str) -> Source:
 
 def open_source(settings: ReadingSettings) -> Content:
     data = address(settings)
+    if settings.query and not is_database(data):
+        raise InputError("query needs a database's URL as the table, such as sqlite:///shop.db.")
     return source_of(data).open(data, settings)
 
 
@@ -115,6 +119,7 @@ SOURCES = {
         lambda data: data.startswith("sklearn:"), _bundled, lambda data: data.split(":")[1]
     ),
     "http": Source(is_url, _downloaded, _file_name, remote=True),
+    "database": Source(is_database, fetch, lambda data: _file_name(redact(data)), remote=True),
     "fsspec": Source(
         lambda data: "://" in data, lambda data, _: find_parts(data), _file_name, remote=True
     ),

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from eigenflow.errors import InputError
 
@@ -12,6 +13,9 @@ def as_frame(X: Any) -> pd.DataFrame:
     """An array's columns are named by their positions."""
     if isinstance(X, pd.DataFrame | pd.Series):
         return pd.DataFrame(X)
+    if hasattr(X, "__arrow_c_stream__") and len(getattr(X, "shape", "..")) == 2:
+        # Lists stay in Arrow's memory, and so do the types that pandas would make objects of.
+        return pa.table(X).to_pandas(types_mapper=_kept)
     try:
         cells = X if isinstance(X, np.ndarray) else np.array(X, dtype=object)
     except ValueError:
@@ -20,13 +24,21 @@ def as_frame(X: Any) -> pd.DataFrame:
         return pd.DataFrame(cells, columns=getattr(X, "columns", None)).infer_objects()
     shape = f" of shape {cells.shape}" if cells.ndim else ""
     raise InputError(
-        "Give a pandas DataFrame, a NumPy array of rows by columns, or a path, "
+        "Give a pandas DataFrame, a polars or Arrow table, an array of rows by columns, or a path, "
         f"not a {type(X).__name__}{shape}."
     )
 
 
+def _kept(kind: pa.DataType) -> pd.ArrowDtype | None:
+    return None if pa.types.is_primitive(kind) else pd.ArrowDtype(kind)
+
+
 def with_column(frame: pd.DataFrame, values: Any, role: str) -> tuple[pd.DataFrame, str]:
     """A new frame with one more column, matched row by row, and that column's name."""
+    if hasattr(values, "__arrow_c_stream__") and not isinstance(values, pd.DataFrame | pd.Series):
+        is_table = len(getattr(values, "shape", ".")) == 2
+        named = values if is_table else pa.table({getattr(values, "name", "") or role: values})
+        values = as_frame(named).set_axis(frame.index) if len(named) == len(frame) else values
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         values = values.iloc[:, 0]
     if np.shape(values) not in ((len(frame),), (len(frame), 1)):

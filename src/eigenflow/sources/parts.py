@@ -21,7 +21,10 @@ from eigenflow.errors import EigenflowError, InputError, TransientError, suggest
 from eigenflow.findings import Finding
 from eigenflow.runtime.redaction import MASK, redact
 
-_TABLE = re.compile(r"(?i)\.(csv|tsv|data|parquet|pq|xlsx?|ods)(\.(gz|bz2|xz|zst|zip))?$")
+_TABLE = re.compile(
+    r"(?i)\.(csv|tsv|data|parquet|pq|xlsx?|ods|feather|arrow|jsonl|ndjson|npy|arff|sav|dta)"
+    r"(\.(gz|bz2|xz|zst|zip))?$"
+)
 _NOTES = re.compile(r"(?i)\.(md|json|ya?ml|crc|log|names)$|^(readme|licen[cs]e)\b")
 _MARKERS = re.compile(r"_(SUCCESS|(common_)?metadata|(started|committed)_\d+)|\.[^.]+")
 _LOGS = {

@@ -3,11 +3,13 @@
 Each step was first fitted on a few rows, which gave it its shape; here it gets its numbers.
 """
 
+from typing import Any
+
 import numpy as np
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import StandardScaler
 
+from eigenflow.arms.scaling import parts_of, shared
 from eigenflow.pca.eigen import EPS
 from eigenflow.pca.moments import Moments
 from eigenflow.pca.spectrum import Spectrum
@@ -17,14 +19,21 @@ def set_fills(imputer: SimpleImputer, fills: np.ndarray) -> None:
     imputer.statistics_ = fills
 
 
-def set_moments(scaler: StandardScaler, moments: Moments) -> tuple[np.ndarray, np.ndarray]:
-    """Give the scaler the mean and deviation of `moments`, which are returned."""
+def set_moments(scaler: Any, moments: Moments) -> tuple[np.ndarray, np.ndarray]:
+    """Give a `standard_scaler` the mean and deviation of `moments`, which are returned."""
     variance = np.maximum(moments.scatter.diagonal(), 0) / moments.rows
     deviation = np.sqrt(variance)
-    deviation[deviation <= 4 * EPS * np.abs(moments.mean)] = 1.0
-    scaler.mean_, scaler.n_samples_seen_ = moments.mean, moments.rows
-    if scaler.with_std:
-        scaler.var_, scaler.scale_ = variance, deviation
+    deviation[deviation <= 4 * EPS * np.abs(moments.mean)] = 0.0
+    parts = list(parts_of(scaler))
+    deviation = shared(deviation, [at for part, at in parts if isinstance(part, Pipeline)])
+    deviation[deviation == 0] = 1.0
+    for part, at in parts:
+        if isinstance(part, Pipeline):
+            part["factor"].var_, part["factor"].scale_ = deviation[at][:1] ** 2, deviation[at][:1]
+            part = part["centre"]
+        part.mean_, part.n_samples_seen_ = moments.mean[at], moments.rows
+        if part.with_std:
+            part.var_, part.scale_ = variance[at], deviation[at]
     return moments.mean, deviation
 
 

@@ -12,12 +12,12 @@ from eigenflow.streaming.pieces import Executor, cut, on_threads
 from eigenflow.streaming.schema import ChunkSchema
 from eigenflow.tables.gate import build_table
 from eigenflow.tables.names import resolve
+from eigenflow.tables.reading.arranging import read_arranged
 from eigenflow.tables.reading.content import (
     is_streamed,
     memory_needed,
     only_file,
     read_in_turn,
-    read_whole,
 )
 from eigenflow.tables.reading.reader import peek
 from eigenflow.tables.records import Table
@@ -33,7 +33,7 @@ def load_table(config: Config, executor: Executor | None = None) -> Table:
 
         executor = executor or partial(on_threads, workers=config.workers)
         return stream_table(content, config, executor)
-    return build_table(*read_whole(content, config), config)
+    return build_table(*read_arranged(content, config), config)
 
 
 def preflight(config: Config) -> Table | None:
@@ -41,14 +41,17 @@ def preflight(config: Config) -> Table | None:
 
     A remote one is left to the flow, which retries.
     """
-    if source_of(address(config)).remote:
+    if any(source_of(data).remote for data in (address(config), config.labels) if data):
         return None
     content = open_source(config)
     path = None if config.stream else only_file(content)
+    if config.transpose or config.labels:  # Its first lines do not tell its columns.
+        small = path and path.stat().st_size <= PREFLIGHT_BYTES
+        return build_table(*read_arranged(content, config), config) if small else None
     if isinstance(content, list) and not path:
         ChunkSchema.guess(cut(content[:1]), config)
     elif not path or path.stat().st_size <= PREFLIGHT_BYTES:
-        return build_table(*read_whole(content, config), config)
+        return build_table(*read_arranged(content, config), config)
     elif head := peek(path, config):
         resolve(config, list(head.columns), head.header, head.encoding_hint)
     return None

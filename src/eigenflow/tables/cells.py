@@ -49,6 +49,8 @@ class Raw:
     """The label of each row of totals that was left out; blank if it had none."""
     variety: dict[str, float] = field(default_factory=dict)
     """If these rows are a sample: some columns' distinct values per row, over all rows."""
+    vectors: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """The columns that each column of lists became. If it is no vector, it stays, but is blank."""
 
     @property
     def rows(self) -> int:

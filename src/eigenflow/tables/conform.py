@@ -19,7 +19,8 @@ from eigenflow.tables.columns import Column, for_each, numeric_column
 from eigenflow.tables.dates import DateFormat, read_days
 from eigenflow.tables.names import Spellings, listing
 from eigenflow.tables.numbers import Notation, NumberFormat, find_notation, marks_in, read_numbers
-from eigenflow.tables.reading.content import is_streamed, read_in_turn, read_whole
+from eigenflow.tables.reading.arranging import read_arranged
+from eigenflow.tables.reading.content import is_streamed, read_in_turn
 from eigenflow.tables.records import Known, Schema
 from eigenflow.tables.repairs import repairs
 from eigenflow.tables.weights import read_weights
@@ -36,10 +37,10 @@ def conform_chunks(config: Config, schema: Schema) -> Iterator[tuple[pd.DataFram
     """
     content = open_source(config)
     chunks: Iterable[Raw]
-    if streamed := is_streamed(content, config):
+    if streamed := is_streamed(content, config) and not schema.transposed:
         chunks = (raw for raw, _ in read_in_turn(content, config, Known.of(schema)))
     else:
-        chunks = [read_whole(content, config, Known.of(schema))[0]]
+        chunks = [read_arranged(content, config, Known.of(schema))[0]]
     rows, told = 0, set[tuple[str, tuple[str, ...]]]()
     for raw in chunks:
         cells = _by_name(raw, schema) if raw.header else _by_position(raw, schema)

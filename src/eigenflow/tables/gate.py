@@ -42,7 +42,9 @@ def build_table(raw: Raw, digest: str, config: Config, counts: Counts | None = N
     columns = typed if len(rows) == raw.rows else {n: c.take(rows) for n, c in typed.items()}
     target = read_target(columns[roles.target], roles) if roles.target else None
     features = [columns[c.name] for c in candidates if c.name not in dropped]
-    dropped |= selection.by_use(features, _target_forms(columns, target, roles), roles)
+    in_vectors = {part for parts in raw.vectors.values() for part in parts}
+    single = [column for column in features if column.name not in in_vectors]
+    dropped |= selection.by_use(single, _target_forms(columns, target, roles), roles)
     dropped = {name: dropped[name] for name in raw.columns if name in dropped}
     features = [column for column in features if column.name not in dropped]
     if not features:
@@ -81,6 +83,8 @@ def build_table(raw: Raw, digest: str, config: Config, counts: Counts | None = N
         dates={name: bool(form.day_first) for name, form in formats.items()},
         date_units={name: form.unit for name, form in formats.items() if form.unit},
         weights=roles.weights,
+        vectors={name: parts for name, parts in raw.vectors.items() if {*parts} - dropped.keys()},
+        transposed=bool(config.transpose),
         threshold=roles.threshold,
         reading=_reading(raw, written, features, roles),
     )

@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
+from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
+from itertools import count, takewhile
 from typing import Any
 
 from eigenflow.config import Config
@@ -52,6 +54,18 @@ def listing(names: Sequence[str], most: int = 6) -> str:
     return ", ".join(map(repr, names[:most])) + more
 
 
+def dimension(vector: str, position: int) -> str:
+    return f"{vector}[{position}]"
+
+
+def dimensions_in(vector: str, names: Container[str]) -> list[str]:
+    """
+    >>> dimensions_in("e", {"e[1]", "x", "e[0]"})
+    ['e[0]', 'e[1]']
+    """
+    return list(takewhile(names.__contains__, (dimension(vector, j) for j in count())))
+
+
 def unique_names(header: Iterable[str]) -> tuple[list[str], list[Finding]]:
     """Tidy names, with blank and repeated ones named as pandas names them."""
     tidy = [
@@ -86,6 +100,22 @@ class Spellings:
         loose = self._squeezed.get(squeeze(name.strip()), [])
         return [other for other in loose if fold(other) == fold(name)] or loose
 
+    def matching(self, given: str) -> list[str]:
+        """All that an entry in a list of columns means: by name, as a vector, or as a pattern.
+
+        >>> Spellings(["x_1", "X_2", "y", "e[0]", "e[1]"]).matching("x_*,e")
+        ['x_1', 'X_2', 'e[0]', 'e[1]']
+        """
+        if found := self.candidates(given):
+            return found
+        if "," in given:
+            return [name for one in given.split(",") for name in self.matching(one)]
+        if "*" in given or "?" in given:
+            pattern = fold(given).replace("[", "[[]")
+            return [name for name in self._names if fnmatchcase(fold(name), pattern)]
+        firsts = self.candidates(dimension(given.strip(), 0))
+        return [name for first in firsts for name in dimensions_in(first[:-3], self._names)]
+
     @cached_property
     def _squeezed(self) -> dict[str, list[str]]:
         squeezed: dict[str, list[str]] = {}
@@ -109,18 +139,34 @@ def resolve(config: Config, names: Sequence[str], header: bool, hint: str = "") 
             return found[0]
         if found:
             raise InputError(f"{key}: {name!r} could be {listing(found)}. Spell it exactly.")
+        if spellings.matching(name):
+            raise InputError(f"{key}: {name!r} stands for several columns. Name one.")
+        if "*" in name:
+            raise InputError(f"{key}: no column matches {name!r}. {suggest(name, names)}{hint}")
         advice = _advice(name, names, header)
         raise InputError(f"{key}: there is no column {name!r}. {advice}{hint}")
 
-    def listed(name: str) -> list[str]:
-        return [name] if spellings.candidates(name) else name.split(",")
+    def entries(key: str) -> list[str]:
+        given = _named(config, key)
+        return [one for n in given for one in ([n] if spellings.candidates(n) else n.split(","))]
+
+    def meant(key: str, name: str) -> list[str]:
+        """A pattern leaves out what is named in full for a purpose that would clash."""
+        if spellings.candidates(name) or not (found := spellings.matching(name)):
+            return [find(key, name)]
+        rivals = [
+            one if other == key else other for one, other in _CONFLICTS if key in (one, other)
+        ]
+        taken = {n for rival in rivals for one in entries(rival) for n in spellings.candidates(one)}
+        return [column for column in found if column not in taken]
 
     update: dict[str, Any] = {key: getattr(config, key) for key in ColumnSettings.model_fields}
     update |= {key: find(key, name) for key in _SINGLE for name in _named(config, key)}
     for key in _LISTS:
-        found = (find(key, one) for name in _named(config, key) for one in listed(name))
-        update[key] = list(dict.fromkeys(found))
-    update["ordinal"] = {find("ordinal", name): ranks for name, ranks in config.ordinal.items()}
+        update[key] = list(dict.fromkeys(n for name in entries(key) for n in meant(key, name)))
+    update["ordinal"] = {
+        column: ranks for name, ranks in config.ordinal.items() for column in meant("ordinal", name)
+    }
     dates = any(isinstance(step, str) and step == "dates" for step in config.steps)
     resolved = Roles(**update, dates=dates)
     for one, other in _CONFLICTS:

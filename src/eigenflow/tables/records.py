@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from typing import Annotated, Any
 
 import numpy as np
@@ -109,6 +110,10 @@ class Schema:
     threshold: float | None = None
     reading: Reading | None = None
     """`None` in models of format 1."""
+    vectors: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """Each column of vectors, such as an embedding, with the names of its numbers, in order."""
+    transposed: bool = False
+    """Whether the study's samples lay in columns."""
 
     @property
     def has_header(self) -> bool:
@@ -119,6 +124,12 @@ class Schema:
         """Features with the level `None` and no missing values: pandas turns that into these."""
         incomplete = self.reading.incomplete if self.reading else self.columns
         return tuple(n for n, own in self.levels.items() if "None" in own and n not in incomplete)
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The raw columns behind the features: a vector is one."""
+        whole = {part: name for name, parts in self.vectors.items() for part in parts}
+        return tuple(dict.fromkeys(whole.get(name, name) for name in self.columns))
 
     @property
     def numeric(self) -> tuple[str, ...]:
@@ -140,7 +151,8 @@ class Known:
 
     @classmethod
     def of(cls, model: Schema) -> "Known":
-        return cls((*model.columns, *model.identifiers), model)
+        names = (*model.inputs, *chain(*model.vectors.values()), *model.identifiers)
+        return cls(names, model)
 
     @property
     def verbatim(self) -> tuple[str, ...]:

@@ -49,6 +49,7 @@ def check_rows(unwanted: Sequence[int], rows: int) -> None:
 def by_content(columns: Sequence[Column], raw: Raw, roles: Roles) -> dict[str, str]:
     """Why columns are no features, judged on all rows, including those without a target."""
     chosen = {*roles.keep, *roles.bypass, *roles.ordinal}
+    chosen.update(*raw.vectors.values())
     reasons = {}
     for column in (with_variety(own, raw.variety.get(own.name)) for own in columns):
         name = column.name
@@ -57,6 +58,8 @@ def by_content(columns: Sequence[Column], raw: Raw, roles: Roles) -> dict[str, s
             reasons[name] = "weights"
         elif name in roles.drop:
             reasons[name] = "dropped on request"
+        elif name in raw.vectors:
+            reasons[name] = "ragged lists"
         elif name in roles.keep or name in roles.bypass or is_date_feature:
             continue
         elif name in (roles.group, roles.time):

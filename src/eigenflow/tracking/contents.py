@@ -141,6 +141,7 @@ def of_arm(result: Result, comparison: Comparison, name: str, arm: ArmName) -> R
 _PARAMS = (
     "data", "target", "task", "threshold", "group", "time", "scaler", "impute", "components",
     "variance", "folds", "repeats", "inner_folds", "seed", "margin", "controls", "weights",
+    "query", "transpose", "labels",
 )  # fmt: skip
 
 

@@ -149,9 +149,11 @@ def _memory(store: Store, study: Run, config: Config) -> DriftReference:
     if MEMORY in (entry.path for entry in store.client.list_artifacts(run_id, inside)):
         return DriftReference.from_bytes(studies.read_file(store, study, MEMORY))
     settings = yaml.safe_load(studies.read_file(store, study, "config.yaml"))
+    # A stored query is someone else's text.
+    ours = {key: getattr(config, key) for key in ("query", "labels") if settings.get(key)}
     for data in dict.fromkeys([config.data, settings["data"]]):
         try:
-            table = load_table(stored := Config.parse(settings | {"data": data}))
+            table = load_table(stored := Config.parse(settings | ours | {"data": data}))
         except EigenflowError:
             continue
         if table.digest == study.data.tags[tags.DIGEST]:

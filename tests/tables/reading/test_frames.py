@@ -47,7 +47,7 @@ def test_every_dtype(load, frame, as_parquet):
 def test_odd_names_and_mixed_objects(load):
     rows = [[1, "2", [1], 1j, pd.Interval(0, 1)], ["3.5", 4, [2], 2j, pd.Interval(1, 2)]]
     table = load(pd.DataFrame(rows, columns=[7, "a", "a", ("b", "c"), "bin"]))
-    assert table.schema.columns == ("7", "a", "a.1", "b c", "bin")
+    assert table.schema.columns == ("7", "a", "a.1[0]", "b c", "bin")
     assert table.features["7"].tolist() == [1, 3.5]
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from eigenflow.arms.columns import MISSING, POOLED, Rows
 from eigenflow.arms.preprocessing import SCALERS, Preprocessing
+from eigenflow.arms.scaling import shared
 from eigenflow.config import Scaler
 from eigenflow.config.sections import PreprocessingSettings
 from eigenflow.errors import InputError
@@ -74,6 +75,7 @@ class EncodedColumns:
     incomplete: np.ndarray
     """The positions of the columns of `numbers` that have missing values."""
     categories: list[Categories]
+    vectors: list[slice]
 
     @classmethod
     def of(cls, table: Table, preprocessing: Preprocessing, rows: Rows = slice(None)) -> Self:
@@ -96,7 +98,7 @@ class EncodedColumns:
             categories.append(Categories(name, list(spellings), order[codes(name)], binary))
         incomplete = np.flatnonzero(np.isnan(numbers.sum(axis=0)))
         names = [*kinds.numeric, *kinds.ordinal]
-        return cls(preprocessing.settings, names, numbers, incomplete, categories)
+        return cls(preprocessing.settings, names, numbers, incomplete, categories, kinds.vectors)
 
     def dummies(self, train: Rows = slice(None)) -> dict[str, Dummies]:
         return {column.name: column.dummies(train, self.settings) for column in self.categories}
@@ -138,11 +140,11 @@ class EncodedColumns:
             hits = np.flatnonzero(slots >= 0)
             X[hits, start + slots[hits]] = 1.0
             start += len(dummies[column.name].levels)
-        X = _scaled(X, n, scaler)
+        X = _scaled(X, n, scaler, self.vectors)
         return X[:n], X[n:]
 
 
-def _scaled(X: np.ndarray, n: int, scaler: Scaler) -> np.ndarray:
+def _scaled(X: np.ndarray, n: int, scaler: Scaler, vectors: list[slice]) -> np.ndarray:
     """`X`, scaled by its first `n` rows, in place where that is possible."""
     if scaler == "none" or not X.shape[1]:
         return X
@@ -152,6 +154,8 @@ def _scaled(X: np.ndarray, n: int, scaler: Scaler) -> np.ndarray:
     X -= mean
     deviation = np.sqrt(np.einsum("ij,ij->j", X[:n], X[:n]) / n)
     # StandardScaler's bound: a smaller deviation is the rounding error of a constant column.
-    deviation[deviation <= n * np.abs(mean) * np.finfo(float).eps] = 1.0
+    deviation[deviation <= n * np.abs(mean) * np.finfo(float).eps] = 0.0
+    deviation = shared(deviation, vectors)
+    deviation[deviation == 0] = 1.0
     X /= deviation
     return X

@@ -17,11 +17,11 @@ from eigenflow.sources import limits
 from eigenflow.sources.parts import Part
 from eigenflow.tables.cells import Raw
 from eigenflow.tables.names import mentioned
-from eigenflow.tables.reading import delimited, files, frames, reader
+from eigenflow.tables.reading import delimited, files, formats, frames, reader
 from eigenflow.tables.reading.layout import head_lines, sniff
+from eigenflow.tables.reading.vectors import unfold
 from eigenflow.tables.records import NOTHING, Known
 
-CHUNK_CELLS = 4_000_000
 BLOCK_BYTES = 2**24
 _EXPANSION = 5
 """A guess at how much compressed text grows."""
@@ -33,7 +33,7 @@ def unpacked_bytes(part: Part) -> int:
         with suppress(pa.ArrowInvalid):  # Reading it will name the damage.
             if _is_parquet(stream):
                 metadata = _parquet(stream).metadata
-                return max(part.size, 8 * metadata.num_rows * metadata.num_columns)
+                return max(part.size, 8 * frames.parquet_cells(metadata))
         stream.seek(0)
         return part.size * (_EXPANSION if files.is_packed(stream) else 1)
 
@@ -41,7 +41,7 @@ def unpacked_bytes(part: Part) -> int:
 def is_divisible(part: Part) -> bool:
     """Whether it can be read in chunks."""
     with part.open() as stream:
-        return not _is_whole(stream)
+        return _is_parquet(stream) or not _is_whole(stream)
 
 
 def divided(part: Part, size: int) -> list[Part]:
@@ -70,6 +70,8 @@ def read_chunks(part: Part, config: Config, known: Known = NOTHING) -> Generator
             chunks = _text_chunks(stream, config, known.naming(mentioned(config)), scratch)
         for raw in chunks:
             if raw.rows:
+                raw = unfold(raw, config, known)
+                known = known if known.names else known.naming(raw.columns)
                 folders = {
                     name: pa.repeat(value, raw.rows)
                     for name, value in part.partitions.items()
@@ -90,8 +92,13 @@ def _is_parquet(stream: IO[bytes]) -> bool:
 
 
 def _is_whole(stream: IO[bytes]) -> bool:
-    """Workbooks and zip archives are."""
-    return files.start_of(stream).startswith((files.ZIP, files.OLD_EXCEL))
+    """Workbooks, zip archives and the formats with types are."""
+    if files.start_of(stream).startswith((files.ZIP, files.OLD_EXCEL)):
+        return True
+    with files.unpacked(stream) as content:
+        typed = formats.format_of(content.read(formats.START_BYTES))
+        stream.seek(0)
+    return typed is not None
 
 
 def _copy(stream: IO[bytes], path: Path) -> Path:
@@ -108,8 +115,7 @@ def _parquet(source: Any) -> parquet.ParquetFile:
 def _parquet_chunks(part: Part, stream: IO[bytes]) -> Iterator[Raw]:
     source = part.path if part.is_local else stream
     with _parquet(source) as file, ThreadPoolExecutor(1) as decoder:
-        rows = max(1000, CHUNK_CELLS // max(1, file.metadata.num_columns))
-        batches = file.iter_batches(min(rows, 200_000), part.row_groups)
+        batches = file.iter_batches(frames.parquet_rows(file.metadata), part.row_groups)
         ahead = decoder.submit(next, batches, None)
         empty = frames.from_arrow(file.schema_arrow.empty_table())
         is_plain = [cells.type for cells in empty.columns.values()] == file.schema_arrow.types

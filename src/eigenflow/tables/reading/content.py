@@ -14,6 +14,7 @@ from eigenflow.tables.cells import Raw
 from eigenflow.tables.reading import frames, reader
 from eigenflow.tables.reading.chunks import is_divisible, read_chunks, unpacked_bytes
 from eigenflow.tables.reading.shapes import Shape, join
+from eigenflow.tables.reading.vectors import unfold
 from eigenflow.tables.records import NOTHING, Known
 
 STREAM_BYTES = 200_000_000
@@ -22,6 +23,8 @@ STREAM_BYTES = 200_000_000
 
 def is_streamed(content: Content, settings: ReadingSettings) -> TypeGuard[list[Part]]:
     if not isinstance(content, list):
+        return False
+    if settings.transpose or settings.labels:
         return False
     if settings.stream is not None:
         return settings.stream
@@ -62,7 +65,7 @@ def read_whole(content: Content, config: Config, known: Known = NOTHING) -> tupl
             "The table has a header but no rows. Check the export; "
             "if its only line is data, pass --no-header."
         )
-    return raw, digest
+    return unfold(raw, config, known), digest
 
 
 def read_in_turn(

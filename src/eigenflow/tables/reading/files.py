@@ -18,7 +18,7 @@ from eigenflow.errors import InputError
 from eigenflow.sources import limits
 from eigenflow.tables.names import listing
 
-Format = Literal["text", "excel", "parquet", "packed"]
+Format = Literal["text", "excel", "packed"]
 
 BLOCK_BYTES = 2**16
 ZIP = b"PK\x03\x04"
@@ -41,21 +41,18 @@ _FOREIGN = {
     b"\x89PNG": "a picture",
     b"\xff\xd8\xff": "a picture",
     b"\x89HDF": "an HDF5 file",
-    b"\x93NUMPY": "a NumPy array",
-    b"ARROW1": "a Feather file",
-    b"SQLite format": "a database",
     b"\x80\x04\x95": "a pickle",
     b"\x80\x05\x95": "a pickle",
 }
-_TABLE_ENDINGS = (".csv", ".tsv", ".data", ".xlsx", ".xls", ".ods", ".parquet")
+_TABLE_ENDINGS = (".csv", ".tsv", ".data", ".xlsx", ".xls", ".ods", ".parquet", ".arff", ".jsonl")
 
 
 def find_format(path: Path) -> Format:
     """The format by content, since endings mislead and downloads have none."""
     with path.open("rb") as stream:
         start = stream.read(16)
-    if start.startswith(b"PAR1") and not start[4:5].isalnum() and start[4:5] not in b",;\t| ":
-        return "parquet"
+    if start.startswith(b"SQLite format"):
+        raise InputError("The file is a database. Give it as sqlite:///PATH, with --query.")
     if start.startswith(OLD_EXCEL):
         return "excel"
     if start.startswith(ZIP):

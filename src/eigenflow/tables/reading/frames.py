@@ -1,22 +1,24 @@
-"""Read the sources whose cells have types already: DataFrames and Parquet files."""
+"""Read the sources whose cells have types already: DataFrames and Arrow tables."""
 
 import hashlib
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from eigenflow.errors import InputError
 from eigenflow.sources import limits
 from eigenflow.tables.cells import Cells, Raw, as_text
 from eigenflow.tables.names import unique_names
 from eigenflow.tables.reading.layout import ROW_NAMES
+
+CHUNK_CELLS = 4_000_000
 
 
 def from_frame(frame: pd.DataFrame) -> Raw:
@@ -39,22 +41,24 @@ def from_frame(frame: pd.DataFrame) -> Raw:
     )
 
 
-def from_parquet(path: Path, schema_only: bool = False) -> Raw:
-    from pyarrow import parquet
+def parquet_cells(metadata: Any) -> int:
+    """The cells of a Parquet file. Each number in a list is one."""
+    listed = [j for j, column in enumerate(metadata.schema) if column.max_repetition_level]
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    in_lists = sum(group.column(j).num_values for group in groups for j in listed)
+    return int(metadata.num_rows * (metadata.num_columns - len(listed)) + in_lists)
 
-    try:
-        with path.open("rb") as stream, parquet.ParquetFile(stream) as file:
-            groups = map(file.metadata.row_group, range(file.num_row_groups))
-            if schema_only:
-                return from_arrow(file.schema_arrow.empty_table())
-            cells = file.metadata.num_rows * file.metadata.num_columns
-            size = max(8 * cells, sum(group.total_byte_size for group in groups))
-            limits.check_bytes(size, limits.MAX_TABLE_BYTES, "The unpacked table")
-            return from_arrow(file.read())
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(
-            f"The Parquet file is damaged or cut short ({error}). Download or save it again."
-        ) from None
+
+def parquet_rows(metadata: Any) -> int:
+    """How many rows of a Parquet file to decode at once."""
+    rows = CHUNK_CELLS * metadata.num_rows // max(1, parquet_cells(metadata))
+    return int(np.clip(rows, 1000, 200_000))
+
+
+def is_number_list(kind: pa.DataType) -> bool:
+    if not isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
+        return False
+    return bool(pa.types.is_floating(kind.value_type) or pa.types.is_integer(kind.value_type))
 
 
 def from_arrow(table: pa.Table) -> Raw:
@@ -98,6 +102,9 @@ def content_digest(raw: Raw) -> str:
     digest = hashlib.sha256(json.dumps([raw.header, raw.row_names]).encode())
     for name, cells in raw.columns.items():
         digest.update(json.dumps([name, str(cells.type), len(cells)]).encode())
+        if is_number_list(cells.type):
+            digest.update(pc.list_value_length(cells).fill_null(0).to_numpy().data)
+            cells = pc.list_flatten(cells)
         if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
             digest.update(np.ascontiguousarray(cells.to_numpy(zero_copy_only=False)).data)
         else:
@@ -122,11 +129,25 @@ def _from_series(series: pd.Series) -> Cells:
     try:
         cells = pa.array(series, from_pandas=True)
     except (pa.ArrowException, OverflowError, UnicodeError, TypeError):
-        return from_objects(series.tolist())
+        return _from_mixed(series)
     return from_objects(series.tolist()) if _is_foreign(cells.type) else _simple(cells)
 
 
+def _from_mixed(series: pd.Series) -> Cells:
+    """Arrow takes neither arrays of several types nor tensors."""
+    filled = series.dropna()
+    if len(filled) and all(
+        hasattr(v, "__len__") and not isinstance(v, str | bytes) for v in filled
+    ):
+        with suppress(pa.ArrowException, ValueError, TypeError):
+            arrays = series.map(lambda vector: np.asarray(vector, float), na_action="ignore")
+            return pa.array(arrays, from_pandas=True)
+    return from_objects(series.tolist())
+
+
 def _is_foreign(kind: pa.DataType) -> bool:
+    if is_number_list(kind) or isinstance(kind, pa.FixedShapeTensorType):
+        return False
     binary = pa.types.is_binary(kind) or pa.types.is_large_binary(kind)
     binary = binary or pa.types.is_fixed_size_binary(kind)
     return binary or pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType)
@@ -136,6 +157,10 @@ def _simple(cells: Cells) -> Cells:
     """The cells in a type that the later stages know."""
     if _is_foreign(cells.type):
         return from_objects(cells.to_pylist())
+    if isinstance(cells.type, pa.FixedShapeTensorType):
+        return pa.chunked_array(cells).combine_chunks().storage
+    if pa.types.is_dictionary(cells.type) and pa.types.is_string_view(cells.type.value_type):
+        return cells.cast(pa.dictionary(pa.int32(), pa.large_string()))
     if pa.types.is_duration(cells.type):
         return pa.array(cells.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s"))
     if pa.types.is_decimal(cells.type) or pa.types.is_null(cells.type):

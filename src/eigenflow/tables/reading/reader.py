@@ -14,7 +14,7 @@ from eigenflow.findings import Finding
 from eigenflow.sources import limits
 from eigenflow.tables.cells import Cells, Raw, is_text
 from eigenflow.tables.names import Spellings, listing, mentioned
-from eigenflow.tables.reading import delimited, files, frames
+from eigenflow.tables.reading import delimited, files, formats
 from eigenflow.tables.reading.layout import Layout, head_lines, sniff
 from eigenflow.tables.reading.tidy import tidy
 from eigenflow.tables.records import NOTHING, Known
@@ -26,7 +26,6 @@ _FLOATS_FROM_BYTES = 2**21
 
 def read_file(path: Path, config: Config, known: Known = NOTHING) -> Raw:
     check_size(path)
-    known = known.naming(mentioned(config))
     with TemporaryDirectory(prefix="eigenflow-") as folder:
         scratch = Path(folder)
         if (form := files.find_format(path)) == "packed":
@@ -34,8 +33,10 @@ def read_file(path: Path, config: Config, known: Known = NOTHING) -> Raw:
             form = files.find_format(path)
         if form == "packed":
             raise InputError("The file is an archive inside an archive. Unpack it first.")
-        if form == "parquet":
-            return frames.from_parquet(path)
+        with path.open("rb") as stream:
+            if typed := formats.format_of(stream.read(formats.START_BYTES)):
+                return typed.read(formats.Request(path, config, known))
+        known = known.naming(mentioned(config))
         if form == "excel":
             from eigenflow.tables.reading.workbooks import read_sheet
 
@@ -61,7 +62,7 @@ def convertible(layout: Layout, config: Config, known: Known) -> set[str]:
     spellings = Spellings(layout.names)
     as_written = (*known.verbatim, *config.categorical, *config.ordinal, config.group or "")
     plain = delimited.plain_floats(layout) if config.decimal != "," else []
-    return set(plain).difference(*map(spellings.candidates, as_written))
+    return set(plain).difference(*map(spellings.matching, as_written))
 
 
 def assemble(layout: Layout, columns: dict[str, Cells], notes: int, known: Known) -> Raw:
@@ -93,12 +94,12 @@ def with_encoding(raw: Raw, encoding: str, config: Config) -> Raw:
 def peek(path: Path, config: Config) -> Raw | None:
     """A table with the file's names and no rows, if the file's start tells them."""
     form = files.find_format(path)
-    if form == "parquet":
-        return frames.from_parquet(path, schema_only=True)
     if form == "excel":
         return None
     with path.open("rb") as stream, files.unpacked(stream) as content:
         start = content.read(_BLOCK_BYTES)
+    if formats.format_of(start):
+        return None
     if start.count(b"\n") < 25 + (config.skip_rows or 0) or b"\0" in start:
         return None
     with TemporaryDirectory(prefix="eigenflow-") as folder:

@@ -1,0 +1,69 @@
+"""A table as a study or a model takes it: samples in rows, with their labels beside them."""
+
+import hashlib
+from dataclasses import replace
+
+from eigenflow.config import Config
+from eigenflow.config.sections import ColumnSettings
+from eigenflow.errors import InputError
+from eigenflow.sources.addresses import Content, open_source
+from eigenflow.sources.parts import check_digest
+from eigenflow.tables.cells import Raw, as_text
+from eigenflow.tables.names import unique_names
+from eigenflow.tables.reading import transposing
+from eigenflow.tables.reading.content import read_whole
+from eigenflow.tables.reading.joining import joined
+from eigenflow.tables.records import NOTHING, Known
+
+_NOTATION = {"sheet", "separator", "decimal", "encoding", "header", "skip_rows", "missing"}
+
+
+def read_arranged(content: Content, config: Config, known: Known = NOTHING) -> tuple[Raw, str]:
+    """All cells, and the digest of the content and the labels."""
+    alone = config.model_copy(update={"sha256": None}) if config.labels else config
+    if config.transpose or (config.transpose is None and _lies_as_studied(content, config, known)):
+        raw, digest = _read_in_columns(content, alone)
+        raw = transposing.transposed(raw)
+    else:
+        raw, digest = read_whole(content, alone, known)
+        if config.transpose is None and not (known.model or config.labels):
+            raw = transposing.offered(raw, config)
+    if config.labels:
+        labels, of_labels = _read_labels(config)
+        digest = hashlib.sha256(f"{digest} {of_labels}".encode()).hexdigest()
+        check_digest(digest, config.sha256)
+        raw = joined(raw, labels, config, known.names)
+    return raw, digest
+
+
+def _lies_as_studied(content: Content, config: Config, known: Known) -> bool:
+    """Whether new samples lie in columns, as those of the model's study did."""
+    if not (known.model and known.model.transposed):
+        return False
+    raw, _ = _read_in_columns(content, config.model_copy(update={"sha256": None}))
+    return transposing.lists_in_rows(raw, known.model.columns)
+
+
+def _read_in_columns(content: Content, config: Config) -> tuple[Raw, str]:
+    # The columns that the config names are rows here, and no clue to the header.
+    plain = Config(**config.model_dump(include={*_NOTATION, "sha256"}))
+    raw, digest = read_whole(content, plain)
+    if raw.notes and not raw.row_names:
+        # Below the samples' names stand their classes, and no units.
+        lines = {"header": False, "skip_rows": raw.reading["skip_rows"]}
+        whole, _ = read_whole(content, plain.model_copy(update=lines))
+        columns = whole.columns.values()
+        names, _ = unique_names(as_text(cells[:1])[0].as_py() or "" for cells in columns)
+        below = dict(zip(names, (cells[1:] for cells in columns), strict=True))
+        raw = replace(whole, columns=below, header=True, reading=raw.reading)
+    return raw, digest
+
+
+def _read_labels(config: Config) -> tuple[Raw, str]:
+    """How the first table is written says nothing of the second."""
+    roles = config.model_dump(include=set(ColumnSettings.model_fields))
+    own = Config(data=config.labels, **roles)
+    try:
+        return read_whole(open_source(own), own)
+    except InputError as error:
+        raise InputError(f"labels: {error}") from None

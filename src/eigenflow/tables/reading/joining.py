@@ -1,0 +1,121 @@
+"""Join a second table, such as a sample sheet, to the rows that it names."""
+
+import logging
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from eigenflow.config import Config
+from eigenflow.errors import InputError
+from eigenflow.findings import Finding
+from eigenflow.tables import names
+from eigenflow.tables.cells import Cells, Raw, as_text, is_text
+from eigenflow.tables.names import Spellings, listing
+
+LABEL = "label"
+"""The name of a column of labels that has no header."""
+
+
+def joined(raw: Raw, labels: Raw, config: Config, expected: Collection[str] = ()) -> Raw:
+    """`raw`, with those columns of `labels` that the config names or that a model takes.
+
+    The others describe the samples, often by their class, so they become no features unasked.
+    """
+    findings: list[Finding] = []
+    if not labels.header:
+        labels = _named(labels)
+    if keys := _keys(raw, labels):
+        ours, theirs = _row_names(raw.columns[keys[0]]), _row_names(labels.columns[keys[1]])
+        places = _places(ours, theirs, keys[1])
+        findings += _unmatched(ours, theirs, config.log_rows)
+        raw = replace(raw, row_names=tuple(dict.fromkeys((keys[0], *raw.row_names))))
+    elif raw.rows == labels.rows and (not _has_names(raw) or len(labels.columns) == 1):
+        places = pa.array(np.arange(raw.rows))
+        message = "The rows have no names to join by, so the labels were matched by position."
+        findings.append(Finding("labels-by-position", message))
+    else:
+        raise InputError(
+            f"labels: no column of its {labels.rows:,} rows holds any of the names of the table's "
+            f"{raw.rows:,}. Give both tables a column of row names, spelled alike. If the samples "
+            "lie in columns, pass --transpose."
+        )
+    offered = [name for name in labels.columns if name not in (*raw.columns, *keys[1:])]
+    asked = {*names.mentioned(names.resolve(config, [*raw.columns, *offered], True))}
+    asked.update(found for name in expected for found in Spellings(offered).candidates(name))
+    if twice := [n for n in labels.columns if n in raw.columns and n in asked and n not in keys]:
+        raise InputError(f"labels: both tables have a column {listing(twice)}. Rename one.")
+    if unused := [name for name in offered if name not in asked]:
+        message = (
+            f"Not used from the labels: {listing(unused)}. Name one with --target or --group, "
+            "or make it a feature with --keep."
+        )
+        findings.append(Finding("unused-labels", message, tuple(unused)))
+    added = {name: labels.columns[name].take(places) for name in offered if name in asked}
+    return replace(raw, columns=raw.columns | added, findings=(*raw.findings, *findings))
+
+
+def _named(labels: Raw) -> Raw:
+    """Positions would clash with those of the table. The last column holds the labels."""
+    plain = [name for name in labels.columns if name not in labels.row_names]
+    renamed = {name: f"{LABEL} {name}" for name in plain} | {plain[-1]: LABEL}
+    return replace(labels, columns={renamed.get(n, n): c for n, c in labels.columns.items()})
+
+
+def _has_names(raw: Raw) -> bool:
+    return bool(raw.row_names) or raw.header
+
+
+def _keys(raw: Raw, labels: Raw) -> tuple[str, ...]:
+    """The column of each table in which the two share most names, if they share any."""
+    first, spellings = next(iter(raw.columns)), Spellings(labels.columns)
+    leading = [*raw.row_names, *([first] if raw.header or is_text(raw.columns[first]) else [])]
+    pairs = [(name, other) for name in raw.columns for other in spellings.candidates(name)]
+    pairs += [
+        (name, other)
+        for name in leading
+        for place, (other, cells) in enumerate(labels.columns.items())
+        if len(labels.columns) > 1 and (not place or other in labels.row_names or is_text(cells))
+    ]
+
+    def shared(pair: tuple[str, str]) -> int:
+        ours, theirs = _row_names(raw.columns[pair[0]]), _row_names(labels.columns[pair[1]])
+        return pc.sum(pc.is_in(ours.drop_null().unique(), theirs)).as_py() or 0
+
+    best = max(pairs, key=shared, default=None)
+    return best if best and shared(best) else ()
+
+
+def _row_names(cells: Cells) -> pa.Array:
+    text = pc.utf8_trim_whitespace(as_text(cells).cast(pa.large_string()))
+    return pa.chunked_array(pc.if_else(pc.equal(text, ""), None, text)).combine_chunks()
+
+
+def _places(ours: pa.Array, theirs: pa.Array, key: str) -> pa.Array:
+    """For each of our rows, its row among the labels, or null."""
+    needed = pc.is_in(theirs, ours, skip_nulls=True).to_numpy(zero_copy_only=False)
+    first = pc.index_in(theirs, theirs).to_numpy()
+    if (repeats := np.flatnonzero(needed & (first != np.arange(len(theirs))))).size:
+        raise InputError(
+            f"labels: {repeats.size:,} row(s) repeat a name in {key!r}, as row {repeats[0] + 1:,} "
+            f"does that of row {first[repeats[0]] + 1:,}. Give each name one row."
+        )
+    return pc.index_in(ours, theirs, skip_nulls=True)
+
+
+def _unmatched(ours: pa.Array, theirs: pa.Array, log_rows: bool) -> Iterator[Finding]:
+    for code, own, other, told in (
+        ("rows-without-labels", ours, theirs, "of the table are not in the labels, so have none"),
+        ("labels-without-rows", theirs, ours, "of the labels are not in the table"),
+    ):
+        found = pc.is_in(own, other, skip_nulls=True).to_numpy(zero_copy_only=False)
+        if not (rows := np.flatnonzero(~found)).size:
+            continue
+        start = f"{rows.size:,} row(s) {told}"
+        named = f"{start}: {listing(own.take(rows).fill_null('').to_pylist(), 20)}."
+        if not log_rows:  # A finding reaches MLflow, and the terminal does not.
+            logging.getLogger(__name__).warning(named)
+        counted = f"{start}, such as row {rows[0] + 1:,}. `eigenflow inspect` names them."
+        yield Finding(code, named if log_rows else counted, attention=own is ours)

@@ -1,0 +1,121 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from shipped import QUICK, invoke
+
+import eigenflow
+from eigenflow.config.files import load_config
+from eigenflow.errors import InputError
+
+SAMPLES = pd.DataFrame(
+    np.random.default_rng(0).gamma(9, 20, (12, 30)).round(1),
+    [f"S{n}" for n in range(12)],
+    [f"peak{n}" for n in range(30)],
+)
+CLASSES = pd.Series(["control", "treated"] * 6, SAMPLES.index, name="Label")
+IN_COLUMNS = pd.concat([CLASSES, SAMPLES], axis=1).T.to_csv(index_label="Sample")
+SHEET = pd.DataFrame({"batch": [1, 1, 2] * 4, "name": SAMPLES.index, "Label": CLASSES.array})
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        SAMPLES.T,
+        SAMPLES.T.to_csv(),
+        SAMPLES.T.to_csv(sep="\t", index_label=False),
+        SAMPLES.T.to_csv(sep=";", decimal=",", index_label="peak"),
+        SAMPLES.T.assign(formula="C6H12O6").to_parquet(),
+    ],
+    ids=["frame", "csv", "R", "German", "annotated"],
+)
+def test_transposing(load, content):
+    table = load(content, transpose=True)
+    pd.testing.assert_frame_equal(table.features, SAMPLES.reset_index(drop=True))
+    assert table.row_names.tolist() == list(SAMPLES.index)
+
+
+def test_an_axis_names_the_features(load):
+    spectra = SAMPLES.T.set_axis(np.arange(400, 430)).to_csv(index_label="nm")
+    assert load(spectra, transpose=True).schema.columns[:2] == ("400", "401")
+
+
+@pytest.mark.parametrize("classes", [("control", "treated"), ("g", "mg")])
+def test_a_row_of_classes_is_the_target(load, classes):
+    content = IN_COLUMNS.replace("control", classes[0]).replace("treated", classes[1])
+    table = load(content, transpose=True, target="Label")
+    assert (table.features.shape, table.schema.classes) == ((12, 30), classes)
+
+
+def test_transposing_is_offered(load, codes):
+    for settings in ({}, {"target": "Label"}):
+        with pytest.raises(InputError, match="pass --transpose"):
+            load(IN_COLUMNS, **settings)
+    genes = SAMPLES.T.to_csv(index_label="gene_id")
+    assert "samples-in-columns" in codes(load(genes))
+    assert "samples-in-columns" not in codes(load(genes, transpose=False))
+
+
+def test_new_samples_may_lie_either_way(save):
+    options = {"transpose": True, "target": "Label", "models": "linear"}
+    result = eigenflow.compare(path := save(IN_COLUMNS), **options, **QUICK)
+    expected = result.pipeline().predict_proba(SAMPLES)[:, 1]
+    for rows in (path, SAMPLES, SAMPLES.T, save(SAMPLES[:1].T.to_csv())):
+        chances = eigenflow.predict(result, rows)["probability_treated"]
+        np.testing.assert_allclose(chances, expected[: len(chances)])
+
+
+def test_labels_are_joined_by_name_and_only_as_asked(load, save, codes):
+    sheet = save(SHEET[::-1].to_csv(index=False))
+    table = load(SAMPLES.T.to_csv(), transpose=True, labels=sheet, target="Label")
+    assert table.target.tolist() == CLASSES.tolist()
+    assert (table.schema.columns, codes(table)["unused-labels"]) == (tuple(SAMPLES), ("batch",))
+    other = load(SAMPLES.T.to_csv(), transpose=True, labels=save(SHEET.to_csv(index=False)))
+    assert other.digest != table.digest
+
+
+def test_a_feature_from_the_labels_is_needed_to_predict():
+    options = {"labels": SHEET, "target": "Label", "keep": "batch", "models": "linear"}
+    result = eigenflow.compare(SAMPLES, **options, **QUICK)
+    expected = eigenflow.predict(result, SAMPLES.assign(batch=SHEET["batch"].array))
+    pd.testing.assert_frame_equal(eigenflow.predict(result, SAMPLES, labels=SHEET), expected)
+    with pytest.raises(InputError, match="lacks 'batch'"):
+        eigenflow.predict(result, SAMPLES)
+
+
+def test_unmatched_rows_are_named_only_where_nothing_is_recorded(load, save, caplog):
+    data, sheet = SAMPLES.to_csv(), save(SHEET.replace("S3", "Ada").to_csv(index=False))
+    table = load(data, labels=sheet, target="Label")
+    told = " ".join(finding.message for finding in table.findings)
+    assert (table.rows, told.count("such as row 4")) == (11, 2)
+    shown = json.dumps(invoke("inspect", save(data), "--labels", sheet, "--json").stdout)
+    for name in ("'S3'", "'Ada'"):
+        assert name not in told
+        assert name in shown
+        assert name in caplog.text
+
+
+def test_arrays_are_joined_by_position(tmp_path):
+    np.save(tmp_path / "X.npy", SAMPLES)
+    np.save(tmp_path / "y.npy", CLASSES.to_numpy(str))
+    (tmp_path / "study.yaml").write_text("{data: X.npy, labels: y.npy, target: label}")
+    result = eigenflow.compare(tmp_path / "study.yaml", models="linear", **QUICK)
+    assert result.table.target.tolist() == CLASSES.tolist()
+
+
+@pytest.mark.parametrize(
+    ("sheet", "message"),
+    [
+        (SHEET.replace("S3", "S4"), "repeat a name in 'name'"),
+        (SHEET.assign(name=SHEET["name"] + "x"), "no column of its 12 rows holds"),
+    ],
+)
+def test_labels_that_cannot_be_joined(load, save, sheet, message):
+    with pytest.raises(InputError, match=message):
+        load(SAMPLES, labels=save(sheet.to_csv(index=False)), target="Label")
+
+
+def test_the_labels_address_is_masked():
+    config = load_config("t.csv", labels="https://ada:secret@example.org/l.csv")
+    assert "secret" not in json.dumps(config.to_dict())
