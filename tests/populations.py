@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 import eigenflow
+from eigenflow.arms.pooling import known_schema
 from eigenflow.monitoring.reference import DriftReference, ReferenceStudy
 
 QUICK = {"target": "y", "models": "linear", "components": 2, "folds": 3, "repeats": 1, "workers": 1}
@@ -35,4 +36,5 @@ def earlier(frame, predicting=False, **options):
     result, pipeline = studied(frame, **options)
     pca = result.pipelines.pca
     memory = DriftReference.from_bytes(DriftReference.of(result.table, pca, 0).to_bytes())
-    return ReferenceStudy("the first", pipeline if predicting else pca, result.table.schema, memory)
+    stored = pipeline if predicting else pca
+    return ReferenceStudy("the first", stored, known_schema(stored, result.table.schema), memory)

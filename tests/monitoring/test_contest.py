@@ -75,3 +75,13 @@ def test_the_same_rows_in_another_spelling_are_not_new(decide):
     frame = sample()
     decision = decide(frame.assign(shop=frame["shop"].str.upper(), y=frame["y"].str.title()))
     assert "and 0 can be spared" in decision.reason
+
+
+def test_a_champion_knows_its_own_rows_without_their_rare_labels():
+    frame = sample()
+    frame.loc[:29, "shop"] = [f"kiosk {row}" for row in range(30)]
+    champion, table = earlier(frame, predicting=True), studied(frame)[0].table
+    assert champion.schema.levels["shop"] == ("east", "north", "south")
+    assert champion.memory.rows.seen(champion.respelled(table)).all()
+    changed = grown(frame, sample(900, seed=1, relabelled=True))
+    assert contest(champion, studied(changed)[0]).promote

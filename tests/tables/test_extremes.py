@@ -54,6 +54,12 @@ def test_a_code_that_recurs_far_from_the_rest(load, code):
     assert (mended.rows, mended.missing_counts, to_check(mended)) == (78, {"x0": 1, "x2": 1}, {})
 
 
+def test_a_code_beside_measurements_that_range_widely(load):
+    frame = (measurements(rows=400) - 10) * 100
+    frame.iloc[::9, :3] = -999
+    assert to_check(load(frame))["possible-missing-code"].columns == ("x0", "x1", "x2")
+
+
 def test_two_codes_among_the_answers_of_a_survey(load):
     rng = np.random.default_rng(0)
     answers = rng.choice([1, 2, 3, 4, 5, 98, 99], (200, 6), p=[0.19] * 5 + [0.02, 0.03])

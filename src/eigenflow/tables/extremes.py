@@ -75,6 +75,8 @@ def missing_codes(ranges: Ranges) -> list[Finding]:
         for code in codes:
             found[code][column.name] = np.flatnonzero(column.values == code)
         clear |= {*codes} if is_clear else set()
+    for column, code in _shared_ends(ranges):
+        found[code][column.name] = np.flatnonzero(column.values == code)
     cells = {code: sum(map(len, rows.values())) for code, rows in found.items()}
     recurring = [
         code
@@ -203,6 +205,27 @@ def _split_columns(ranges: Ranges) -> Iterator[Column]:
         for j in place.start + np.flatnonzero(is_split(probe, place)):
             if is_split(ranges.columns[j].values[None], slice(j, j + 1))[0]:
                 yield ranges.columns[j]
+
+
+def _shared_ends(ranges: Ranges) -> Iterator[tuple[Column, float]]:
+    """Measurements that end in the same value as another column, often and after a clear break."""
+
+    def stands_apart(values: np.ndarray, end: float) -> bool:
+        rest = values[(values != end) & ~np.isnan(values)]
+        return len(rest) >= _LEAST_ROWS and bool(np.abs(rest - end).min() > 2 * rest.std())
+
+    for ends in (ranges.low, ranges.high):
+        _, places, counts = np.unique(ends, return_inverse=True, return_counts=True)
+        for j in np.flatnonzero((counts[places] > 1) & (np.abs(ends) > 1)).tolist():
+            values, end = ranges.columns[j].values, float(ends[j])
+            probe = values[:: max(1, len(values) // _PROBED_ROWS)]
+            if (
+                np.count_nonzero(values == end) > 1
+                and stands_apart(probe, end)
+                and len(np.unique(probe)) > 20
+                and stands_apart(values, end)
+            ):
+                yield ranges.columns[j], end
 
 
 def _far_values(values: np.ndarray) -> tuple[list[float], bool]:
