@@ -49,7 +49,7 @@ FEATURES, PLAN = CUSTOMERS[["income", "spend", "visits", "city"]], CUSTOMERS["pl
 
 
 def study(X, y, model="linear", **options):
-    options = {"components": 3, "cv": CV, "workers": 1} | options
+    options = {"components": 3, "tune": False, "cv": CV, "workers": 1} | options
     return eigenflow.compare(X, y, models={"mine": model}, **options)
 
 

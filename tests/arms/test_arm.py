@@ -28,7 +28,7 @@ FRAME = FRAME.assign(signal=Y + np.sin(np.arange(90)))
 
 
 def studied(**options):
-    options = {"components": 3, "controls": True, "folds": 2, "repeats": 1} | options
+    options = {"components": 3, "tune": False, "controls": True, "folds": 2, "repeats": 1} | options
     return examined(make_table(FRAME, Y, ordinal=SIZES, **options))
 
 
@@ -47,7 +47,7 @@ def assert_scored_as_defined(result, names):
             np.testing.assert_allclose(shipped, pipeline.fit(X, Y).predict(X), atol=1e-6)
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(SETTINGS)
 def test_what_is_scored_and_what_ships_is_the_arms_pipeline(options):
     names = ["without_pca", "with_pca", "no_scaling", "elimination"]

@@ -3,7 +3,8 @@ from dataclasses import replace
 import pytest
 from evaluation.studies import make_table, signal
 
-from eigenflow.arms.models import MODELS, build_model
+from eigenflow.arms.families import MODELS
+from eigenflow.arms.models import build_model
 from eigenflow.evaluation import budget
 from eigenflow.evaluation.components import Components
 
@@ -31,9 +32,9 @@ def test_the_defaults_stay_within_the_budget(shape):
     work = workload(*shape)
     work = replace(work, rows=budget.default_rows(work, DEFAULTS[0]))
     models = budget.affordable(work, DEFAULTS)
-    assert (
-        budget.default_repeats(work, models, False) * work.seconds(models) <= budget.STUDY_SECONDS
-    )
+    seconds = budget.default_repeats(work, models, False) * work.seconds(models)
+    # The first model is tuned whatever that adds.
+    assert seconds <= budget.STUDY_SECONDS * (1 if len(models) > 1 else 3)
 
 
 def test_named_models_and_candidates_are_never_cut():

@@ -15,7 +15,7 @@ WOBBLE = np.array([-2, -1, 0, 1, 2]) / 100
 
 def concluded(**scores):
     """A study in which each model scores (without PCA, with PCA) on average."""
-    table = make_table(*signal(), models=list(scores), components=2, repeats=1)
+    table = make_table(*signal(), models=list(scores), components=2, repeats=1, tune=False)
     plan = replace(planned(table), searches=dict.fromkeys(scores, Search(())))
 
     def arm(score):
@@ -27,7 +27,7 @@ def concluded(**scores):
             name: ModelScores({"without_pca": arm(a), "with_pca": arm(b + wobble)}, 5)
             for name, (a, b) in scores.items()
         }
-        folds.append(FoldScores(index, 0.5, models, {}))
+        folds.append(FoldScores(index, [0.5], models, {}))
     return conclude(table, plan, folds)
 
 
@@ -51,6 +51,7 @@ def test_the_headline_allows_for_the_number_of_models():
     crowded = concluded(linear=(0.8, 0.835), knn=(0.7, 0.7), tree=(0.7, 0.7))
     assert crowded.models["linear"].gain.verdict == "helps"
     assert (crowded.verdict, crowded.recommended) == ("inconclusive", ("linear", "without_pca"))
+    assert "rows would settle it" in crowded.advice
     assert "among 3 models that may be luck" in crowded.advice
 
 
@@ -98,9 +99,41 @@ def test_one_failing_model_leaves_the_others_and_all_failing_is_an_error():
 
 def test_tiny_classes_and_more_columns_than_rows_give_finite_scores():
     y = np.repeat([0, 1, 2, 3], [14, 13, 2, 1])
-    plan, comparison = study(make_table(signal(30, 80)[0], y, repeats=1, controls=True))
+    plan, comparison = study(
+        make_table(signal(30, 80)[0], y, repeats=1, controls=True, models="linear,naive-bayes,tree")
+    )
     assert "small-classes" in codes(plan)
     assert not comparison.failed
     for model in comparison.models.values():
         assert np.isfinite([*model.curve, *model.gain.interval]).all()
         assert all(arm.folds.notna().all(axis=None) for arm in model.arms.values())
+
+
+def test_a_gain_that_is_ruled_out_is_said_to_be():
+    comparison = concluded(linear=(0.8, 0.775))
+    assert comparison.verdict == "no-gain"
+    assert "a gain of 0.01 or more is ruled out" in comparison.advice
+
+
+def test_an_open_question_says_what_is_ruled_out_and_what_would_settle_it():
+    comparison = concluded(linear=(0.8, 0.8))
+    assert (
+        "A gain above 0.029 is ruled out at 95%, and so is a loss above 0.029" in comparison.advice
+    )
+    # The half-width has to shrink from 0.029 to the margin.
+    assert comparison.models["linear"].rows_to_settle == pytest.approx(120 * 2.94**2, rel=0.05)
+
+
+def test_an_interval_stays_within_the_metrics_range():
+    assert concluded(linear=(0.98, 0.98)).models["linear"].gain.interval[1] == pytest.approx(0.02)
+
+
+def test_rising_to_the_level_of_a_constant_is_no_help():
+    comparison = concluded(linear=(0.3, 0.5))
+    assert comparison.verdict == comparison.models["linear"].gain.verdict == "inconclusive"
+    assert not comparison.worth_shipping
+
+
+def test_a_weak_model_that_is_not_recommended_is_nothing_to_check():
+    (finding,) = concluded(linear=(0.9, 0.8), tree=(0.5, 0.5)).findings
+    assert (finding.code, finding.attention) == ("no-better-than-constant", False)

@@ -17,7 +17,8 @@ def test_the_interval_is_nadeau_and_bengios():
         (0, 0, "equivalent"),
         (0.001, 0.02, "helps"),
         (-0.02, -0.001, "hurts"),
-        (-0.02, 0.001, "inconclusive"),
+        (-0.02, 0.009, "no-gain"),
+        (-0.02, 0.011, "inconclusive"),
     ],
 )
 def test_verdicts_in_their_order(low, high, verdict):

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from eigenflow.evaluation.metrics import METRICS, is_mean_over_rows
+from eigenflow.evaluation.metrics import METRICS, is_mean_over_rows, metrics_for
 from eigenflow.evaluation.predictions import Prediction
 
 
@@ -33,9 +33,13 @@ def test_classification_metrics_are_scikit_learns(classes, seed, weighted):
         "roc_auc": metrics.roc_auc_score(
             y, P[:, 1] if classes == 2 else P, multi_class="ovr", sample_weight=w
         ),
+        "average_precision": metrics.average_precision_score(
+            y, P[:, 1] if classes == 2 else P, sample_weight=w
+        ),
         "log_loss": metrics.log_loss(y, P, sample_weight=w),
     }
-    assert {name: METRICS[name].score(y, prediction, w) for name in expected} == pytest.approx(
+    ours = metrics_for("classification", 1 if classes == 2 else None)
+    assert {name: ours[name].score(y, prediction, w) for name in expected} == pytest.approx(
         expected
     )
 

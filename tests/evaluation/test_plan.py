@@ -9,7 +9,7 @@ NUMBERS = signal(classes=None)[1]
 
 
 def test_the_decided_settings_give_the_same_study():
-    first = examined(make_table(X, NUMBERS * 500, metric="rmse", sample_rows=100))
+    first = examined(make_table(X, NUMBERS * 500, metric="rmse", sample_rows=100, models="linear"))
     again = examined(make_table(X, NUMBERS * 500, **first.settings()))
     assert (again.settings(), again.plan.searches) == (first.settings(), first.plan.searches)
     assert again.to_frame().equals(first.to_frame())
@@ -37,7 +37,7 @@ def test_the_metric_suits_the_target(y, metric):
         (make_table(np.arange(120) % 3, Y), "of which 3 are distinct"),
         (make_table(X, Y, groups=np.arange(120) % 4), "4 groups in 'subject'"),
         (make_table(X, Y, times=np.arange(120) % 5), "5 distinct times in 'day'"),
-        (make_table(X, Y, times=np.arange(120) % 6), "Choosing k within each fold"),
+        (make_table(X, Y, times=np.arange(120) % 6), "Choosing k and hyperparameters"),
         (make_table(X, np.arange(120) < 1, metric="roc_auc"), "ROC AUC is undefined"),
     ],
 )

@@ -33,7 +33,7 @@ def test_it_is_reproduced(request, settings, model, without, with_pca, half_widt
     settings = dict(settings)
     name = settings.pop("source")
     source = name if name.startswith("sklearn:") else request.getfixturevalue("data") / name
-    result = eigenflow.compare(source, models=[model], repeats=3, **settings)
+    result = eigenflow.compare(source, models=[model], repeats=3, tune=False, **settings)
     ours = result.to_dict()["models"][model]
     found = (ours["without_pca"], ours["with_pca"], ours["gain"])
     assert found == pytest.approx((without, with_pca, with_pca - without), abs=half_width)

@@ -7,15 +7,15 @@ from evaluation.studies import SIZES, make_table, mixed, planned, signal
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectKBest
 from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from eigenflow.arms import models
+from eigenflow.arms import families as models
 from eigenflow.evaluation import fold as folding
-from eigenflow.evaluation.metrics import METRICS
-from eigenflow.evaluation.scoring import best_position, score_fold
+from eigenflow.evaluation.scoring import score_fold
 
 LIGHT = {"forest": {"n_estimators": 4}, "boosting": {"max_iter": 4, "min_samples_leaf": 5}}
+GRIDS = {"forest": {"max_depth": [2, None]}, "boosting": {"learning_rate": [0.1, 0.5]}}
 
 
 @pytest.mark.parametrize(
@@ -25,30 +25,32 @@ LIGHT = {"forest": {"n_estimators": 4}, "boosting": {"max_iter": 4, "min_samples
 )
 def test_a_fold_is_scikit_learns_nested_search(name, classes):
     X, y = signal(100, 4, classes)
-    table = make_table(X, y, models=name, components="1-3", hyperparameters=LIGHT)
+    table = make_table(
+        X, y, models=name, components="1-3", hyperparameters=LIGHT, grids=GRIDS, margin=0
+    )
     plan = planned(table)
     ours, outer = score_fold(table, plan, 0).models[name], plan.folds.splits[0]
 
-    model = plan.models[name].estimator
-    inner = [(split.train, split.test) for split in plan.folds.inner(0)]
-    pipeline = make_pipeline(StandardScaler(), PCA(), model)
-    search = GridSearchCV(pipeline, {"pca__n_components": [1, 2, 3]}, cv=inner, refit=False)
-    search.fit(X, y)
-    np.testing.assert_allclose(ours.inner_curve, search.cv_results_["mean_test_score"])
-    twins = {
-        "with_pca": pipeline.set_params(**search.best_params_),
-        "without_pca": make_pipeline(StandardScaler(), model),
-    }
-    for arm, twin in twins.items():
-        score = twin.fit(X.iloc[outer.train], y[outer.train]).score(
-            X.iloc[outer.test], y[outer.test]
+    model, inner = plan.models[name], [(split.train, split.test) for split in plan.folds.inner(0)]
+    grid = [{f"model__{key}": [value] for key, value in c.items()} for c in model.candidates]
+    for arm, reducer in (("without_pca", []), ("with_pca", [("pca", PCA())])):
+        pipeline = Pipeline([("scale", StandardScaler()), *reducer, ("model", model.estimator)])
+        counts = [{"pca__n_components": [k]} for k in (1, 2, 3)] if reducer else [{}]
+        candidates = [k | params for k in counts for params in grid]
+        search = GridSearchCV(pipeline, candidates, cv=inner, refit=False).fit(X, y)
+        np.testing.assert_allclose(
+            ours.arms[arm].inner.ravel(), search.cv_results_["mean_test_score"], atol=1e-9
         )
+        twin = pipeline.set_params(**search.best_params_).fit(X.iloc[outer.train], y[outer.train])
+        score = twin.score(X.iloc[outer.test], y[outer.test])
         assert ours.arms[arm].scores[plan.metric.name] == pytest.approx(score)
 
 
 def test_the_controls_are_what_they_say():
     X, y = signal(300, 6)
-    table = make_table(X, y, models="knn", components=2, controls=True, metric="roc_auc")
+    table = make_table(
+        X, y, models="knn", components=2, controls=True, metric="roc_auc", tune=False
+    )
     plan = planned(table)
     arms, split = score_fold(table, plan, 0).models["knn"].arms, plan.folds.splits[0]
     steps = {
@@ -70,6 +72,7 @@ def test_the_controls_are_what_they_say():
 )
 def test_held_out_rows_change_nothing_that_is_fitted_or_chosen(monkeypatch, settings):
     settings |= {"models": "linear,tree", "controls": True, "ordinal": SIZES, "bypass": "smoker"}
+    settings |= {"metric": "balanced_accuracy"}
     frame, y = mixed(), signal(90)[1]
     plan = planned(make_table(frame, y, **settings))
     held_out = plan.folds.splits[0].test
@@ -80,14 +83,14 @@ def test_held_out_rows_change_nothing_that_is_fitted_or_chosen(monkeypatch, sett
     def learned(table):
         seen, fit = [], folding.fit_predict
 
-        def spy(estimator, sides):
-            seen.append((sides.train.tolist(), sides.y.tolist()))
-            return fit(estimator, sides)
+        def spy(model, estimator, sides, threshold):
+            seen.append((sides.train.tolist(), sides.y.tolist(), repr(estimator), threshold))
+            return fit(model, estimator, sides, threshold)
 
         with monkeypatch.context() as patch:
             patch.setattr(folding, "fit_predict", spy)
             scored = score_fold(table, plan, 0).models.values()
-        return seen, [np.asarray(model.inner_curve).tolist() for model in scored]
+        return seen, [model.arms["with_pca"].inner.tolist() for model in scored]
 
     seen, curves = learned(make_table(frame, y, **settings))
     assert len(seen) == 10
@@ -105,14 +108,8 @@ def test_a_model_that_raises_is_recorded_and_nothing_warns():
 
 
 def test_training_rows_that_are_all_alike_still_give_scores():
-    table = make_table(*signal(), components=2, controls=True)
+    table = make_table(*signal(), components=2, controls=True, models="linear")
     plan = planned(table)
     table = replace(table, features=table.features * 0)
     fold = score_fold(table, plan, 0)
-    assert fold.models["linear"].arms["with_pca"].scores["accuracy"] == fold.baseline
-
-
-def test_the_smallest_k_wins_a_tie():
-    assert best_position(np.array([0.1, 0.3, 0.1 + 0.2, np.nan]), METRICS["accuracy"]) == 1
-    assert best_position(np.array([3.0, 2.0, 2.0]), METRICS["rmse"]) == 1
-    assert best_position(np.full(3, np.nan), METRICS["r2"]) == 2
+    assert fold.models["linear"].arms["with_pca"].scores["accuracy"] == fold.baselines[0]

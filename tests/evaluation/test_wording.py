@@ -19,4 +19,6 @@ def test_lists_read_as_english():
 
 def test_the_folds_in_words():
     plan = planned(make_table(*signal(), groups=np.arange(120) // 6, components=2))
-    assert splitting(plan) == "5 folds x 3 repeats, rows of one subject together"
+    assert splitting(plan) == (
+        "5 folds x 3 repeats, rows of one subject together, hyperparameters chosen on 3 inner folds"
+    )

@@ -52,7 +52,11 @@ def test_light_work_stays_here_on_one_thread():
 def test_results_do_not_depend_on_the_workers():
     def curves(pool):
         folds = pool.map(lambda index: pool.call(score_fold, TABLE, PLAN, index), 5)
-        return [model.inner_curve.tolist() for fold in folds for model in fold.models.values()]
+        return [
+            model.arms["with_pca"].inner.tolist()
+            for fold in folds
+            for model in fold.models.values()
+        ]
 
     assert curves(POOLED) == curves(Workers.here(PLAN, None)) == curves(Workers.here(PLAN, 1))
 

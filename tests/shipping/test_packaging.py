@@ -8,7 +8,7 @@ from mlflow.models import Model
 from rows import as_studied
 from shipped import customers, fitted
 
-from eigenflow.arms.models import models_for
+from eigenflow.arms.families import models_for
 from eigenflow.shipping import packaging, unpacking
 
 SMALL = {"forest": {"n_estimators": 3}, "boosting": {"max_iter": 3}}

@@ -38,6 +38,31 @@ ARMS: dict[ArmName, ArmKind] = {
 
 
 @dataclass(frozen=True)
+class Threshold:
+    """The probability from which a classifier names the positive class."""
+
+    positive: Any
+    probability: float
+
+
+def with_threshold(model: Any, threshold: Threshold | None) -> Any:
+    """If `model` is fitted, so is the result."""
+    if threshold is None:
+        return model
+    from sklearn.model_selection import FixedThresholdClassifier
+
+    wrapped = FixedThresholdClassifier(
+        model,
+        threshold=threshold.probability,
+        pos_label=threshold.positive,
+        response_method="predict_proba",
+    )
+    if hasattr(model, "classes_"):
+        wrapped.estimator_ = model  # As its `fit` leaves it, which would fit the model again.
+    return wrapped
+
+
+@dataclass(frozen=True)
 class Arm:
     """Preprocessing, a reducer to k columns if there is one, and a model."""
 
@@ -45,6 +70,7 @@ class Arm:
     reducer: str | None
     k: int
     estimator: Any
+    threshold: Threshold | None = None
 
     def pipeline(self, shape: tuple[int, ...], classification: bool) -> Pipeline:
         """Unfitted, for training rows that have this shape once preprocessed."""
@@ -52,7 +78,7 @@ class Arm:
         if self.preprocessing.bypass.names:
             bypass = self.preprocessing.only_bypass.pipeline()
             steps = [("features", FeatureUnion([("bypass", bypass), ("main", Pipeline(steps))]))]
-        return Pipeline([*steps, ("model", clone(self.estimator))])
+        return Pipeline([*steps, ("model", with_threshold(clone(self.estimator), self.threshold))])
 
     def reduction(self, shape: tuple[int, ...], classification: bool) -> Steps:
         inputs = Inputs(shape[0], shape[1], self.preprocessing.scaler, classification)
@@ -89,7 +115,7 @@ class Trainer:
                 X = step.fit_transform(X, self.y)
         # A copy, as a model may write into its input.
         model = fit_copy(arm.estimator, X.copy(order="K"), self.y, self.weights)
-        return Pipeline([*steps[:-1], ("model", model)])
+        return Pipeline([*steps[:-1], ("model", with_threshold(model, arm.threshold))])
 
     def _rows(self, preprocessing: Preprocessing) -> pd.DataFrame:
         """The user's own encoder has to see every label."""

@@ -19,7 +19,7 @@ _SHOWN = 20
 _FILTERS: Flags = {
     "experiment": (str, "NAME", "Only this MLflow experiment."),
     "name": (str, "TEXT", "Only studies whose name holds this text."),
-    "verdict": (str, "VERDICT", "helps, hurts, equivalent or inconclusive."),
+    "verdict": (str, "VERDICT", "helps, hurts, equivalent, no-gain or inconclusive."),
     "model": (str, "MODEL", "Only studies that tried this model."),
     "author": (str, "USER", "Only this user's studies."),
     "since": (str, "WHEN", "A date such as 2026-03-01, or an age such as 12h or 7d."),

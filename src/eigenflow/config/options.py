@@ -58,6 +58,9 @@ class Options(ReadingOptions, total=False):
     variance: float
     models: str | Iterable[Any] | Mapping[str, Any] | Any
     hyperparameters: Mapping[str, Mapping[str, Any]]
+    tune: bool
+    grids: Mapping[str, Mapping[str, Iterable[Any]]]
+    positive: str | int | bool
     metric: str | Callable[..., float]
     cv: str | Any
     folds: int

@@ -19,6 +19,7 @@ from eigenflow.config.fields import (
     Value,
     as_components,
     as_items,
+    as_list,
     as_name,
     choice,
 )
@@ -152,7 +153,15 @@ class MethodSettings(Section):
     models: Models = []
     """Built-in names, import paths or estimators; a mapping names them. Default: by size."""
     hyperparameters: dict[str, dict[str, Value]] = {}
-    """Arguments of each model's estimator, under the model's name."""
+    """Arguments of each model's estimator, under the model's name. They are not tuned."""
+    tune: bool = True
+    """Tune both arms' hyperparameters, and fit for the metric. If false, only k is chosen."""
+    grids: dict[
+        str, dict[str, Annotated[list[Value], BeforeValidator(as_list), Field(min_length=1)]]
+    ] = {}
+    """Candidates for each model's hyperparameters, such as `{linear: {C: [0.01, 1]}}`."""
+    positive: Text | None = None
+    """The class that precision, recall, F1 and average precision are about. Default: the rarer."""
     metric: Annotated[Object | None, BeforeValidator(lambda value: as_name(value, "_"))] = None
     """The deciding metric: a name, or any scikit-learn scorer. Default: by the target."""
     cv: Object | None = None
@@ -162,7 +171,7 @@ class MethodSettings(Section):
     repeats: Annotated[int, Field(ge=1, le=100)] | None = None
     """Repeats of the outer folds. Default: by the table's size."""
     inner_folds: Annotated[int, Field(ge=2, le=100)] = 3
-    """Folds of the training rows that choose k."""
+    """Folds of the training rows that choose k and the hyperparameters."""
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
     """Seeds the folds, the samples and the models."""
     margin: Annotated[float, Field(ge=0)] | None = None

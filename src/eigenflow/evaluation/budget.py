@@ -10,22 +10,27 @@ from eigenflow.evaluation.components import Components
 from eigenflow.evaluation.fast.paths import FastPath
 from eigenflow.evaluation.fast.sweeps import fast_path
 from eigenflow.evaluation.metrics import Metric
+from eigenflow.evaluation.tuning import ClassRule
 
-STUDY_SECONDS = 36.0
+STUDY_SECONDS = 45.0
 """CPU time that the default models may take, at one repeat."""
-REPEAT_SECONDS = 18.0
+REPEAT_SECONDS = 36.0
 """CPU time up to which a study is repeated."""
 GRID_SECONDS = 2.5
 """CPU time per outer fold up to which a fast path gets a finer grid."""
+TUNED_SHARE = 0.3
+"""Of that, where a penalty is tuned too: it does much of what a finer k would."""
 CURVE_SECONDS = 0.5
 """The same where the grid chooses nothing, and only draws the curve."""
-DEFAULT_MODELS = ("linear", "naive-bayes", "tree")
-"""None of them holds training rows, which would reach MLflow with the model."""
+DEFAULT_MODELS = ("linear", "boosting", "forest")
+"""The later ones are the first to go. None holds training rows, which would reach MLflow."""
 MAX_REPEATS = 3
 MAX_ROWS, MIN_SAMPLE = 200_000, 2_000
 MAX_K = 500
 GRID_SIZES = (100, 40, 20, 12)
 GENERAL_GRID_SIZE = 6
+SCOUT_ROWS = 2000
+"""The training rows of a small model that chooses k for a large one, at most."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,14 @@ class Search:
     grid: tuple[int, ...]
     """The candidates for k; where k is not searched for, the points of the curve."""
     path: FastPath | None = None
+    rule: ClassRule = ClassRule()  # noqa: RUF009
+    guarded: bool = False
+    """Whether a candidate that all but ignores a class scores 0."""
+
+    def at(self, k: int, width: int, classes: int) -> "Search":
+        """For one k, at which the model gets `width` columns."""
+        fits = self.path and width * classes <= self.path.max_coefficients
+        return replace(self, grid=(k,), path=self.path if fits else None)
 
 
 @dataclass(frozen=True)
@@ -71,49 +84,69 @@ class Workload:
             return self._over(self.components.counts, model)
         top = min(self.width, self.inner - 1, MAX_K)
         allowed = (GRID_SECONDS if searching else CURVE_SECONDS) * self.patience
+        if searching and len(model.candidates) > 1:
+            allowed *= TUNED_SHARE
         for size in GRID_SIZES:
             search = self._over(_spread(top, size), model)
-            if search.path and self._search_seconds(model, search) <= allowed:
+            # Where k is fixed, only the chosen candidate draws the curve.
+            tried = model if searching else replace(model, candidates=({},))
+            if search.path and self._search_seconds(tried, search, searching) <= allowed:
                 return search
-        return self._over(_spread(top, GENERAL_GRID_SIZE), model) if searching else Search(())
+        return (
+            self._over(_spread(top, GENERAL_GRID_SIZE), model)
+            if searching
+            else self._over((), model)
+        )
 
     def seconds(self, models: Iterable[Model]) -> float:
         """CPU time for one repeat."""
+        models, searching = list(models), self.components.searching
         total = self._preparing_seconds(self.train) * (2 if self.controls else 1)
-        if self.components.searching:
+        if searching or any(len(model.candidates) > 1 for model in models):
             total += self.inner_folds * self._preparing_seconds(self.inner)
         for model in models:
             fit = model.family.seconds(self.train, self.bypass + self.width, self.classes)
-            total += fit * (5 if self.controls else 2)
-            total += self._search_seconds(model, self.search(model))
+            arms, search = 5 if self.controls else 2, self.search(model)
+            total += fit * arms
+            tried = model if searching else replace(model, candidates=({},))
+            total += self._search_seconds(tried, search, searching)
+            if len(model.candidates) > 1:
+                one_k = self._over((self.width,), model)
+                total += (arms - searching) * self._search_seconds(model, one_k, True)
         return total * self.folds
 
     def _over(self, grid: tuple[int, ...], model: Model) -> Search:
         if self.metric and self.metric.needs_pipeline:
             return Search(grid)
-        return Search(grid, fast_path(model, self.bypass + grid[-1], self.classes))
+        return Search(grid, fast_path(model, self.bypass + (grid or [1])[-1], self.classes))
 
     def _preparing_seconds(self, n: int) -> float:
         side = min(n, self.width)
         return 0.001 + n * self.width * (2e-8 + 1e-10 * side) + 3e-10 * side**3
 
-    def _search_seconds(self, model: Model, search: Search) -> float:
-        widths = [self.bypass + k for k in search.grid]
-        inner = self.inner_folds * self.components.searching
+    def _search_seconds(self, model: Model, search: Search, choosing: bool) -> float:
+        widths, count = [self.bypass + k for k in search.grid], len(model.candidates)
+        if not widths:
+            return 0.0
         # A scorer checks its input at every call.
         each = 0.002 + 2e-7 * self.rows if self.metric and self.metric.is_scorer else 0
-        total = each * len(widths) * (inner + 1)
+        sizes = [self.inner] * self.inner_folds * choosing
+        total = each * len(widths) * count * (len(sizes) + 1)
         if path := search.path:
-            total += path.seconds(self.train, widths, self.classes)
-            return total + inner * path.seconds(self.inner, widths, self.classes)
-        return total + inner * sum(
-            model.family.seconds(self.inner, w, self.classes) for w in widths
-        )
+            for n in (self.train, *sizes):
+                total += path.seconds(n, widths, self.classes)
+                total += path.again(n, widths, self.classes) * (count - 1)
+            return total
+        share, most = (model.scout.share, SCOUT_ROWS) if model.scout else (1, self.rows)
+        fits = (model.family.seconds(min(n, most), w, self.classes) for n in sizes for w in widths)
+        return total + share * count * sum(fits)
 
 
 def default_rows(work: Workload, first: Model | None) -> int:
     """All rows, unless the table is huge or the `first` default model would take too long."""
     rows = min(work.rows, MAX_ROWS)
+    # Tuning is not paid for with rows, which do more for a model.
+    first = first and replace(first, candidates=({},))
     while first and rows > MIN_SAMPLE and replace(work, rows=rows).seconds([first]) > STUDY_SECONDS:
         rows = max(MIN_SAMPLE, int(float(f"{rows * 0.7:.2g}")))
     return rows
@@ -130,7 +163,7 @@ def affordable(work: Workload, defaults: Sequence[Model]) -> list[Model]:
 
 def default_repeats(work: Workload, models: Iterable[Model], named: bool) -> int:
     # Whoever names slow models for a small table expects a wait, and needs the repeats most.
-    allowed = REPEAT_SECONDS * (4 if named and work.rows <= 5_000 else 1)
+    allowed = REPEAT_SECONDS * (2 if named and work.rows <= 5_000 else 1)
     return int(np.clip(allowed // work.seconds(models), 1, MAX_REPEATS))
 
 

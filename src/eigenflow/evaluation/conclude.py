@@ -1,58 +1,61 @@
 """From the folds' scores to the study's answer."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from eigenflow.arms.arm import ArmName
+from eigenflow.arms.arm import ARMS, PAIR, ArmName
+from eigenflow.arms.models import Model
 from eigenflow.arms.quiet import quiet
 from eigenflow.errors import InputError
 from eigenflow.evaluation import wording
 from eigenflow.evaluation.fold import ComparedRows, Fold
-from eigenflow.evaluation.gains import ALPHA, bootstrapped_gain, corrected_gain
 from eigenflow.evaluation.metrics import per_class
 from eigenflow.evaluation.plan import Plan
-from eigenflow.evaluation.records import ArmResult, Comparison, Gain, ModelComparison
+from eigenflow.evaluation.records import ArmResult, Comparison, ModelComparison
 from eigenflow.evaluation.score_findings import score_findings
-from eigenflow.evaluation.scoring import ArmScores, FoldScores, ModelScores, best_position
+from eigenflow.evaluation.scoring import ArmScores, FoldScores, ModelScores
 from eigenflow.evaluation.splits import Split
+from eigenflow.evaluation.tuning import Choice, choose
+from eigenflow.evaluation.verdicts import Judge
 from eigenflow.tables.records import Table
 
 
 @quiet()
-def conclude(table: Table, plan: Plan, folds: Sequence[FoldScores]) -> Comparison:
-    """Compare each model's arms, and recommend one pipeline."""
+def conclude(
+    table: Table, plan: Plan, folds: Sequence[FoldScores], unfitted: Mapping[str, str] = {}
+) -> Comparison:
+    """Compare each model's arms, and recommend one pipeline. `unfitted` models are left out."""
     folds = sorted(folds, key=lambda fold: fold.index)
-    failed = _failures(plan, folds)
+    failed = _failures(plan, folds) | dict(unfitted)
     names = [name for name in plan.models if name not in failed]
     if not names:
         reasons = "".join(f"\n{name}: {why}" for name, why in failed.items())
         raise InputError(f"No model could be fitted. Check hyperparameters and models.{reasons}")
-    everything = np.arange(len(plan.rows))
-    whole = Fold(ComparedRows(table, plan.rows), Split(everything, everything[:1]), plan.metric)
+    everything, rows = np.arange(len(plan.rows)), ComparedRows(table, plan.rows)
+    whole = Fold(rows, Split(everything, everything[:1]), plan.metric)
+    judge = Judge.of(plan, rows, folds, len(names))
     models = {
-        name: _compare(whole, plan, name, [fold.models[name] for fold in folds], len(names))
+        name: _compare(whole, judge, plan.models[name], [fold.models[name] for fold in folds])
         for name in names
     }
-    recommended = _recommend(plan, models)
-    # A scorer such as a correlation is undefined for a constant, which it would put at 0.
-    baseline = float(np.nan_to_num(np.nanmean([fold.baseline for fold in folds])))
+    recommended, baseline = _recommend(plan, models), float(np.nanmean(judge.baseline))
+    best = models[recommended[0]]
     return Comparison(
         metric=plan.metric,
+        positive=None if plan.positive is None else table.schema.classes[plan.positive],
         margin=plan.margin,
         rows=len(plan.rows),
         splitting=wording.splitting(plan),
         baseline=baseline,
         models=models,
         failed=failed,
-        verdict=models[recommended[0]].verdict,
+        verdict=best.verdict,
         headline=wording.headline(plan, models, recommended[0]),
-        advice=wording.advice(plan, models, recommended, baseline),
+        advice=wording.advice(plan, models, recommended, baseline, table.total_rows),
         recommended=recommended,
-        worth_shipping=wording.beats_constant(
-            plan, models[recommended[0]], recommended[1], baseline
-        ),
+        worth_shipping=recommended[1] in best.useful,
         findings=tuple(score_findings(plan, folds, models, recommended, baseline, failed)),
     )
 
@@ -66,43 +69,62 @@ def _failures(plan: Plan, folds: Sequence[FoldScores]) -> dict[str, str]:
     return failed
 
 
-def _compare(
-    whole: Fold, plan: Plan, name: str, folds: list[ModelScores], rivals: int
-) -> ModelComparison:
+def _compare(whole: Fold, judge: Judge, model: Model, folds: list[ModelScores]) -> ModelComparison:
     """`whole` trains on all compared rows."""
+    plan, metric, search = judge.plan, judge.plan.metric, judge.plan.searches[model.name]
     scored = {arm: [fold.arms[arm] for fold in folds] for arm in plan.arms}
     arms = {arm: _arm(whole.rows, plan, scores) for arm, scores in scored.items()}
-    search, searching = plan.searches[name], plan.components.searching
-    curve = pd.Series(dtype=float)
-    if search.path or searching:
-        curves = [fold.outer_curve if search.path else fold.inner_curve for fold in folds]
-        counts = np.minimum(search.grid, max(fold.rank for fold in folds))
-        curve = pd.DataFrame(curves, columns=counts).mean()
-        curve = curve[~curve.index.duplicated()]
-    if searching:
-        k = int(curve.index[best_position(curve.to_numpy(), plan.metric)])
+    counts = np.minimum(search.grid, max(fold.rank for fold in folds)).astype(int)
+    if plan.components.searching:
+        by_k = np.nanmean(_surfaces(scored["with_pca"]), axis=0).reshape(len(counts), -1)
+        curve = pd.Series(metric.sign * np.nanmax(metric.sign * by_k, axis=1), counts)
+        tried = counts.tolist()
     else:
-        columns = whole.columns(plan.models[name].preprocessing)
-        k = plan.components.fixed(columns.spectrum, columns.train)
-    curve = curve.dropna()
+        columns = whole.columns(model.preprocessing)
+        tried = [plan.components.fixed(columns.spectrum, columns.train)]
+        drawn = [fold.curve for fold in folds if fold.curve is not None]
+        curve = pd.DataFrame(drawn, columns=counts, dtype=float).mean()
+    choices = {
+        "without_pca": _to_ship(plan, scored["without_pca"], [1]),
+        "with_pca": _to_ship(plan, scored["with_pca"], tried),
+    }
+    shipped = {arm: whole.arm(model, search, ARMS[arm], choices[arm], False) for arm in PAIR}
+    curve, k = curve[~curve.index.duplicated()].dropna(), choices["with_pca"].k
     if k not in curve.index:
-        curve.loc[k] = arms["with_pca"].scores[plan.metric.name]
-    curve = curve.sort_index().rename(plan.metric.name).rename_axis("components")
-    signed, plain = plan.metric.sign * curve, scored.pop("without_pca")
-    gains = {arm: _gain(whole.rows, plan, plain, scores) for arm, scores in scored.items()}
-    verdict = gains["with_pca"].verdict
-    if verdict in ("helps", "hurts") and rivals > 1:
-        # Of several models, one may differ by luck: a difference must survive Bonferroni's rule.
-        verdict = _gain(whole.rows, plan, plain, scored["with_pca"], ALPHA / rivals).verdict
+        curve.loc[k] = arms["with_pca"].scores[metric.name]
+    curve = curve.sort_index().rename(metric.name).rename_axis("components")
+    signed, ruling = metric.sign * curve, judge.rule(scored)
     return ModelComparison(
         arms=arms,
-        gains=gains,
+        gains=ruling.gains,
         components=k,
         fewest_components=int((signed >= signed.max() - plan.margin).idxmax()),
         curve=curve,
-        verdict=verdict,
-        curve_from="inner" if searching and not search.path else "outer",
+        verdict=ruling.verdict,
+        useful=ruling.useful,
+        better_arm=ruling.better_arm,
+        rows_to_settle=ruling.rows_to_settle,
+        shipped=shipped,
+        chosen={
+            arm: model.candidates[choices[arm].candidate]
+            | search.rule.params(model, whole.y)
+            | ({"threshold": cut.probability} if (cut := shipped[arm].threshold) else {})
+            for arm in PAIR
+        },
+        curve_from="inner" if plan.components.searching and not search.path else "outer",
     )
+
+
+def _surfaces(folds: list[ArmScores]) -> np.ndarray:
+    """Outer folds train on more rows, so their choice suits all rows better."""
+    from_outer = all(fold.outer is not None for fold in folds)
+    return np.array([fold.outer if from_outer else fold.inner for fold in folds])
+
+
+def _to_ship(plan: Plan, folds: list[ArmScores], counts: list[int]) -> Choice:
+    if folds[0].inner is None:
+        return Choice(counts[0])
+    return choose(_surfaces(folds), counts, plan.metric, plan.tolerance)
 
 
 def _arm(rows: ComparedRows, plan: Plan, folds: list[ArmScores]) -> ArmResult:
@@ -127,30 +149,13 @@ def _arm(rows: ComparedRows, plan: Plan, folds: list[ArmScores]) -> ArmResult:
     )
 
 
-def _gain(
-    rows: ComparedRows,
-    plan: Plan,
-    plain: list[ArmScores],
-    arm: list[ArmScores],
-    alpha: float = ALPHA,
-) -> Gain:
-    metric, folds = plan.metric, plan.folds
-    if len(arm) == 1 and plain[0].prediction and arm[0].prediction:
-        test, pair = folds.splits[0].test, (plain[0].prediction, arm[0].prediction)
-        w, units = None if rows.weights is None else rows.weights[test], folds.splitter.units[test]
-        return bootstrapped_gain(
-            metric, rows.y[test], pair, units, w, folds.seed, plan.margin, alpha
-        )
-    old, new = (np.array([fold.scores[metric.name] for fold in side]) for side in (plain, arm))
-    return corrected_gain(metric.sign * (new - old), folds.test_share, plan.margin, alpha)
-
-
 def _recommend(plan: Plan, models: dict[str, ModelComparison]) -> tuple[str, ArmName]:
-    """The best pipeline. One with PCA competes only if PCA helps its model."""
+    """The best of the useful pipelines. One with PCA competes only if PCA helps its model."""
 
-    def score(name: str) -> float:
+    def merit(name: str) -> tuple[bool, float]:
         model = models[name]
-        return plan.metric.sign * model.arms[model.better_arm].scores[plan.metric.name]
+        score = model.arms[model.better_arm].scores[plan.metric.name]
+        return model.better_arm in model.useful, plan.metric.sign * score
 
-    best = max(models, key=score)
+    best = max(models, key=merit)
     return best, models[best].better_arm

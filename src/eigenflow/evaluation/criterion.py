@@ -1,15 +1,15 @@
 """What decides a study: the metric, and the margin within which a gain does not matter."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from eigenflow.arms.models import Model
 from eigenflow.config.sections import MethodSettings
-from eigenflow.errors import InputError
+from eigenflow.errors import InputError, suggest
 from eigenflow.evaluation.folds import Folds
-from eigenflow.evaluation.metrics import METRICS, Metric, is_mean_over_rows, metrics_for
+from eigenflow.evaluation.metrics import Metric, is_mean_over_rows
 from eigenflow.evaluation.scorers import score_range
 from eigenflow.evaluation.splits import target_values
 from eigenflow.findings import Finding
@@ -17,6 +17,8 @@ from eigenflow.tables.records import Table
 
 MARGIN = 0.01
 IMBALANCE = 0.8
+_YES = {"true", "yes", "positive"}
+_NO_AND_YES = {("0", "1"), ("-1", "1"), ("n", "y"), ("f", "t"), ("neg", "pos")}
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,29 @@ class Criterion:
     findings: tuple[Finding, ...]
 
 
+def positive_class(table: Table, given: str | None) -> int | None:
+    """Its code: the user's, or of two classes the one that says yes, or else the rarer."""
+    spellings = [str(label).casefold() for label in table.schema.classes]
+    if given is not None:
+        if not spellings:
+            raise InputError("positive names a class, but the task is regression. Leave it out.")
+        exact = [str(label) for label in table.schema.classes]
+        for known, wanted in ((exact, given), (spellings, given.casefold().removesuffix(".0"))):
+            if wanted in known:
+                return known.index(wanted)
+        raise InputError(f"positive: {given!r} is no class. {suggest(given, exact)}")
+    if len(spellings) != 2:
+        return None
+    for code in (0, 1):
+        if spellings[code] in _YES or (spellings[1 - code], spellings[code]) in _NO_AND_YES:
+            return code
+    first, second = np.bincount(target_values(table), minlength=2)
+    return int(second <= first)
+
+
 def decide(
     asked: Metric | None,
+    logged: dict[str, Metric],
     method: MethodSettings,
     table: Table,
     rows: np.ndarray,
@@ -37,23 +60,24 @@ def decide(
     models: Iterable[Model],
 ) -> Criterion:
     """The user's metric or else the target's, if these folds and models can be scored by it."""
-    assert table.schema.task
     y, classes, findings = target_values(table)[rows], len(table.schema.classes), []
-    logged = metrics_for(table.schema.task)
-    metric = asked or METRICS["accuracy" if classes else "r2"]
+    metric = asked or logged["accuracy" if classes else "r2"]
     if max(len(split.test) for split in folds.splits) == 1:
         logged = {key: one for key, one in logged.items() if is_mean_over_rows(one, classes)}
         metric = asked or next(iter(logged.values()))
         _check_leave_one_out(metric, logged, table)
     elif classes and not asked and np.bincount(y).max() > IMBALANCE * len(y):
-        metric = METRICS["balanced_accuracy"]
+        metric = logged["balanced_accuracy"]
         message = (
             f"One class holds over {IMBALANCE:.0%} of the rows, so balanced accuracy decides: "
             "plain accuracy would reward always naming that class."
         )
         findings.append(Finding("imbalanced-classes", message))
     _check_defined(metric, folds, y, models)
-    margin, reason = _default_margin(metric, table, rows, y)
+    low, high = score_range(metric, table, rows) if metric.is_scorer else (0, 1)
+    if metric.is_scorer and not metric.needs_pipeline and high in (0, 1):
+        metric = replace(metric, bounds=(-np.inf, high))
+    margin, reason = _default_margin(metric, low, high, y)
     if method.margin is None and reason:
         message = f"The margin is {margin:g}: {MARGIN:.0%} of {reason}. Set margin to change it."
         findings.append(Finding("scaled-margin", message))
@@ -61,14 +85,11 @@ def decide(
     return Criterion(metric, logged | {metric.name: metric}, margin, tuple(findings))
 
 
-def _default_margin(
-    metric: Metric, table: Table, rows: np.ndarray, y: np.ndarray
-) -> tuple[float, str]:
+def _default_margin(metric: Metric, low: float, high: float, y: np.ndarray) -> tuple[float, str]:
     """`MARGIN` suits scores near 1. Other units scale it, for the reason that is returned."""
     if metric.name in ("rmse", "mae"):
         reason = f"the target's standard deviation, as {metric.name} is in the target's units"
         return float(f"{MARGIN * y.std():.3g}"), reason
-    low, high = score_range(metric, table, rows) if metric.is_scorer else (0, 1)
     if np.isclose(high, 1) or not low < high < np.inf:
         return MARGIN, ""
     reason = f"the way in {metric.name} from a constant prediction to a perfect one"
@@ -95,7 +116,7 @@ def _check_defined(metric: Metric, folds: Folds, y: np.ndarray, models: Iterable
             )
     tested = [split.test for split in folds.splits[: folds.count]]
     varied = sum(np.ptp(y[rows]) > 0 for rows in tested)
-    if metric.name in ("r2", "roc_auc") and varied < min(2, len(tested)):
+    if metric.name in ("r2", "roc_auc", "average_precision") and varied < min(2, len(tested)):
         other = "rmse" if metric.name == "r2" else "accuracy"
         raise InputError(
             f"{metric.title} is undefined here, as the target is constant within "

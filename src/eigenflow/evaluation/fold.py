@@ -4,7 +4,7 @@ An arm is defined by its pipeline. Here the stages that arms have in common are 
 """
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -12,18 +12,19 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
-from eigenflow.arms.arm import Arm, ArmKind, Trainer
+from eigenflow.arms.arm import Arm, ArmKind, Threshold, Trainer
 from eigenflow.arms.columns import raw_features, raw_target
 from eigenflow.arms.models import Model
 from eigenflow.arms.preprocessing import Preprocessing
+from eigenflow.evaluation.budget import SCOUT_ROWS, Search
 from eigenflow.evaluation.fast.encoding import EncodedColumns
 from eigenflow.evaluation.fast.nested import NESTED, Pair, Preprocessed
-from eigenflow.evaluation.fast.paths import FastPath
 from eigenflow.evaluation.fast.sweeps import sweep
-from eigenflow.evaluation.metrics import Metric, constant
+from eigenflow.evaluation.metrics import Metric, constants, names_few
 from eigenflow.evaluation.predictions import FoldData, Prediction, fit_predict, predict
 from eigenflow.evaluation.scorers import Replay
 from eigenflow.evaluation.splits import Split, target_values
+from eigenflow.evaluation.tuning import Choice
 from eigenflow.tables.records import Table
 
 
@@ -59,12 +60,13 @@ class Fold:
     def score(self, prediction: Prediction, metric: Metric | None = None) -> float:
         return float((metric or self.metric).score(self.actual, prediction, self.test_weights))
 
-    def baseline(self) -> float:
-        labels = self.rows.labels
-        guess = constant(self.y, self.train_weights, len(labels), self.metric, len(self.actual))
+    def baselines(self) -> list[float]:
+        """The score of each constant guess, from the commonest class on."""
+        labels, rows = self.rows.labels, len(self.actual)
+        guesses = constants(self.y, self.train_weights, len(labels), self.metric, rows)
         if self.metric.needs_pipeline:
-            guess = replace(guess, origin=(Replay(guess, labels), self._test_rows))
-        return self.score(guess)
+            guesses = [replace(p, origin=(Replay(p, labels), self._test_rows)) for p in guesses]
+        return [self.score(guess) for guess in guesses]
 
     def columns(self, preprocessing: Preprocessing) -> Preprocessed:
         if preprocessing not in self._columns:
@@ -73,35 +75,63 @@ class Fold:
             self._columns[preprocessing] = Preprocessed(train, test, self.y, centred)
         return self._columns[preprocessing]
 
-    def arm(self, model: Model, kind: ArmKind, k: int) -> Arm:
-        """A k above the training rows' rank is the rank."""
+    def arm(
+        self, model: Model, search: Search, kind: ArmKind, choice: Choice, capped: bool = True
+    ) -> Arm:
+        """For these training rows. If `capped`, a k above their rank is the rank."""
         preprocessing = model.preprocessing.unscaled if kind.unscaled else model.preprocessing
-        rank = self.columns(preprocessing).rank
-        k = rank if kind.keeps_all else min(k, rank)
-        return Arm(preprocessing, kind.reducer, k, model.estimator)
+        k = choice.k
+        if kind.reducer and capped:
+            rank = self.columns(preprocessing).rank
+            k = rank if kind.keeps_all else min(k, rank)
+        params = model.candidates[choice.candidate] | search.rule.params(model, self.y)
+        threshold = self.threshold(search, choice.cut)
+        return Arm(preprocessing, kind.reducer, k, model.configured(params), threshold)
+
+    def threshold(self, search: Search, cut: int) -> Threshold | None:
+        return search.rule.threshold(cut, self.y, self.train_weights, self.rows.labels)
 
     def predict(self, model: Model, arm: Arm) -> Prediction:
         if not self.metric.needs_pipeline:
-            return fit_predict(model, self._data(arm))
+            return fit_predict(model, arm.estimator, self._data(arm), arm.threshold)
         start = time.perf_counter()
         pipeline = self._trainer.fit(arm)
         seconds = time.perf_counter() - start
         return replace(predict(pipeline, self._test_rows, self.rows.labels), fit_seconds=seconds)
 
-    def curve(
-        self, model: Model, kind: ArmKind, grid: Sequence[int], path: FastPath | None
-    ) -> np.ndarray:
-        """The deciding metric at each k of the grid."""
-        widest = self.arm(model, kind, grid[-1])
-        counts, back = np.unique(np.minimum(grid, widest.k), return_inverse=True)
+    def scores(self, model: Model, search: Search, kind: ArmKind) -> np.ndarray:
+        """The deciding metric, in the shape (the grid's k, the model's candidates, the cuts)."""
+        widest = self.arm(model, search, kind, Choice(search.grid[-1]))
+        counts = np.full(len(search.grid), widest.k) if kind.keeps_all else search.grid
+        counts, back = np.unique(np.minimum(counts, widest.k), return_inverse=True)
+        shared = search.rule.params(model, self.y)
+        scout = None if search.path else model.scout
+        shared |= scout.hyperparameters if scout else {}
+        estimators = [model.configured(params | shared) for params in model.candidates]
         predictions: Iterator[Prediction]
-        if kind.reducer in NESTED and not self.metric.needs_pipeline:
+        if kind.reducer in (None, *NESTED) and not self.metric.needs_pipeline:
             data = self._data(widest)
-            bypass = data.train.shape[1] - widest.k
-            predictions = sweep(model, path, data, (bypass + counts).tolist())
+            widths = (data.train.shape[1] - widest.k + counts).tolist()
+            data = data.thinned(SCOUT_ROWS) if scout else data
+            predictions = sweep(model, estimators, search.path, data, widths)
         else:
-            predictions = (self.predict(model, replace(widest, k=int(k))) for k in counts)
-        return np.array([self.score(prediction) for prediction in predictions])[back]
+            arms = (
+                Arm(widest.preprocessing, kind.reducer, k, e) for e in estimators for k in counts
+            )
+            predictions = (self.predict(model, arm) for arm in arms)
+        cuts = [self.threshold(search, cut) for cut in range(len(search.rule.cuts))]
+        scores = [
+            self._candidate(p.cut_at(search.rule.positive, cut.probability) if cut else p, search)
+            for p in predictions
+            for cut in cuts
+        ]
+        return np.reshape(scores, (len(estimators), len(counts), -1)).swapaxes(0, 1)[back]
+
+    def _candidate(self, prediction: Prediction, search: Search) -> float:
+        """Tuning would find the way to a perfect recall or precision, which is of no use."""
+        if search.guarded and names_few(self.actual, prediction):
+            return 0.0
+        return self.score(prediction)
 
     @cached_property
     def _trainer(self) -> Trainer:

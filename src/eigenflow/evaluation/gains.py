@@ -68,4 +68,6 @@ def judged(mean: float, low: float, high: float, margin: float) -> Gain:
     """The gain with its verdict. A difference too small to matter is no help, however certain."""
     if -margin <= low and high <= margin:
         return Gain(mean, (low, high), "equivalent")
-    return Gain(mean, (low, high), "helps" if low > 0 else "hurts" if high < 0 else "inconclusive")
+    if low > 0 or high < 0:
+        return Gain(mean, (low, high), "helps" if low > 0 else "hurts")
+    return Gain(mean, (low, high), "no-gain" if high < margin else "inconclusive")

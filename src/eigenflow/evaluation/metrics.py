@@ -11,6 +11,8 @@ from eigenflow.evaluation.predictions import Prediction
 
 Weights = np.ndarray | None
 
+MOST_CONSTANTS = 20
+
 
 @dataclass(frozen=True)
 class Metric:
@@ -21,6 +23,9 @@ class Metric:
     """From the true codes or numbers. NaN where it is undefined, as ROC AUC is on one class."""
     sign: int = 1
     """-1 where lower is better."""
+    bounds: tuple[float, float] = (0.0, 1.0)
+    one_sided: bool = False
+    """Whether it can be high for a model that names one class nearly always, or nearly never."""
     is_scorer: bool = False
     """Whether scikit-learn or the user computes it."""
     needs_pipeline: bool = False
@@ -57,11 +62,23 @@ def _balanced_accuracy(y: np.ndarray, p: Prediction, w: Weights) -> float:
     return per_class(counts)["recall"][counts.any(axis=1)].mean()
 
 
-def _averaged(name: str, y: np.ndarray, p: Prediction, w: Weights) -> float:
-    """The second class's score if there are two, else the mean over the classes that occur."""
+def _of_class(name: str, positive: int | None, y: np.ndarray, p: Prediction, w: Weights) -> float:
+    """The positive class's score, or without one the mean over the classes that occur."""
     counts = _counts(y, p, w)
     scores = per_class(counts)[name]
-    return scores[1] if len(counts) == 2 else scores[(counts + counts.T).any(axis=0)].mean()
+    return scores[(counts + counts.T).any(axis=0)].mean() if positive is None else scores[positive]
+
+
+def _average_precision(positive: int | None, y: np.ndarray, p: Prediction, w: Weights) -> float:
+    present = np.flatnonzero(np.bincount(y, w))
+    if len(present) < 2 or positive not in (None, *present):
+        return np.nan
+    areas, w = [], np.ones(len(y)) if w is None else w
+    for code in present if positive is None else [positive]:
+        own, rest = (side[::-1] for side in _by_rank(p.ranking[:, code], y == code, w))
+        named = (own + rest).cumsum()
+        areas.append(own @ (own.cumsum() / np.where(named > 0, named, 1)) / own.sum())
+    return float(np.mean(areas))
 
 
 def _roc_auc(y: np.ndarray, p: Prediction, w: Weights) -> float:
@@ -101,37 +118,59 @@ def _mae(y: np.ndarray, p: Prediction, w: Weights) -> float:
     return _mean(np.abs(y - p.values), w)
 
 
-METRICS = {
-    metric.name: metric
-    for metric in (
-        Metric("accuracy", "accuracy", "classification", _accuracy),
-        Metric("balanced_accuracy", "balanced accuracy", "classification", _balanced_accuracy),
-        Metric("precision", "precision", "classification", partial(_averaged, "precision")),
-        Metric("recall", "recall", "classification", partial(_averaged, "recall")),
-        Metric("f1", "F1", "classification", partial(_averaged, "f1")),
-        Metric("roc_auc", "ROC AUC", "classification", _roc_auc),
-        Metric("log_loss", "log loss", "classification", _log_loss, -1),
-        Metric("r2", "R2", "regression", _r2),
-        Metric("rmse", "RMSE", "regression", _rmse, -1),
-        Metric("mae", "MAE", "regression", _mae, -1),
-    )
-}
+def metrics_for(task: Task, positive: int | None = None, label: object = None) -> dict[str, Metric]:
+    """`positive` is the code of the class that some are about, and `label` its name."""
+    of, errors = "" if positive is None else f" of {label!r}", (0.0, np.inf)
+
+    def of_class(name: str, title: str, one_sided: bool) -> Metric:
+        return Metric(
+            name, title + of, task, partial(_of_class, name, positive), one_sided=one_sided
+        )
+
+    metrics = [
+        Metric("r2", "R2", task, _r2, bounds=(-np.inf, 1.0)),
+        Metric("rmse", "RMSE", task, _rmse, -1, errors),
+        Metric("mae", "MAE", task, _mae, -1, errors),
+    ]
+    if task == "classification":
+        precision = partial(_average_precision, positive)
+        metrics = [
+            Metric("accuracy", "accuracy", task, _accuracy),
+            Metric("balanced_accuracy", "balanced accuracy", task, _balanced_accuracy),
+            of_class("precision", "precision", True),
+            of_class("recall", "recall", True),
+            of_class("f1", "F1", False),
+            Metric("roc_auc", "ROC AUC", task, _roc_auc),
+            Metric("average_precision", f"average precision{of}", task, precision),
+            Metric("log_loss", "log loss", task, _log_loss, -1, errors),
+        ]
+    return {metric.name: metric for metric in metrics}
 
 
-def metrics_for(task: Task) -> dict[str, Metric]:
-    return {name: metric for name, metric in METRICS.items() if metric.task == task}
+METRICS = metrics_for("classification") | metrics_for("regression")
 
 
-def constant(y: np.ndarray, w: Weights, classes: int, metric: Metric, rows: int) -> Prediction:
-    """The best guess without features: the commonest class, the mean, or for MAE the median."""
+def names_few(y: np.ndarray, p: Prediction) -> bool:
+    """Whether a class is named less than a tenth as often as it occurs."""
+    assert p.evidence is not None
+    named, actual = (np.bincount(codes, minlength=p.evidence.shape[1]) for codes in (p.values, y))
+    return bool((10 * named < actual).any())
+
+
+def constants(
+    y: np.ndarray, w: Weights, classes: int, metric: Metric, rows: int
+) -> list[Prediction]:
+    """The guesses without features that may be best: a class, the mean, or for MAE the median."""
     if classes:
+        counts = np.bincount(y, w, classes)
         with np.errstate(divide="ignore"):
-            evidence = np.log(np.bincount(y, w, classes))
-        return Prediction.of(np.repeat(evidence[:, None], rows, 1), np.arange(classes), classes)
+            evidence = np.tile(np.log(counts), (rows, 1))
+        by_count = np.argsort(-counts, kind="stable")[:MOST_CONSTANTS]
+        return [Prediction(np.full(rows, code), evidence) for code in by_count]
     if metric.name != "mae":
-        return Prediction(np.full(rows, _mean(y, w)))
+        return [Prediction(np.full(rows, _mean(y, w)))]
     median = np.median(y) if w is None else np.quantile(y, 0.5, weights=w, method="inverted_cdf")
-    return Prediction(np.full(rows, median))
+    return [Prediction(np.full(rows, median))]
 
 
 def is_mean_over_rows(metric: Metric, classes: int) -> bool:

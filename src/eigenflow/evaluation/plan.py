@@ -7,7 +7,8 @@ from functools import cache, partial
 import numpy as np
 
 from eigenflow.arms.arm import ARMS, PAIR, ArmName
-from eigenflow.arms.models import Model, build_model, models_for
+from eigenflow.arms.families import MODELS
+from eigenflow.arms.models import Model, build_model
 from eigenflow.arms.preprocessing import Preprocessing
 from eigenflow.arms.quiet import quiet
 from eigenflow.config.sections import MethodSettings
@@ -17,10 +18,11 @@ from eigenflow.evaluation.budget import Search, Workload
 from eigenflow.evaluation.components import Components
 from eigenflow.evaluation.design import width_of
 from eigenflow.evaluation.folds import Folds, material, our_folds, users_folds
-from eigenflow.evaluation.metrics import Metric
+from eigenflow.evaluation.metrics import Metric, metrics_for
 from eigenflow.evaluation.sampling import sample_rows
 from eigenflow.evaluation.scorers import build_metric
 from eigenflow.evaluation.splits import Splitter
+from eigenflow.evaluation.tuning import class_rule
 from eigenflow.findings import Finding
 from eigenflow.tables.records import Table
 
@@ -41,6 +43,10 @@ class Plan:
     metric: Metric
     metrics: dict[str, Metric]
     """All that are logged."""
+    positive: int | None
+    """The code of the class that precision and recall are about."""
+    tolerance: tuple[float, float]
+    """The least and the most by which a smaller k may trail the best, and still be chosen."""
     margin: float
     repeats: int | None
     """`None` with a splitter of the user's."""
@@ -70,11 +76,15 @@ def plan_study(table: Table, method: MethodSettings, preprocessing: Preprocessin
     width = cache(partial(width_of, table))
     named = [model_named(name) for name in method.named_models]
     # A model that has hyperparameters was meant to run, whatever it costs.
-    configured = [model_named(name) for name in method.hyperparameters]
-    defaults = (
-        [] if named else [model_named(n) for n in budget.DEFAULT_MODELS if n in models_for(task)]
+    configured = [model_named(name) for name in (*method.hyperparameters, *method.grids)]
+    defaults = [] if named else [model_named(name) for name in budget.DEFAULT_MODELS]
+    positive = criterion.positive_class(table, method.positive)
+    ours = metrics_for(task, positive, None if positive is None else classes[positive])
+    asked = (
+        None
+        if method.metric is None
+        else build_metric(method.metric, ours, task, np.array(classes))
     )
-    asked = None if method.metric is None else build_metric(method.metric, task, np.array(classes))
     widest = max(width(model.preprocessing) for model in named or defaults)
     work = Workload(
         rows=table.rows,
@@ -98,24 +108,33 @@ def plan_study(table: Table, method: MethodSettings, preprocessing: Preprocessin
         count, share = len(folds.splits), np.mean([len(s.train) for s in folds.splits]) / len(rows)
         work = replace(work, folds=count, train_share=share, patience=min(1, _USUAL_FOLDS / count))
 
-    models = named or list(dict.fromkeys([*budget.affordable(work, defaults), *configured]))
+    models = named or _in_order([*budget.affordable(work, defaults), *configured])
     repeats = None if folds else _repeats(method, work, models, splitter)
     folds = folds or our_folds(table, splitter, method, repeats or 1)
-    if work.components.searching and not all(map(folds.inner, range(len(folds.splits)))):
+    choosing = work.components.searching or any(len(m.candidates) > 1 for m in models)
+    if choosing and not all(map(folds.inner, range(len(folds.splits)))):
         raise InputError(
-            f"Choosing k within each fold needs more than {material(table, splitter)}. "
-            "Fix k with components or variance, or bring more rows."
+            f"Choosing k and hyperparameters within each fold needs more than "
+            f"{material(table, splitter)}. Fix k with components or variance and pass --no-tune, "
+            "or bring more rows."
         )
-    decided = criterion.decide(asked, method, table, rows, folds, models)
+    decided = criterion.decide(asked, ours, method, table, rows, folds, models)
+    searches = {m.name: replace(work, width=width(m.preprocessing)).search(m) for m in models}
+    for model in models if method.tune else ():
+        guarded = decided.metric.one_sided and len(classes) == 2
+        rule = class_rule(model, decided.metric, len(classes), positive)
+        searches[model.name] = replace(searches[model.name], rule=rule, guarded=guarded)
     return Plan(
         rows=rows,
         folds=folds,
         models={model.name: model for model in models},
         arms=tuple(ARMS) if method.controls else PAIR,
         components=work.components,
-        searches={m.name: replace(work, width=width(m.preprocessing)).search(m) for m in models},
+        searches=searches,
         metric=decided.metric,
         metrics=decided.logged,
+        positive=positive,
+        tolerance=(decided.margin / 10, decided.margin / 2) if method.tune else (0, 0),
         margin=decided.margin,
         repeats=repeats,
         sample_size=size if size < table.rows else method.sample_rows,
@@ -123,6 +142,12 @@ def plan_study(table: Table, method: MethodSettings, preprocessing: Preprocessin
         cells=len(rows) * widest,
         findings=(*_findings(table, method, folds, repeats), *decided.findings),
     )
+
+
+def _in_order(models: list[Model]) -> list[Model]:
+    """Ours first, from the simplest on, so that it wins a tie."""
+    order = {name: place for place, name in enumerate(MODELS)}
+    return sorted(dict.fromkeys(models), key=lambda model: order.get(model.name, len(order)))
 
 
 def _repeats(

@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.special import softmax
 from sklearn.dummy import DummyClassifier
 
+from eigenflow.arms.arm import Threshold, with_threshold
 from eigenflow.arms.estimators import fit_copy
 from eigenflow.arms.models import Model
 
@@ -51,6 +52,13 @@ class Prediction:
         # Rounding keeps equal votes equal, whatever the order in which a row was summed.
         return softmax(self.evidence, axis=1).round(15) if self.calibrated else self.evidence
 
+    def cut_at(self, positive: int, probability: float) -> "Prediction":
+        """Of two classes: what a threshold would make of the same probabilities."""
+        assert self.evidence is not None
+        odds = self.evidence[:, positive] - self.evidence[:, 1 - positive]
+        values = (odds >= np.log(probability / (1 - probability))) == positive
+        return Prediction(values.astype(np.intp), self.evidence)
+
     def take(self, rows: np.ndarray) -> "Prediction":
         evidence = None if self.evidence is None else self.evidence[rows]
         origin = self.origin and (self.origin[0], self.origin[1].take(rows, axis=0))
@@ -72,20 +80,31 @@ class FoldData:
     def take(self, columns: slice) -> "FoldData":
         return replace(self, train=self.train[:, columns], test=self.test[:, columns])
 
+    def thinned(self, most: int) -> "FoldData":
+        """With at most so many training rows, evenly spread over the target."""
+        if len(self.y) <= most:
+            return self
+        rows = np.argsort(self.y, kind="stable")[np.linspace(0, len(self.y) - 1, most).astype(int)]
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, train=self.train[rows], y=self.y[rows], weights=weights)
+
     @property
     def one_class(self) -> bool:
         return bool(len(self.labels) and self.y.min() == self.y.max())
 
 
-def fit_predict(model: Model, data: FoldData) -> Prediction:
-    estimator = DummyClassifier() if data.one_class else model.estimator
+def fit_predict(
+    model: Model, estimator: Any, data: FoldData, threshold: Threshold | None = None
+) -> Prediction:
+    """`estimator` is the model's, with the hyperparameters to try."""
     y = data.labels[data.y] if len(data.labels) else data.y
     # All models share these arrays, and one of the user's may write into its input.
     train, test = (X if model.is_stock else X.copy() for X in (data.train, data.test))
     start = time.perf_counter()
-    fitted = fit_copy(estimator, train, y, data.weights)
-    seconds = time.perf_counter() - start
-    return replace(predict(fitted, test, data.labels, model.family.likeliest), fit_seconds=seconds)
+    fitted = fit_copy(DummyClassifier() if data.one_class else estimator, train, y, data.weights)
+    seconds, likeliest = time.perf_counter() - start, model.family.likeliest and not threshold
+    prediction = predict(with_threshold(fitted, threshold), test, data.labels, likeliest)
+    return replace(prediction, fit_seconds=seconds)
 
 
 def predict(fitted: Any, X: Any, labels: np.ndarray, likeliest: bool = False) -> Prediction:

@@ -1,15 +1,15 @@
 """What an evaluation ends in."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 
-from eigenflow.arms.arm import ArmName
+from eigenflow.arms.arm import Arm, ArmName
 from eigenflow.evaluation.metrics import Metric
 from eigenflow.findings import Finding
 
-Verdict = Literal["equivalent", "helps", "hurts", "inconclusive"]
+Verdict = Literal["equivalent", "helps", "hurts", "no-gain", "inconclusive"]
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,15 @@ class ModelComparison:
     """The deciding metric by k. It describes the choice of k; it is not the reported score."""
     verdict: Verdict
     """That of the gain, allowing for the number of models tried."""
+    useful: frozenset[ArmName]
+    """The arms that clearly beat a constant, and not by ignoring a class."""
+    better_arm: ArmName
+    """PCA has to earn its place."""
+    rows_to_settle: int | None
+    """About how many rows would end an `inconclusive` verdict."""
+    shipped: dict[ArmName, Arm]
+    chosen: dict[ArmName, dict[str, Any]]
+    """What tuning has set in each of the `shipped` arms."""
     curve_from: Literal["outer", "inner"] = "outer"
     """The folds behind `curve`. Inner ones train on fewer rows, so their scores run lower."""
 
@@ -62,24 +71,21 @@ class ModelComparison:
     def gain(self) -> Gain:
         return self.gains["with_pca"]
 
-    @property
-    def better_arm(self) -> ArmName:
-        """PCA has to earn its place."""
-        return "with_pca" if self.verdict == "helps" else "without_pca"
-
 
 @dataclass(frozen=True)
 class Comparison:
     """The answer to "does PCA help?"."""
 
     metric: Metric
+    positive: Any
+    """The class that precision and recall are about, if they are about one."""
     margin: float
     rows: int
     """How many rows the models were compared on."""
     splitting: str
     """The folds in words, such as "5 folds x 3 repeats, identical rows together"."""
     baseline: float
-    """A constant predictor's score."""
+    """The best constant predictor's score."""
     models: dict[str, ModelComparison]
     failed: dict[str, str]
     """Models that raised an error, with its message. A study with any is incomplete."""

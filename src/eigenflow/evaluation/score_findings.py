@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from eigenflow.arms.arm import PAIR, ArmName
+from eigenflow.arms.families import MODELS
 from eigenflow.evaluation.plan import Plan
 from eigenflow.evaluation.scoring import FoldScores
-from eigenflow.evaluation.wording import Models, beats_constant, components, listed, number
+from eigenflow.evaluation.wording import Models, components, listed, number
 from eigenflow.findings import Finding
 
 NEAR_PERFECT = 0.99
@@ -46,34 +47,56 @@ def score_findings(
             attention=True,
         )
 
-    if weak := [
-        name
-        for name, model in models.items()
-        if not any(beats_constant(plan, model, arm, baseline) for arm in PAIR)
-    ]:
+    if weak := [name for name, model in models.items() if not model.useful & {*PAIR}]:
+        constant = "" if plan.metric.one_sided else f" ({plan.metric.title} {number(baseline)})"
         yield Finding(
             "no-better-than-constant",
-            f"With or without PCA, {listed(weak)} did not clearly beat a constant prediction "
-            f"({plan.metric.title} {number(baseline)}), so PCA's effect there says "
-            "little. Try other models or features.",
+            f"With or without PCA, {listed(weak)} did not clearly beat a constant prediction"
+            f"{constant}, so PCA's effect there says little. Try other models or features.",
+            attention=recommended[0] in weak,
+        )
+
+    if plan.metric.one_sided:
+        yield Finding(
+            "one-sided-metric",
+            f"{plan.metric.title[0].upper()}{plan.metric.title[1:]} can be won by naming one class "
+            "nearly always, or nearly never. So a pipeline must also beat chance in balanced "
+            f"accuracy; {recommended[0]} has {scores.get('balanced_accuracy', 0):.3f}. f1 and "
+            "average_precision weigh both kinds of error.",
+        )
+
+    for name in models:
+        fits = [fold.models[name].arms[arm].converged for fold in folds for arm in PAIR]
+        if stopped := fits.count(False):
+            yield Finding(
+                "not-converged",
+                f"{name} stopped before it converged in {stopped} of {len(fits)} fits, which can "
+                "favour either arm. Raise its max_iter under hyperparameters.",
+                attention=name == recommended[0],
+            )
+
+    best = plan.models[recommended[0]]
+    needs_none = best.family in (MODELS["forest"], MODELS["boosting"])
+    if recommended[1] == "with_pca" and len(best.candidates) == 1 and not needs_none:
+        yield Finding(
+            "untuned-model",
+            f"{best.name} was not tuned, and dropping components acts as a penalty. A tuned "
+            "one may do as well without PCA: list candidates under grids, and leave tune on.",
             attention=True,
         )
 
     searchable = {name: min(fold.models[name].inner_rank for fold in folds) for name in models}
-    if at_edge := [
-        f"{name} ({components(k)})"
+    if at_edge := {
+        name: f"{name} ({components(model.components)})"
         for name, model in models.items()
         if plan.components.searching
-        and (
-            (k := model.components) == plan.searches[name].grid[-1] < searchable[name]
-            or k == plan.searches[name].grid[0] > 1
-        )
-    ]:
+        and _is_at_edge(model.components, plan.searches[name].grid, searchable[name])
+    }:
         yield Finding(
             "best-k-at-edge",
-            f"The best k of {listed(at_edge)} is at the edge of the candidates, so a better one "
-            "may lie beyond. Widen components.",
-            attention=True,
+            f"The best k of {listed(at_edge.values())} is at the edge of the candidates, so a "
+            "better one may lie beyond. Widen components.",
+            attention=recommended[0] in at_edge,
         )
 
     if holders := [name for name in models if plan.models[name].holds_rows]:
@@ -99,3 +122,7 @@ def score_findings(
             "as happens where held-out rows lack a class or share one target value. The scores "
             "rest on the others.",
         )
+
+
+def _is_at_edge(k: int, grid: tuple[int, ...], searchable: int) -> bool:
+    return k == grid[-1] < searchable or k == grid[0] > 1

@@ -13,7 +13,7 @@ from sklearn.utils.metaestimators import available_if
 from eigenflow.arms.columns import raw_features
 from eigenflow.config import Task, objects
 from eigenflow.errors import InputError, brief, suggest
-from eigenflow.evaluation.metrics import METRICS, Metric, Weights, constant, metrics_for
+from eigenflow.evaluation.metrics import METRICS, Metric, Weights, constants
 from eigenflow.evaluation.predictions import Prediction
 from eigenflow.evaluation.splits import target_values
 from eigenflow.tables.records import Table
@@ -74,22 +74,32 @@ def check_name(given: Any) -> None:
         raise InputError(f"metric: {given!r} is no scorer or import path. {suggest(given, names)}")
 
 
-def build_metric(given: Any, task: Task, labels: np.ndarray) -> Metric:
+def build_metric(given: Any, ours: dict[str, Metric], task: Task, labels: np.ndarray) -> Metric:
     """One of ours, scikit-learn's scorer of this name, or the user's."""
     check_name(given)
     if isinstance(given, str) and given in METRICS:
-        if given not in (fitting := metrics_for(task)):
+        if given not in ours:
             raise InputError(
-                f"The metric {given} is not for {task}. "
-                f"Choose from {', '.join(fitting)}, or set task."
+                f"The metric {given} is not for {task}. Choose from {', '.join(ours)}, or set task."
             )
-        return fitting[given]
+        return ours[given]
     is_name = isinstance(given, str) and "." not in given
     scorer = get_scorer(given) if is_name else objects.instance(given)
     made = isinstance(scorer, type(get_scorer("r2")))
     name = given if is_name else _name(scorer, made)
     scoring = _Scoring(scorer, labels)
-    return Metric(name, name, task, scoring, is_scorer=True, needs_pipeline=not made)
+    one_sided = bool(re.search("(?<!average_)precision|recall", name)) and bool(len(labels))
+    return Metric(
+        name,
+        name,
+        task,
+        scoring,
+        1,
+        (-np.inf, np.inf),
+        one_sided,
+        is_scorer=True,
+        needs_pipeline=not made,
+    )
 
 
 def for_labels(metric: Metric, labels: np.ndarray) -> Metric:
@@ -111,7 +121,7 @@ def score_range(metric: Metric, table: Table, rows: np.ndarray) -> tuple[float, 
     try:
         low, high = (
             scoring.strictly(y, replace(p, origin=(Replay(p, scoring.labels), X)), w)
-            for p in (constant(y, w, classes, metric, len(y)), perfect)
+            for p in (constants(y, w, classes, metric, len(y))[0], perfect)
         )
     except Exception as error:
         raise InputError(

@@ -1,8 +1,7 @@
 """A study's answer in plain sentences."""
 
-from collections.abc import Iterable
-
-import numpy as np
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from eigenflow.arms.arm import ARMS, ArmName
 from eigenflow.evaluation.plan import Plan
@@ -12,8 +11,10 @@ Models = dict[str, ModelComparison]
 
 
 def splitting(plan: Plan) -> str:
-    inner = f", k chosen on {plan.folds.inner_count} inner folds"
-    return plan.folds.words + (inner if plan.components.searching else "")
+    tuned = any(len(model.candidates) > 1 for model in plan.models.values())
+    chosen = ["k"] * plan.components.searching + ["hyperparameters"] * tuned
+    inner = f", {listed(chosen)} chosen on {plan.folds.inner_count} inner folds" if chosen else ""
+    return plan.folds.words + inner
 
 
 def headline(plan: Plan, models: Models, best: str) -> str:
@@ -23,6 +24,7 @@ def headline(plan: Plan, models: Models, best: str) -> str:
         "helps": f"PCA helps {subject}",
         "hurts": f"PCA hurts {subject}",
         "equivalent": f"PCA makes no real difference to {subject}",
+        "no-gain": f"PCA does not help {subject}",
         "inconclusive": f"There is no clear evidence that PCA helps {subject}",
     }[models[best].verdict]
     with_pca, without = (_score(plan, models[best], arm) for arm in ("with_pca", "without_pca"))
@@ -37,51 +39,65 @@ def headline(plan: Plan, models: Models, best: str) -> str:
 
 
 def advice(
-    plan: Plan,
-    models: Models,
-    recommended: tuple[str, ArmName],
-    baseline: float,
+    plan: Plan, models: Models, recommended: tuple[str, ArmName], baseline: float, all_rows: int
 ) -> str:
     """What to ship, and why."""
     name, arm = recommended
     model, verdict = models[name], models[name].verdict
-    if not beats_constant(plan, model, arm, baseline):
-        return (
-            f"Ship none of these yet: {name} {ARMS[arm].title} does not clearly beat a constant "
-            f"prediction, which scores {number(baseline)}."
-        )
+    if arm not in model.useful:
+        why = f"does not clearly beat a constant prediction, which scores {number(baseline)}"
+        if plan.metric.one_sided:
+            why = "does not clearly tell the classes apart better than a constant prediction"
+        return f"Ship none of these yet: {name} {ARMS[arm].title} {why}."
     low, high = model.gain.interval
     interval = f"(95% interval of the gain: {number(low, '+')} to {number(high, '+')})"
     size, plain = number(abs(model.gain.mean)), f"Ship {name} without PCA"
+    reduced = f"Ship {name} with {components(model.components)}"
     text = {
-        "helps": f"Ship {name} with {components(model.components)}: it gains {size} {interval}.",
+        "helps": f"{reduced}: it gains {size} {interval}.",
         "hurts": f"{plain}: adding it costs {size} {interval}.",
         "equivalent": f"{plain}: it is simpler, and as good {interval}.",
-        "inconclusive": f"{plain}: it is simpler, and no gain is shown {interval}.",
+        "no-gain": f"{plain}: a gain of {plan.margin:g} or more is ruled out {interval}.",
+        "inconclusive": f"{plain}: it is simpler, and no gain is shown. A gain above "
+        f"{number(high)} is ruled out at 95%, and so is a loss above {number(-low)}.",
     }[verdict]
-    if verdict != model.gain.verdict:
+    if verdict == "inconclusive" and model.rows_to_settle is None and len(model.useful) == 1:
+        text = f"{reduced if arm == 'with_pca' else plain}: the other arm is no better than chance."
+    elif verdict != model.gain.verdict and (verdict == "inconclusive"):
         text = (
             f"{plain}, as it is simpler. Taken alone, PCA {model.gain.verdict} it {interval}, "
             f"but among {len(models)} models that may be luck."
         )
+    if rows := model.rows_to_settle:
+        source = (
+            ": set sample_rows" if rows <= all_rows else f", where {len(plan.rows):,} were used"
+        )
+        text += f" About {rows:,} rows would settle it{source}."
     if verdict in ("helps", "equivalent") and model.fewest_components < model.components:
         text += (
             f" If you want compression, {components(model.fewest_components)} scored within "
             f"{plan.margin:g} of the best."
         )
-    sign = plan.metric.sign
-    rival = max(models, key=lambda other: sign * _score(plan, models[other], "with_pca"))
+    rival = max(
+        models, key=lambda other: plan.metric.sign * _score(plan, models[other], "with_pca")
+    )
     score = _score(plan, models[rival], "with_pca")
-    if rival != name and sign * (score - _score(plan, model, arm)) > plan.margin:
+    lead = plan.metric.sign * (score - _score(plan, model, arm))
+    if rival != name and lead > plan.margin and "with_pca" in models[rival].useful:
         text += f" With PCA, {rival} did better ({number(score)}), but that gain may be luck."
     return text
 
 
-def beats_constant(plan: Plan, model: ModelComparison, arm: ArmName, baseline: float) -> bool:
-    """Whether the arm leads a constant predictor by more than the margin and its standard error."""
-    scores = model.arms[arm].folds[plan.metric.name]
-    lead = plan.metric.sign * (scores.mean() - baseline)
-    return bool(lead > max(plan.margin, np.nan_to_num(scores.std()) / plan.folds.count**0.5))
+def settings(params: Mapping[str, Any]) -> str:
+    """
+    >>> settings({"C": 0.1, "threshold": 0.26537, "max_leaf_nodes": None})
+    'C=0.1, threshold=0.265, max_leaf_nodes=None'
+    """
+    shown = {"priors": "equal"}
+    return ", ".join(
+        f"{key}={value:.3g}" if isinstance(value, float) else f"{key}={shown.get(key, value)}"
+        for key, value in params.items()
+    )
 
 
 def number(value: float, sign: str = "") -> str:

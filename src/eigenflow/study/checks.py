@@ -1,6 +1,6 @@
 """Raise at once what a study would raise later, where that is cheap to find out."""
 
-from eigenflow.arms import models, steps
+from eigenflow.arms import families, steps
 from eigenflow.arms.preprocessing import Preprocessing
 from eigenflow.config import Config, objects
 from eigenflow.evaluation import scorers
@@ -15,8 +15,9 @@ from eigenflow.tables.records import Table
 def check_names(config: Config) -> None:
     """Refuse a name that is not built in. Import paths may be for another machine."""
     given = config.named_models
-    for model in [*given.values(), *(name for name in config.hyperparameters if name not in given)]:
-        models.check_name(model)
+    others = [name for name in (*config.hyperparameters, *config.grids) if name not in given]
+    for model in (*given.values(), *others):
+        families.check_name(model)
     for step in config.steps:
         steps.check_name(step)
     scorers.check_name(config.metric)
@@ -28,6 +29,7 @@ def check_storable(config: Config) -> None:
     """A tracked study ships its models and steps."""
     parts = [*config.named_models.items(), *((objects.title(s), s) for s in config.steps)]
     parts += [(f"hyperparameters.{name}", given) for name, given in config.hyperparameters.items()]
+    parts += [(f"grids.{name}", given) for name, given in config.grids.items()]
     for name, part in parts:
         if not isinstance(part, str):
             from eigenflow.shipping.storable import require_storable

@@ -11,9 +11,10 @@ from typing import Any
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
-from eigenflow.arms.arm import ARMS, PAIR, Arm, ArmName
+from eigenflow.arms.arm import PAIR, Arm, ArmName
 from eigenflow.arms.preprocessing import Preprocessing
 from eigenflow.config import Config
+from eigenflow.config.objects import describe
 from eigenflow.config.sections import ColumnSettings
 from eigenflow.config.settings import VERSION
 from eigenflow.errors import InputError, suggest
@@ -128,6 +129,9 @@ class Result:
                 "models": self.config.models or list(plan.models),
                 "metric": self.config.metric or plan.metric.name,
                 "margin": plan.margin,
+                "positive": None
+                if plan.positive is None
+                else str(self.table.schema.classes[plan.positive]),
                 "repeats": plan.repeats,
                 "sample_rows": plan.sample_size,
                 "components": list(plan.components.counts) or self.config.components,
@@ -174,6 +178,9 @@ class Result:
                 "verdict": comparison.verdict,
                 "advice": comparison.advice,
                 "recommended": dict(zip(("model", "arm"), comparison.recommended, strict=True)),
+                "worth_shipping": comparison.worth_shipping,
+                "rows_to_settle": comparison.models[comparison.recommended[0]].rows_to_settle,
+                "positive": comparison.positive,
                 "baseline": comparison.baseline,
                 "compared_rows": comparison.rows,
                 "splitting": comparison.splitting,
@@ -207,6 +214,7 @@ class Result:
                 "components": model.components,
                 "fewest_components": model.fewest_components,
                 "verdict": model.gain.verdict,
+                "chosen": describe(model.chosen),
             }
             if scores:
                 entry["controls"] = scores
@@ -248,13 +256,9 @@ def assemble(
         comparison = conclude(table, plan, folds)
         findings += [*plan.findings, *comparison.findings]
         k = min(comparison.models[comparison.recommended[0]].components, spectrum.rank)
-        for name, scored in comparison.models.items():
-            model = plan.models[name]
-            for arm in PAIR:
-                reducer = ARMS[arm].reducer
-                arms[name, arm] = Arm(
-                    model.preprocessing, reducer, scored.components, model.estimator
-                )
+        arms = {
+            (name, arm): m.shipped[arm] for name, m in comparison.models.items() for arm in PAIR
+        }
     else:
         comparison, k = None, study.components.fixed(spectrum, design.matrix)
         findings += duplicate_finding(table)

@@ -38,7 +38,13 @@ DRIFT = "eigenflow.drift"
 CHAMPION = "eigenflow.champion"
 
 MAX_POINTS = 200
-_VERDICT_CODES = {"hurts": -1.0, "equivalent": 0.0, "inconclusive": 0.5, "helps": 1.0}
+_VERDICT_CODES = {
+    "hurts": -1.0,
+    "no-gain": -0.5,
+    "equivalent": 0.0,
+    "inconclusive": 0.5,
+    "helps": 1.0,
+}
 _CURVES = ("components", "gain", "gain_low", "gain_high", "drift_angle", "drift_alarm")
 
 

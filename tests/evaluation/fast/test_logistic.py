@@ -26,7 +26,7 @@ def test_it_reaches_scikit_learns_optimum(kind, seed, classes, C, weighted):
     w = np.random.default_rng(seed).uniform(0.2, 3, len(y)) if weighted else None
     twin = LogisticRegression(C=C, solver="newton-cholesky", tol=1e-12, max_iter=1000)
     ours = zip(
-        widths, coefficients(X, y, widths, C, w), logistic(twin, X, y, X, widths, w), strict=True
+        widths, coefficients(X, y, widths, C, w), logistic([twin], X, y, X, widths, w), strict=True
     )
     for width, W, logits in ours:
         with quiet():

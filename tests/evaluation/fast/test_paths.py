@@ -1,19 +1,31 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from evaluation.awkward import KINDS, SEEDS, problem
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import softmax
+from sklearn.base import clone
 from sklearn.linear_model import Ridge
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from eigenflow.evaluation.fast import paths as fast_paths
 
+OTHER = {
+    Ridge: {"alpha": 7},
+    GaussianNB: {"var_smoothing": 0.1},
+    KNeighborsClassifier: {"n_neighbors": 2},
+    KNeighborsRegressor: {"n_neighbors": 2},
+}
+
 
 def assert_twins(sweep, model, X, y, T, widths, weighted=False):
     w = np.random.default_rng(0).exponential(size=len(y)) if weighted else None
-    for width, output in zip(widths, sweep(model, X, y, T, widths, w), strict=True):
+    models = [model, clone(model).set_params(**OTHER[type(model)])]
+    outputs = sweep(models, X, y, T, widths, w)
+    for (model, width), output in zip(product(models, widths), outputs, strict=True):
         model.fit(X[:, :width], y, *([w] if weighted else []))
         if output.ndim == 1:
             np.testing.assert_allclose(output, model.predict(T[:, :width]), atol=1e-6)
@@ -57,4 +69,4 @@ def test_neighbours_across_blocks_and_on_large_offsets(monkeypatch):
 
 def test_more_neighbours_than_rows_is_an_error():
     with pytest.raises(ValueError, match="n_neighbors is 20, but a fold trains on 14 rows"):
-        next(fast_paths.neighbours(KNeighborsClassifier(20), *problem("wide", 2, 0)))
+        next(fast_paths.neighbours([KNeighborsClassifier(20)], *problem("wide", 2, 0)))

@@ -14,9 +14,13 @@ from eigenflow.evaluation.fast.sweeps import fast_path, sweep
 from eigenflow.evaluation.predictions import FoldData, fit_predict
 
 
+def swept(model, path, data, widths, times=1):
+    return list(sweep(model, [model.estimator] * times, path, data, widths))
+
+
 def model(given, classes=2, **settings):
     table = make_table(
-        *signal(classes=classes), models={"m": given}, hyperparameters={"m": settings}
+        *signal(classes=classes), models={"m": given}, hyperparameters={"m": settings}, tune=False
     )
     return planned(table).models["m"]
 
@@ -24,7 +28,7 @@ def model(given, classes=2, **settings):
 @pytest.mark.parametrize("path", [NAIVE_BAYES, None])
 def test_a_class_missing_from_training_keeps_the_others_in_place(path):
     X, y, T, _ = problem("plain", 2, 0)
-    (prediction,) = sweep(model("naive-bayes"), path, FoldData(X, T, 2 * y, np.arange(3)), [6])
+    (prediction,) = swept(model("naive-bayes"), path, FoldData(X, T, 2 * y, np.arange(3)), [6])
     assert prediction.values.tolist() == GaussianNB().fit(X, 2 * y).predict(T).tolist()
     assert not prediction.ranking[:, 1].any()
 
@@ -32,14 +36,14 @@ def test_a_class_missing_from_training_keeps_the_others_in_place(path):
 def test_one_class_in_training_is_predicted_throughout():
     X, y, T, _ = problem("plain", 2, 0)
     data = FoldData(X, T, np.ones_like(y), np.arange(2))
-    (prediction,) = sweep(model("linear"), LOGISTIC, data, [3])
+    (prediction,) = swept(model("linear"), LOGISTIC, data, [3])
     assert prediction.values.all()
 
 
 @pytest.mark.parametrize("classes", [2, 5])
 def test_an_svm_predicts_as_itself(classes):
     X, y, T, _ = problem("plain", classes, 1)
-    prediction = fit_predict(model("svm"), FoldData(X, T, y, np.arange(classes)))
+    prediction = fit_predict(model("svm"), SVC(), FoldData(X, T, y, np.arange(classes)))
     assert prediction.values.tolist() == SVC().fit(X, y).predict(T).tolist()
     assert not prediction.calibrated
 
@@ -51,8 +55,8 @@ def test_scikit_learn_takes_over_where_a_fast_path_gives_up():
 
     X, y, T, widths = problem("plain", 0, 0)
     ridge, data = model("linear", None), FoldData(X, T, y, np.array([]))
-    resumed = [p.values for p in sweep(ridge, replace(RIDGE, sweep=gives_up), data, widths)]
-    np.testing.assert_allclose(resumed, [p.values for p in sweep(ridge, None, data, widths)])
+    resumed = [p.values for p in swept(ridge, replace(RIDGE, sweep=gives_up), data, widths, 2)]
+    np.testing.assert_allclose(resumed, [p.values for p in swept(ridge, None, data, widths, 2)])
 
 
 @pytest.mark.parametrize(

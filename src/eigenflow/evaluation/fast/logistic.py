@@ -19,17 +19,22 @@ MAX_STEPS = 400
 
 
 def logistic(
-    model: Any,
+    models: Sequence[Any],
     X: np.ndarray,
     y: np.ndarray,
     T: np.ndarray,
     widths: Sequence[int],
     w: Weights = None,
 ) -> Iterator[np.ndarray]:
-    C = 1 / model.alpha if model.C == "deprecated" else model.C  # As of scikit-learn 1.10.
-    for W in coefficients(X, y, widths, C, w):
-        logits = W[1:].T @ T.T[: len(W) - 1] + W[0][:, None]
-        yield np.vstack([np.zeros_like(logits), logits]) if len(logits) == 1 else logits
+    for model in models:
+        C = 1 / model.alpha if model.C == "deprecated" else model.C  # As of scikit-learn 1.10.
+        weights = w
+        if model.class_weight == "balanced":
+            counts = np.bincount(y, w)
+            weights = (counts.mean() / counts)[y] * (1 if w is None else w)
+        for W in coefficients(X, y, widths, C, weights):
+            logits = W[1:].T @ T.T[: len(W) - 1] + W[0][:, None]
+            yield np.vstack([np.zeros_like(logits), logits]) if len(logits) == 1 else logits
 
 
 def coefficients(
@@ -173,6 +178,7 @@ def _seconds(n: float, widths: Sequence[int], classes: int) -> float:
 LOGISTIC = FastPath(
     logistic,
     {"C": positive, "alpha": positive, "max_iter": lambda steps: steps >= 100},
+    _seconds,
     _seconds,
     max_coefficients=2000,
 )

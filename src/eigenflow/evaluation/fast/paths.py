@@ -1,9 +1,10 @@
 """Predictions from the first w columns, for many w, at little more than the price of one fit.
 
-Each function stands in for one scikit-learn estimator, and reads its hyperparameters from an
-unfitted one. It takes the training rows `X`, their target `y` (numbers, or codes from 0 with
-every class present), the test rows `T`, rising `widths` and any row weights `w`. For each width it
-yields numbers of shape (m,), or log-probabilities up to a constant, of shape (classes, m).
+Each function stands in for one scikit-learn class, and reads the candidates' hyperparameters from
+the unfitted `models`. It takes the training rows `X`, their target `y` (numbers, or codes from 0
+with every class present), the test rows `T`, rising `widths` and any row weights `w`. Model by
+model and width by width, it yields numbers of shape (m,), or log-probabilities up to a constant,
+of shape (classes, m).
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -27,6 +28,8 @@ class FastPath:
     """Those that it covers, each with a test of the value."""
     seconds: Callable[[float, Sequence[int], int], float]
     """A rough CPU time from the training rows, the widths and the classes."""
+    again: Callable[[float, Sequence[int], int], float]
+    """The same for each further candidate."""
     max_coefficients: float = np.inf
     """A limit on columns times classes, past which the general path is the faster."""
 
@@ -42,7 +45,7 @@ def positive(value: Any) -> bool:
 
 
 def ridge(
-    model: Any,
+    models: Sequence[Any],
     X: np.ndarray,
     y: np.ndarray,
     T: np.ndarray,
@@ -54,18 +57,19 @@ def ridge(
     X, y = X - mean, y - level
     if w is not None:
         X, y = X * np.sqrt(w)[:, None], y * np.sqrt(w)
-    L = np.linalg.cholesky(X.T @ X + model.alpha * np.eye(X.shape[1]))
-    inverse = solve_triangular(L, np.eye(len(L)), lower=True, check_finite=False)
-    weights = inverse @ (X.T @ y)
-    terms = inverse @ (T - mean).T
-    predicted = np.full(len(T), level)
-    for start, stop in pairwise([0, *widths]):
-        predicted = predicted + weights[start:stop] @ terms[start:stop]
-        yield predicted
+    gram, moments, T, identity = X.T @ X, X.T @ y, (T - mean).T, np.eye(X.shape[1])
+    for model in models:
+        L = np.linalg.cholesky(gram + model.alpha * identity)
+        inverse = solve_triangular(L, identity, lower=True, check_finite=False)
+        weights, terms = inverse @ moments, inverse @ T
+        predicted = np.full(T.shape[1], level)
+        for start, stop in pairwise([0, *widths]):
+            predicted = predicted + weights[start:stop] @ terms[start:stop]
+            yield predicted
 
 
 def naive_bayes(
-    model: Any,
+    models: Sequence[Any],
     X: np.ndarray,
     y: np.ndarray,
     T: np.ndarray,
@@ -80,20 +84,23 @@ def naive_bayes(
     share = (y[:, None] == np.arange(len(counts))) * (1.0 if w is None else w[:, None]) / counts
     means = X.T @ share
     deviations = X.T - means[:, y]
-    variances = np.square(deviations, out=deviations) @ share
-    variances += model.var_smoothing * X[:, : widths[0]].var(axis=0).max()
-    total = np.repeat(np.log(counts)[:, None], len(T), axis=1)
-    for start, stop in pairwise([0, *widths]):
-        for j in range(start, stop):
-            term = np.square(T[:, j] - means[j, :, None])
-            term *= -0.5 / variances[j, :, None]
-            term -= 0.5 * np.log(variances[j, :, None])
-            total = np.add(term, total, out=term)
-        yield total
+    raw = np.square(deviations, out=deviations) @ share
+    largest = X[:, : widths[0]].var(axis=0).max()
+    for model in models:
+        variances = raw + model.var_smoothing * largest
+        priors = counts if model.priors is None else model.priors
+        total = np.repeat(np.log(priors)[:, None], len(T), axis=1)
+        for start, stop in pairwise([0, *widths]):
+            for j in range(start, stop):
+                term = np.square(T[:, j] - means[j, :, None])
+                term *= -0.5 / variances[j, :, None]
+                term -= 0.5 * np.log(variances[j, :, None])
+                total = np.add(term, total, out=term)
+            yield total
 
 
 def neighbours(
-    model: Any,
+    models: Sequence[Any],
     X: np.ndarray,
     y: np.ndarray,
     T: np.ndarray,
@@ -101,7 +108,7 @@ def neighbours(
     w: Weights = None,
 ) -> Iterator[np.ndarray]:
     """Squared distances add up column by column. Of equally near rows, the first one counts."""
-    count = model.n_neighbors
+    count = max(model.n_neighbors for model in models)
     if count > len(X):
         raise ValueError(f"n_neighbors is {count}, but a fold trains on {len(X)} rows")
     X, T = X - X[0], T - X[0]
@@ -126,7 +133,7 @@ def neighbours(
             for rank in range(count):
                 found[rank, rows] = columns = scratch.argmin(axis=1)
                 scratch.put(offsets + columns, np.inf)
-    for found in nearest:
+    for found in (ranked[: model.n_neighbors] for model in models for ranked in nearest):
         if y.dtype.kind == "f":
             yield y[found].mean(axis=0)
         else:
@@ -139,11 +146,13 @@ RIDGE = FastPath(
     ridge,
     {"alpha": positive},
     lambda n, widths, c: 5e-5 * len(widths) + 1e-10 * n * widths[-1] * (widths[-1] + 100),
+    lambda n, widths, c: 2e-4 + len(widths) * (3e-5 + 2e-9 * n) + 3e-11 * n * widths[-1] ** 2,
 )
 NAIVE_BAYES = FastPath(
     naive_bayes,
     {"var_smoothing": positive},
     lambda n, widths, c: widths[-1] * (5e-5 + 4e-9 * n * (c + 2)),
+    lambda n, widths, c: widths[-1] * (3e-5 + 2e-9 * n * (c + 2)),
 )
 NEIGHBOURS = FastPath(
     neighbours,
@@ -152,4 +161,5 @@ NEIGHBOURS = FastPath(
         "weights": lambda weights: weights == "uniform",
     },
     lambda n, widths, c: len(widths) * (1e-4 + 1.6e-9 * n * n) + 3e-11 * n * n * widths[-1],
+    lambda n, widths, c: len(widths) * (5e-5 + 5e-8 * n),
 )

@@ -1,6 +1,7 @@
 """A model's predictions for many k: by its fast path if it has one, else one fit for each."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -22,26 +23,34 @@ def fast_path(model: Model, width: int, classes: int) -> FastPath | None:
     """The model's fast path, if it covers the hyperparameters and so many columns."""
     family = model.family
     path = _PATHS.get(family.classification if classes > 1 else str(family.regression))
-    return path if path and path.covers(model.given, width, classes) else None
+    covered = path and all(path.covers(model.given | c, width, classes) for c in model.candidates)
+    return path if covered else None
 
 
 def sweep(
-    model: Model, path: FastPath | None, data: FoldData, widths: Sequence[int]
+    model: Model,
+    estimators: list[Any],
+    path: FastPath | None,
+    data: FoldData,
+    widths: Sequence[int],
 ) -> Iterator[Prediction]:
-    """For each of the rising `widths`, the prediction from that many leading columns."""
-    done, classes = 0, len(data.labels)
-    if path and not data.one_class:
-        codes, y = np.unique(data.y, return_inverse=True) if classes else (None, data.y)
-        used = data.take(slice(widths[-1]))
-        try:
-            for out in path.sweep(model.estimator, used.train, y, used.test, widths, data.weights):
+    """For each estimator, and each of the rising `widths`: the prediction from so many columns."""
+    classes, fast = len(data.labels), path if not data.one_class else None
+    codes, y = np.unique(data.y, return_inverse=True) if classes else (None, data.y)
+    used, outputs = data.take(slice(widths[-1])), None
+    for place, estimator in enumerate(estimators):
+        if fast and outputs is None:
+            outputs = fast.sweep(estimators[place:], used.train, y, used.test, widths, data.weights)
+        for width in widths:
+            try:
+                out = None if outputs is None else next(outputs)
+            except np.linalg.LinAlgError:
+                out = outputs = None  # Too ill-conditioned: scikit-learn finishes this estimator.
+            if out is None:
+                yield fit_predict(model, estimator, data.take(slice(width)))
+            else:
                 yield (
                     Prediction.of_numbers(out)
                     if codes is None
                     else Prediction.of(out, codes, classes)
                 )
-                done += 1
-        except np.linalg.LinAlgError:
-            pass  # Too ill-conditioned for the fast path: scikit-learn does the remaining widths.
-    for width in widths[done:]:
-        yield fit_predict(model, data.take(slice(width)))
