@@ -56,6 +56,7 @@ class Case:
 
 
 DATES = "--target y --steps dates"
+PIXELS = [" ".join(map(str, row)) for row in RNG.integers(0, 256, (N, 9))]
 CASES = [
     Case("identifier", table(ROW + 1)),
     Case("constant-column", table(1)),
@@ -74,6 +75,11 @@ CASES = [
     Case("possible-missing-code", table(among(C, some=(-99.9, [6, 8, 30])))),
     Case("dominant-dummies", table([f"k{i % 10}" for i in ROW])),
     Case("left-out-content", table([f"{i} " + "word " * 12 for i in ROW])),
+    Case("left-out-content", table(PIXELS)),
+    Case("free-text", table(PIXELS), "--target y --stream"),
+    Case("No column is left", table(PIXELS)[[NAME, "y"]], blanks={"--separator": ""}),
+    Case("ragged-lists", table([str([1] * (8 + i % 3)) for i in ROW])),
+    Case("no list of numbers", table(among([f"[{cell}]" for cell in PIXELS], one=("x", [3])))),
     Case("too large to compute", table(among(C, one=(-1.797e308, [6])))),
     Case("varies by only", table(C * 1e-20), "--target y --scaler minmax"),
     Case("holds dates", table(C, y=DAYS[ROW % 3])),
@@ -140,7 +146,8 @@ def test_advice_works_as_it_is_printed(save, case):
         result = study(path, [*flags, *way])
         assert case.cause not in [finding.code for finding in result.findings], way
         if way[0] in ("--keep", "--numeric") and way[1] == NAME and case.cause != "constant-column":
-            assert result.design.matrix[:, np.array(result.design.origins) == NAME].std() > 0
+            own = [origin.startswith(NAME) for origin in result.design.origins]
+            assert result.design.matrix[:, own].std(axis=0).max() > 0
 
 
 def test_the_advised_sheet_is_read(tmp_path):

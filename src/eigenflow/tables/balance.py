@@ -10,6 +10,7 @@ from eigenflow.findings import Finding, flag
 from eigenflow.tables import extremes, selection
 from eigenflow.tables.cells import Raw, is_text
 from eigenflow.tables.columns import Column
+from eigenflow.tables.reading import vectors
 from eigenflow.tables.records import Roles
 
 _MANY = 8
@@ -55,11 +56,15 @@ def left_out_content(raw: Raw, dropped: dict[str, str], features: int) -> Iterat
             pc.mean(pc.utf8_length(probe)).as_py() / _CHARACTERS_PER_VALUE,
         )
         if values >= max(_MANY, features):
+            remedy = (
+                f"pass {flag('numeric', name)}, which reads each cell as a vector"
+                if vectors.looks_written(cells, vectors.BARE)
+                else "store it as numbers, such as an embedding"
+            )
             message = (
-                f"{name!r} is no feature ({reason}), yet it holds most of the table: "
-                f"about {values:,.0f} words or values a row, beside {features:,} "
-                "feature(s). The study says nothing of it. To study it, store it as numbers, such "
-                f"as an embedding. If it does not matter, pass {flag('drop', name)}."
+                f"{name!r} is no feature ({reason}), yet it holds most of the table: about "
+                f"{values:,.0f} words or values a row, beside {features:,} feature(s). To study "
+                f"it, {remedy}. If it does not matter, pass {flag('drop', name)}."
             )
             yield Finding("left-out-content", message, (name,), attention=True)
 

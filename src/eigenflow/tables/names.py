@@ -108,13 +108,14 @@ class Spellings:
         """
         if found := self.candidates(given):
             return found
+        if firsts := self.candidates(dimension(given.strip(), 0)):
+            return [name for first in firsts for name in dimensions_in(first[:-3], self._names)]
         if "," in given:
             return [name for one in given.split(",") for name in self.matching(one)]
         if "*" in given or "?" in given:
             pattern = fold(given).replace("[", "[[]")
             return [name for name in self._names if fnmatchcase(fold(name), pattern)]
-        firsts = self.candidates(dimension(given.strip(), 0))
-        return [name for first in firsts for name in dimensions_in(first[:-3], self._names)]
+        return []
 
     @cached_property
     def _squeezed(self) -> dict[str, list[str]]:
@@ -148,7 +149,8 @@ def resolve(config: Config, names: Sequence[str], header: bool, hint: str = "") 
 
     def entries(key: str) -> list[str]:
         given = _named(config, key)
-        return [one for n in given for one in ([n] if spellings.candidates(n) else n.split(","))]
+        whole = {n for n in given if any(map(spellings.candidates, (n, dimension(n, 0))))}
+        return [one for n in given for one in ([n] if n in whole else n.split(","))]
 
     def meant(key: str, name: str) -> list[str]:
         """A pattern leaves out what is named in full for a purpose that would clash."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
 from eigenflow.config import Config
 from eigenflow.errors import InputError
@@ -13,6 +14,7 @@ from eigenflow.tables.categories import read_categories
 from eigenflow.tables.cells import Raw
 from eigenflow.tables.columns import Column, with_variety
 from eigenflow.tables.names import listing
+from eigenflow.tables.reading import vectors
 from eigenflow.tables.reading.shapes import take
 from eigenflow.tables.records import Roles
 
@@ -109,7 +111,7 @@ def no_features(dropped: dict[str, str], columns: dict[str, Column], config: Con
     remedies = (
         _remedy(why, [columns[name]], config)
         for name, why in dropped.items()
-        if why in ("date", IDENTIFIER, RELABELS)
+        if why in ("date", IDENTIFIER, FREE_TEXT, RELABELS)
     )
     return InputError(
         f"No column is left as a feature{': ' if reasons else ''}{reasons}."
@@ -123,6 +125,8 @@ def _remedy(reason: str, columns: Sequence[Column], config: Config) -> str:
         every = "" if config.steps else "; of all, pass --steps dates"
         return f" To make features of one, pass {flag('keep', columns[0].name)}{every}."
     if reason == FREE_TEXT:
+        if vectors.looks_written(pa.array(columns[0].values.categories[:100]), vectors.BARE):
+            return f" To read its cells as vectors, pass {flag('numeric', columns[0].name)}."
         return " To use it, store it as numbers, such as an embedding."
     for column in columns if reason != "empty" else ():
         # Labels that are all rare would be pooled into one, which says nothing.

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from eigenflow.config.sections import ColumnSettings
 from eigenflow.errors import InputError
-from eigenflow.findings import Finding
+from eigenflow.findings import Finding, flag
 from eigenflow.sources import limits
 from eigenflow.tables.cells import MISSING_VALUES, Cells, Raw, flags, is_among, is_text
 from eigenflow.tables.names import Spellings, dimension, dimensions_in, listing
@@ -20,6 +20,8 @@ USUAL_SHARE = 0.9
 _NUMBER = r"(?:[-+]?[\d.]+(?:e[-+]?\d+)?|nan)"
 _WRITTEN = rf"(?i)^\[\s*(?:{_NUMBER}[,\s]+){{7,}}{_NUMBER}\s*\]$"
 """Eight numbers or more, as Python, NumPy and pgvector write them. Fewer may be a label."""
+BARE = rf"(?i)^\s*(?:{_NUMBER}[,\s]+){{7,}}{_NUMBER}\s*$"
+"""Without brackets they could be a list of codes, so they are vectors only under `numeric`."""
 
 
 def unfold(raw: Raw, config: ColumnSettings, before: Known) -> Raw:
@@ -28,11 +30,14 @@ def unfold(raw: Raw, config: ColumnSettings, before: Known) -> Raw:
     If columns are known `before`, from a model or an earlier chunk, only those are unfolded.
     """
     known = set(before.names)
+    spellings = Spellings(raw.columns)
+    numeric = {name for one in config.numeric for name in spellings.matching(one)}
     found = [
         name
         for name, cells in raw.columns.items()
         if is_number_list(cells.type)
-        or (dimension(name, 0) in known if known else _looks_written(cells))
+        or (dimension(name, 0) in known if known else looks_written(cells))
+        or (not known and name in numeric and looks_written(cells, BARE))
     ]
     if not found:
         return raw
@@ -66,19 +71,22 @@ def unfold(raw: Raw, config: ColumnSettings, before: Known) -> Raw:
     limits.check_columns(len(columns))
     message = (
         f"Left out of the features: {listing(ragged)}; the lists there are empty or differ in "
-        "length. To use them as vectors, give all one length; as labels, pass --categorical."
+        "length. To use them as vectors, give all one length; as labels, pass "
+        f"{flag('categorical', *ragged)}."
     )
     findings = (Finding("ragged-lists", message, tuple(ragged), True),) if ragged else ()
     return replace(raw, columns=columns, vectors=vectors, findings=raw.findings + findings)
 
 
-def _looks_written(cells: Cells) -> bool:
+def looks_written(cells: Cells, pattern: str = _WRITTEN) -> bool:
     if not is_text(cells):
         return False
     head = cells[:100]
-    if not flags(pc.starts_with(head, "[")).any() or not len(head := _filled(head).drop_null()):
+    if pattern == _WRITTEN and not flags(pc.starts_with(head, "[")).any():
         return False
-    return bool(flags(pc.match_substring_regex(head, _WRITTEN)).mean() >= USUAL_SHARE)
+    if not len(head := _filled(head).drop_null()):
+        return False
+    return bool(flags(pc.match_substring_regex(head, pattern)).mean() >= USUAL_SHARE)
 
 
 def _filled(text: Cells) -> Cells:
@@ -95,7 +103,7 @@ def _as_lists(name: str, cells: Cells) -> Cells:
     except pa.ArrowException:
         raise InputError(
             f"Column {name!r} holds vectors, but some of its cells are no list of numbers. "
-            "Correct them, or leave the column out with --drop."
+            f"Correct them, or pass {flag('drop', name)} to leave the column out."
         ) from None
 
 
@@ -116,7 +124,7 @@ def _require_no_vectors(name: str, lists: Cells) -> None:
     if np.count_nonzero(_lengths(lists)) > 100 and _usual_size(lists, demanded=False):
         raise InputError(
             f"Column {name!r} holds vectors, but not in the table's first rows. "
-            "Pass --no-stream and give one file, or leave the column out with --drop."
+            f"Pass --no-stream and give one file, or pass {flag('drop', name)} to leave it out."
         )
 
 
