@@ -1,8 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from shipped import QUICK
 
+import eigenflow
 from eigenflow.errors import InputError
+from eigenflow.report.outliers import find_outliers
+from eigenflow.report.sample import draw_sample
 
 
 def measurements(rows=80, columns=4, seed=0):
@@ -113,3 +117,10 @@ def test_the_least_float_is_offered_as_a_missing_value(load):
     with pytest.raises(InputError, match=r"'x1' .* --missing -1.797e\+308 "):
         load(frame)
     assert load(frame, missing="-1.797e+308").missing_counts == {"x1": 1}
+
+
+def test_the_report_numbers_an_outlier_as_the_file_does():
+    frame = measurements()
+    frame.loc[:9, "y"], frame.loc[59, "x0"] = np.nan, 400
+    result = eigenflow.compare(frame, target="y", models="linear", log_rows=True, **QUICK)
+    assert find_outliers(result, draw_sample(result)).named[0][0] == "row 60"

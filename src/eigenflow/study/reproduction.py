@@ -6,6 +6,7 @@ from eigenflow.config import Config
 from eigenflow.config.files import load_config
 from eigenflow.config.trust import require_trust
 from eigenflow.errors import InputError
+from eigenflow.findings import flag
 from eigenflow.runtime.redaction import MASK
 from eigenflow.sources.read_only import GUARDED, dialect
 from eigenflow.study.difference import Difference, Recorded
@@ -33,7 +34,7 @@ def stored_config(original: Recorded, **options: Any) -> Config:
     if config.query and not options.get("query") and dialect(config.data or "") not in GUARDED:
         raise InputError(
             "Eigenflow cannot keep a stored query from changing this kind of database. Read the "
-            f"query, and if it is harmless, pass it with --query: {config.query!r}"
+            f"query, and if it is harmless, pass it with {flag('query', config.query)}"
         )
     return config
 
