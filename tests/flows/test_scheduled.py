@@ -1,9 +1,11 @@
 """Real deployments on a real server, whose runs are carried out in this process."""
 
 import json
+import sqlite3
 import threading
 import time
 import uuid
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
@@ -196,6 +198,17 @@ def test_credentials_reach_the_run_and_nothing_that_is_stored(schedule, client, 
     elsewhere = config.model_copy(update={"data": f"{web.url}/other.csv?token=***"})
     with pytest.raises(InputError, match="holds no credentials"):
         credentials.restore(config.name, elsewhere)
+
+
+@pytest.mark.slow
+def test_a_query_is_scheduled_with_the_credentials_of_its_labels(schedule, client, web, tmp_path):
+    with closing(sqlite3.connect(path := tmp_path / "rows.db")) as connection:
+        sample().drop(columns=QUICK["target"]).to_sql("t", connection, index=False)
+    labels = f"{web.url}/table.csv?token=hunter2"
+    config = schedule(data=f"sqlite:///{path}", query="SELECT * FROM t", labels=labels)
+    assert fire(config).name == "Completed"
+    stored = [*client.read_deployments(), *client.read_logs(), *recorded(config)]
+    assert "hunter2" not in repr(stored)
 
 
 def test_missed_runs_become_one_and_runs_never_overlap(schedule, client, table):

@@ -62,6 +62,10 @@ def test_batches_may_differ_in_type_and_be_streamed(shop, monkeypatch):
     np.testing.assert_allclose(streamed.spectrum.eigenvalues, whole.spectrum.eigenvalues)
 
 
+def test_sqlites_table_functions_only_read(shop):
+    assert asked(f"sqlite:///{shop}", "SELECT value FROM json_each('[1, 5, 2]')").rows == 3
+
+
 def test_the_fetched_rows_do_not_stay_on_disk(shop):
     content = open_source(Config(data=f"sqlite:///{shop}", query=ALL))
     assert (file := content[0].file).exists()
@@ -141,7 +145,7 @@ def postgres():
 def test_postgres_types(postgres):
     query = """SELECT income::numeric(6, 2) AS exact, ARRAY[income, visits] AS e, member,
         md5(customer_id)::uuid AS id, date '2024-01-01' + visits::int AS day,
-        json_build_object('a', member) AS extra FROM customers WHERE customer_id LIKE 'C%'"""
+        json_build_object('a', member) AS timeofday FROM customers WHERE customer_id LIKE 'C%'"""
     table = asked(postgres, query)
     assert table.schema.numeric == ("exact", "e[0]", "e[1]", "member")
     assert table.dropped == {"id": "identifier", "day": "date"}
@@ -156,7 +160,8 @@ def test_postgres_types(postgres):
         "SELECT * INTO copy FROM customers",
         "SELECT 1; COMMIT; DELETE FROM customers",
         "SELECT set_config('transaction_read_only', 'off', false)",
-        "SELECT lo_create(0)",
+        "SELECT lo_create /* */ (0)",
+        "SELECT (0::oid).lo_create",
     ],
 )
 def test_postgres_is_not_changed(postgres, query):

@@ -52,12 +52,12 @@ def describe(table: "Table", findings: Sequence[Finding]) -> Iterator[str]:
         yield "Read with " + ", ".join(f"{key}={value!r}" for key, value in table.reading.items())
     yield _target(table)
     yield ""
-    features = [_feature(table, name) for name in schema.columns[:_SHOWN_COLUMNS]]
+    features = [_feature(table, name) for name in schema.inputs[:_SHOWN_COLUMNS]]
     dropped = [(name, "left out", "", why) for name, why in table.dropped.items()]
     yield from _aligned(
         [("Column", "Read as", "Missing", ""), *features, *dropped[:_SHOWN_COLUMNS]]
     )
-    if hidden := len(schema.columns) - len(features) + len(dropped[_SHOWN_COLUMNS:]):
+    if hidden := len(schema.inputs) - len(features) + len(dropped[_SHOWN_COLUMNS:]):
         yield f"... and {hidden:,} more columns; --json lists them all."
     width = min(100, shutil.get_terminal_size().columns)
     for title, attention in (("Check", True), ("Handled", False)):
@@ -89,6 +89,9 @@ def _target(table: "Table") -> str:
 
 
 def _feature(table: "Table", name: str) -> tuple[str, str, str, str]:
+    if parts := table.schema.vectors.get(name):
+        absent = min(table.missing_counts.get(part, 0) for part in parts)
+        return name, "vector", f"{absent:,}" if absent else "", f"{len(parts):,} numbers"
     values = table.features[name]
     missing = f"{count:,}" if (count := table.missing_counts.get(name)) else ""
     if name in table.schema.dates:

@@ -61,8 +61,9 @@ def _apply(
 
     config = load_config(Config(), data=table, **options)
     output = None if output is None or str(output) == "-" else output.expanduser()
-    if output:
-        check_destination(output, str(config.data))
+    for source in (config.data, config.labels):
+        if output and source:
+            check_destination(output, source)
     rows = write(answers(job, *fitted(job, model, config.trust), config), output)
     if output:
         say(f"Wrote {rows:,} {'row' if rows == 1 else 'rows'} to {output}", stderr=True)

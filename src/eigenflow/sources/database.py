@@ -95,7 +95,7 @@ def _engine(data: str) -> "Engine":
         if "@" in (url.host or ""):
             raise ValueError
         if name == "sqlite":
-            url = read_only.sqlite_url(local_part(url.database or "").file)
+            url = read_only.sqlite_url(local_part(url.database or ":memory:").file)
         if url.drivername == "postgresql":
             url = url.set(drivername=f"{name}+psycopg{'' if find_spec('psycopg') else 2}")
         if "psycopg" in url.drivername and "connect_timeout" not in url.query:
@@ -104,7 +104,9 @@ def _engine(data: str) -> "Engine":
     except InputError:
         raise
     except ImportError as error:
-        needed = "eigenflow[postgres]" if error.name == "psycopg2" else error.name
+        needed = (
+            "eigenflow[postgres]" if error.name == "psycopg2" else f"the package of {error.name}"
+        )
         raise InputError(f"The driver for {name} is missing. Install {needed}.") from None
     except (sqlalchemy.exc.SQLAlchemyError, ValueError):
         raise InputError(

@@ -57,11 +57,17 @@ def sqlite_url(path: Path) -> "URL":
 def guarded(connection: "Connection", statement: str) -> "Connection":
     if connection.dialect.name == "sqlite":
         driver: Any = connection.connection.driver_connection
-        driver.set_authorizer(lambda action, *_: 0 if action in _SQLITE_READS else 1)
+        driver.set_authorizer(_authorise)
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql("SET TRANSACTION READ ONLY")
         _refuse_volatile(connection, statement.lower())
     return connection
+
+
+def _authorise(action: int, table: str | None, *_: Any) -> int:
+    # Functions such as json_each declare a table, which asks for this and writes nothing.
+    declares = action == sqlite3.SQLITE_UPDATE and table == "sqlite_master"
+    return sqlite3.SQLITE_OK if action in _SQLITE_READS or declares else sqlite3.SQLITE_DENY
 
 
 def _refuse_volatile(connection: "Connection", statement: str) -> None:
@@ -69,10 +75,11 @@ def _refuse_volatile(connection: "Connection", statement: str) -> None:
     if 'u&"' in statement:
         raise InputError("query: write names plainly, without U&.")
     for name in connection.exec_driver_sql(_VOLATILE).scalars().all():
-        # `value.f` calls a function too.
-        spelled = re.escape(name.lower())
-        if name.lower() in statement and re.search(rf"(?<![a-z_]){spelled}\b", statement):
+        # `value.f` calls a function too, and a comment may stand wherever a space may.
+        called = rf'{re.escape(name.lower())}"?\s*(\(|--|/\*)'
+        dotted = rf'\.\s*("?{re.escape(name.lower())}\b|--|/\*)'
+        if name.lower() in statement and re.search(f"(?<![a-z_]){called}|{dotted}", statement):
             raise InputError(
-                f"query: {name} is the name of a volatile function, which could change the "
-                "database. Leave it out, or put the query in a view and select from that."
+                f"query: {name} is a volatile function, which could change the database. "
+                "Leave it out, or put the query in a view and select from that."
             )

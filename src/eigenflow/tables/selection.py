@@ -20,10 +20,12 @@ from eigenflow.tables.records import Roles
 
 IDENTIFIER = "identifier"
 FREE_TEXT = "free text"
+RAGGED = "ragged lists"
 RELABELS = "relabels the target"
 _FINDINGS = {
     IDENTIFIER: ("identifier", "they name rows and measure nothing"),
     FREE_TEXT: ("free-text", "free text would become one category per row"),
+    RAGGED: ("ragged-lists", "their lists are empty or differ in length, so are no vectors"),
     "date": ("date-column", "they hold dates"),
     "constant": ("constant-column", "they have one value only"),
     "empty": ("empty-column", "they have no values"),
@@ -61,7 +63,7 @@ def by_content(columns: Sequence[Column], raw: Raw, roles: Roles) -> dict[str, s
         elif name in roles.drop:
             reasons[name] = "dropped on request"
         elif name in raw.vectors:
-            reasons[name] = "ragged lists"
+            reasons[name] = RAGGED
         elif name in roles.keep or name in roles.bypass or is_date_feature:
             continue
         elif name in (roles.group, roles.time):
@@ -102,7 +104,7 @@ def explain(dropped: dict[str, str], columns: dict[str, Column], config: Config)
         if names := tuple(name for name in dropped if dropped[name] == reason):
             remedy = _remedy(reason, [columns[name] for name in names], config)
             message = f"Left out of the features: {listing(names)}; {why}.{remedy}"
-            findings.append(Finding(code, message, names, attention=reason == RELABELS))
+            findings.append(Finding(code, message, names, attention=reason in (RELABELS, RAGGED)))
     return findings
 
 
@@ -124,6 +126,8 @@ def _remedy(reason: str, columns: Sequence[Column], config: Config) -> str:
         # The flag would replace other steps.
         every = "" if config.steps else "; of all, pass --steps dates"
         return f" To make features of one, pass {flag('keep', columns[0].name)}{every}."
+    if reason == RAGGED:
+        return f" To use one as labels, pass {flag('categorical', columns[0].name)}."
     if reason == FREE_TEXT:
         if vectors.looks_written(pa.array(columns[0].values.categories[:100]), vectors.BARE):
             return f" To read its cells as vectors, pass {flag('numeric', columns[0].name)}."

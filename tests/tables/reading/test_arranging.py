@@ -24,11 +24,13 @@ SHEET = pd.DataFrame({"batch": [1, 1, 2] * 4, "name": SAMPLES.index, "Label": CL
     [
         SAMPLES.T,
         SAMPLES.T.to_csv(),
+        "Peaks of March\n" + SAMPLES.T.to_csv(),
+        "# Program, version 2\n" + SAMPLES.T.to_csv(),
         SAMPLES.T.to_csv(sep="\t", index_label=False),
         SAMPLES.T.to_csv(sep=";", decimal=",", index_label="peak"),
         SAMPLES.T.assign(formula="C6H12O6").to_parquet(),
     ],
-    ids=["frame", "csv", "R", "German", "annotated"],
+    ids=["frame", "csv", "titled", "commented", "R", "German", "annotated"],
 )
 def test_transposing(load, content):
     table = load(content, transpose=True)
@@ -46,6 +48,17 @@ def test_a_row_of_classes_is_the_target(load, classes):
     content = IN_COLUMNS.replace("control", classes[0]).replace("treated", classes[1])
     table = load(content, transpose=True, target="Label")
     assert (table.features.shape, table.schema.classes) == ((12, 30), classes)
+
+
+def test_the_classes_may_stand_above_the_names(load):
+    names, classes, *rows = IN_COLUMNS.splitlines()
+    table = load("\n".join([classes, names, *rows]), transpose=True, target="Label")
+    assert (table.target.tolist(), table.schema.columns) == (CLASSES.tolist(), tuple(SAMPLES))
+
+
+def test_a_measurement_is_no_key(load, save):
+    with pytest.raises(InputError, match="no column of its 12 rows"):
+        load(SHEET[["batch"]].assign(x=range(12)), labels=save(SHEET[["Label"]].to_csv()))
 
 
 def test_transposing_is_offered(load, codes):

@@ -16,9 +16,9 @@ from eigenflow.sources import limits
 
 ARFF = """% A comment, with a comma
 @RELATION\tthe plants
-@attribute 'leaf width'\tREAL
+@attribute 'leaf width'\tINTEGER [1, 10] % A range
 @attribute seen date "yyyy-MM-dd"
-@attribute site {'São Paulo', 'a, b'}
+@attribute site{'São Paulo', 'a, b'}
 @attribute class {0,1}
 
 @data

@@ -67,6 +67,7 @@ def test_missing_faulty_and_ragged_lists(load, codes):
     assert "e" in load(faulty, drop="e").dropped
     tokens = frame.assign(e=[[1] * (row % 3 + 1) for row in frame.index])
     assert codes(load(tokens))["ragged-lists"] == ("e",)
+    assert "ragged-lists" in codes(load(tokens.to_parquet(), stream=True))
     assert len(load(tokens, categorical="e").schema.levels["e"]) == 3
     with pytest.raises(InputError, match="another length"):
         load(tokens, keep="e")

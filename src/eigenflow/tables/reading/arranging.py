@@ -1,7 +1,10 @@
 """A table as a study or a model takes it: samples in rows, with their labels beside them."""
 
 import hashlib
+from contextlib import suppress
 from dataclasses import replace
+
+import numpy as np
 
 from eigenflow.config import Config
 from eigenflow.config.sections import ColumnSettings
@@ -13,6 +16,7 @@ from eigenflow.tables.names import unique_names
 from eigenflow.tables.reading import transposing
 from eigenflow.tables.reading.content import read_whole
 from eigenflow.tables.reading.joining import joined
+from eigenflow.tables.reading.shapes import take
 from eigenflow.tables.records import NOTHING, Known
 
 _NOTATION = {"sheet", "separator", "decimal", "encoding", "header", "skip_rows", "missing"}
@@ -48,15 +52,34 @@ def _read_in_columns(content: Content, config: Config) -> tuple[Raw, str]:
     # The columns that the config names are rows here, and no clue to the header.
     plain = Config(**config.model_dump(include={*_NOTATION, "sha256"}))
     raw, digest = read_whole(content, plain)
-    if raw.notes and not raw.row_names:
-        # Below the samples' names stand their classes, and no units.
-        lines = {"header": False, "skip_rows": raw.reading["skip_rows"]}
-        whole, _ = read_whole(content, plain.model_copy(update=lines))
-        columns = whole.columns.values()
-        names, _ = unique_names(as_text(cells[:1])[0].as_py() or "" for cells in columns)
-        below = dict(zip(names, (cells[1:] for cells in columns), strict=True))
-        raw = replace(whole, columns=below, header=True, reading=raw.reading)
-    return raw, digest
+    if not raw.reading or raw.row_names or not raw.header:
+        return raw, digest
+
+    def from_line(skipped: int) -> Raw:
+        lines = {"header": False, "skip_rows": skipped}
+        return read_whole(content, plain.model_copy(update=lines))[0]
+
+    # The samples' classes may have been taken for the header, for a title or for units.
+    skipped = raw.reading["skip_rows"]
+    if transposing.has_classes_as_header(raw):
+        return from_line(skipped), digest
+    if skipped and config.skip_rows is None:
+        with suppress(InputError):  # A real title is narrower than the table.
+            above = from_line(skipped - 1)
+            if len(above.columns) == len(raw.columns) and all(_row(above, 0)[1:]):
+                return _with_header(above, 1) if _row(above, 1)[-1] in raw.columns else raw, digest
+    return _with_header(from_line(skipped), 0) if raw.notes else raw, digest
+
+
+def _row(raw: Raw, row: int) -> list[str]:
+    return [as_text(cells[row : row + 1])[0].as_py() or "" for cells in raw.columns.values()]
+
+
+def _with_header(raw: Raw, row: int) -> Raw:
+    names, _ = unique_names(_row(raw, row))
+    body = take(raw, np.delete(np.arange(raw.rows), row)).columns.values()
+    columns = dict(zip(names, body, strict=True))
+    return replace(raw, columns=columns, header=True, reading=raw.reading | {"header": True})
 
 
 def _read_labels(config: Config) -> tuple[Raw, str]:

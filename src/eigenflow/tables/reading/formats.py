@@ -22,6 +22,7 @@ from eigenflow.tables.records import Known
 
 START_BYTES = 2**18
 """An ARFF file may begin with pages of comments."""
+_ATTRIBUTE = re.compile(r"""(?i)@attribute +('.*?'|".*?"|[^ {]++) *(\{.*\}|\w+)""")
 
 
 @dataclass(frozen=True)
@@ -160,11 +161,17 @@ def _arff(request: Request) -> Raw:
 
 
 def _declaration(line: str) -> str:
-    """An ARFF line as the library takes it, which knows neither dates nor tabs."""
+    """An ARFF line as the library takes it, which is stricter than Weka and knows no dates."""
     if not line.lstrip().startswith("@"):
         return line
-    line = re.sub(r"(?i)^@relation.*", "@relation table", line.strip().replace("\t", " "))
-    return re.sub(r"""(?i)^(@attribute +(?:'.*?'|".*?"|\S+)) +date\b.*""", r"\1 string", line)
+    if not (attribute := _ATTRIBUTE.match(line := line.strip().replace("\t", " "))):
+        return re.sub(r"(?i)^@relation.*", "@relation table", line)
+    name, kind = attribute[1], attribute[2]
+    if kind.lower() == "relational":
+        raise InputError(f"The ARFF attribute {name} holds tables in its cells. Flatten it.")
+    # The library would cut the fraction off an `integer`.
+    kind = {"date": "string", "integer": "numeric"}.get(kind.lower(), kind)
+    return f"@attribute {name} {kind}"
 
 
 def _survey(function: str, request: Request) -> Raw:

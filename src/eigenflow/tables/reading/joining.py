@@ -14,6 +14,7 @@ from eigenflow.findings import Finding
 from eigenflow.tables import names
 from eigenflow.tables.cells import Cells, Raw, as_text, is_text
 from eigenflow.tables.names import Spellings, listing
+from eigenflow.tables.reading.transposing import has_words
 
 LABEL = "label"
 """The name of a column of labels that has no header."""
@@ -43,11 +44,14 @@ def joined(raw: Raw, labels: Raw, config: Config, expected: Collection[str] = ()
             "lie in columns, pass --transpose."
         )
     offered = [name for name in labels.columns if name not in (*raw.columns, *keys[1:])]
-    asked = {*names.mentioned(names.resolve(config, [*raw.columns, *offered], True))}
-    asked.update(found for name in expected for found in Spellings(offered).candidates(name))
+    # A model's new rows need not hold the columns that its study's config names.
+    roles = None if expected else names.resolve(config, [*raw.columns, *offered], True)
+    asked = set(names.mentioned(roles) if roles else ())
+    spellings = Spellings(offered)
+    asked.update(found for name in expected for found in spellings.candidates(name))
     if twice := [n for n in labels.columns if n in raw.columns and n in asked and n not in keys]:
         raise InputError(f"labels: both tables have a column {listing(twice)}. Rename one.")
-    if unused := [name for name in offered if name not in asked]:
+    if roles and (unused := [name for name in offered if name not in asked]):
         message = (
             f"Not used from the labels: {listing(unused)}. Name one with --target or --group, "
             "or make it a feature with --keep."
@@ -71,7 +75,10 @@ def _has_names(raw: Raw) -> bool:
 def _keys(raw: Raw, labels: Raw) -> tuple[str, ...]:
     """The column of each table in which the two share most names, if they share any."""
     first, spellings = next(iter(raw.columns)), Spellings(labels.columns)
-    leading = [*raw.row_names, *([first] if raw.header or is_text(raw.columns[first]) else [])]
+    # Numbers that repeat may be a measurement, which would match row numbers by accident.
+    start = raw.columns[first]
+    is_naming = has_words(start).any() or (raw.header and len(start.unique()) == raw.rows)
+    leading = [*raw.row_names, *([first] if is_naming else [])]
     pairs = [(name, other) for name in raw.columns for other in spellings.candidates(name)]
     pairs += [
         (name, other)

@@ -23,7 +23,7 @@ ROW_NAMES = "rownames"
 _HEAD_CHARACTERS = 2**18
 _FOREIGN = {
     r"(?is)<(!doctype|html|head|body|\?xml|!--)": "a web page or other markup",
-    r'(?s)\[?\s*\{\s*"[^"]*"\s*:': "JSON",
+    r'(?s)\[?\s*\{\s*"[^"]*"\s*:': "JSON (save it as JSON Lines, with a row on each line)",
     r"version https://git-lfs": "a Git LFS pointer (run `git lfs pull`)",
     r"(?s).{257}ustar": "a tar archive",
 }

@@ -30,7 +30,7 @@ def transposed(raw: Raw) -> Raw:
     limits.check_columns(raw.rows)
     naming = _naming(raw)
     others = [name for name in raw.columns if name != naming and name not in raw.row_names]
-    notes = [name for name in others if _words(raw.columns[name]).mean() > 0.5]
+    notes = [name for name in others if has_words(raw.columns[name]).mean() > 0.5]
     notes = notes if 2 * len(notes) < len(others) else []
     if not (samples := [name for name in others if name not in notes]):
         raise InputError("The table has one column, so it cannot be transposed. Check --separator.")
@@ -66,12 +66,11 @@ def offered(raw: Raw, config: Config) -> Raw:
     """Refuses a table whose samples plainly lie in columns, and notes one where they may."""
     if len(raw.columns) < 4 or raw.rows > limits.MAX_COLUMNS:
         return raw
-    if not (naming := _naming(raw)) or _words(next(reversed(raw.columns.values()))).mean() > 0.2:
+    if not (naming := _naming(raw)) or has_words(next(reversed(raw.columns.values()))).mean() > 0.2:
         return raw
     # A row of classes may have been taken for units, or for a header with few different names.
-    repeats = sum(len(f.columns) for f in raw.findings if f.code == "repeated-names")
     above = [note[0] for note in raw.notes[:1] if len(note) > 2]
-    above += [naming] if 2 * repeats >= len(raw.columns) else []
+    above += [naming] if _header_repeats(raw) else []
     if target := config.target:
         is_row = Spellings(above).candidates(target) or lists_in_rows(raw, [target])
         if is_row:
@@ -96,6 +95,15 @@ def offered(raw: Raw, config: Config) -> Raw:
     return replace(raw, findings=(*raw.findings, finding))
 
 
+def has_classes_as_header(raw: Raw) -> bool:
+    return _header_repeats(raw) and bool(_CLASSES.fullmatch(next(iter(raw.columns))))
+
+
+def _header_repeats(raw: Raw) -> bool:
+    repeats = sum(len(f.columns) for f in raw.findings if f.code == "repeated-names")
+    return 2 * repeats >= len(raw.columns)
+
+
 def _are_classes(note: tuple[str, ...]) -> bool:
     """Whether the different cells of a row are a name and a few words too long for units."""
     return 3 <= len(note) <= 6 and all(re.fullmatch(r"[^\W\d][\w -]{4,}", cell) for cell in note)
@@ -106,7 +114,7 @@ def _naming(raw: Raw) -> str | None:
     if raw.row_names:
         return raw.row_names[0]
     name, cells = next(iter(raw.columns.items()))
-    if _words(cells).mean() > 0.5 or _FEATURES.fullmatch(name):
+    if has_words(cells).mean() > 0.5 or _FEATURES.fullmatch(name):
         return name
     values = read_numbers(cells, Notation(assumed=".")).values
     steps = np.diff(values := values[~np.isnan(values)])
@@ -114,7 +122,7 @@ def _naming(raw: Raw) -> str | None:
     return name if raw.header and (is_axis or name.startswith("Unnamed")) else None
 
 
-def _words(cells: Cells) -> np.ndarray:
+def has_words(cells: Cells) -> np.ndarray:
     """Which of the first cells hold words."""
     head = cells[:_PROBED]
     words = read_numbers(head, Notation(assumed=".")).words

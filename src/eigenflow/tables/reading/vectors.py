@@ -8,10 +8,10 @@ import pyarrow.compute as pc
 
 from eigenflow.config.sections import ColumnSettings
 from eigenflow.errors import InputError
-from eigenflow.findings import Finding, flag
+from eigenflow.findings import flag
 from eigenflow.sources import limits
 from eigenflow.tables.cells import MISSING_VALUES, Cells, Raw, flags, is_among, is_text
-from eigenflow.tables.names import Spellings, dimension, dimensions_in, listing
+from eigenflow.tables.names import Spellings, dimension, dimensions_in
 from eigenflow.tables.reading.frames import from_objects, is_number_list
 from eigenflow.tables.records import Known
 
@@ -49,7 +49,7 @@ def unfold(raw: Raw, config: ColumnSettings, before: Known) -> Raw:
             (*config.keep, *config.numeric, *config.bypass),
         )
     )
-    columns, vectors, ragged = {}, dict(raw.vectors), []
+    columns, vectors = {}, dict(raw.vectors)
     for name, cells in raw.columns.items():
         size = len(dimensions_in(name, known)) if name in found else 0
         if name not in found or (name in labelled and not size):
@@ -57,7 +57,6 @@ def unfold(raw: Raw, config: ColumnSettings, before: Known) -> Raw:
             continue
         if not size and name not in dropped and not known:
             size = _usual_size(cells := _as_lists(name, cells), name in used)
-            ragged += [] if size else [name]
         elif not size and name not in dropped and name in known:
             _require_no_vectors(name, cells)
         vectors[name] = tuple(dimension(name, j) for j in range(size))
@@ -69,13 +68,7 @@ def unfold(raw: Raw, config: ColumnSettings, before: Known) -> Raw:
         else:
             columns[name] = pa.nulls(raw.rows, pa.float64())
     limits.check_columns(len(columns))
-    message = (
-        f"Left out of the features: {listing(ragged)}; the lists there are empty or differ in "
-        "length. To use them as vectors, give all one length; as labels, pass "
-        f"{flag('categorical', *ragged)}."
-    )
-    findings = (Finding("ragged-lists", message, tuple(ragged), True),) if ragged else ()
-    return replace(raw, columns=columns, vectors=vectors, findings=raw.findings + findings)
+    return replace(raw, columns=columns, vectors=vectors)
 
 
 def looks_written(cells: Cells, pattern: str = _WRITTEN) -> bool:
@@ -138,8 +131,7 @@ def _transposed(name: str, lists: Cells, size: int) -> np.ndarray:
         )
     limits.check_columns(size)
     limits.check_bytes(8 * size * len(lists), limits.MAX_TABLE_BYTES, f"Column {name!r}")
-    single = lists.type.value_type in (pa.float16(), pa.float32())
-    numbers = np.full((size, len(lists)), np.nan, np.float32 if single else float)
+    numbers = np.full((size, len(lists)), np.nan)
     step = max(1, 2**17 // size)  # What fits in the processor's cache turns much sooner.
     for start in range(0, len(lists), step):
         filled = lengths[start : start + step] > 0
