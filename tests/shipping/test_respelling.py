@@ -156,3 +156,45 @@ def test_dates_become_the_studys_days(load, spelling):
         np.testing.assert_allclose(step.transform(frame.assign(date=dates))["date"], days)
     with pytest.raises(ValueError, match="no date: now"):
         step.transform(frame.assign(date="now"))
+
+
+@pytest.mark.parametrize("form", [{}, {"sep": ";", "decimal": ","}])
+def test_a_served_model_agrees_with_predict(tmp_path, form):
+    rng = np.random.default_rng(0)
+    weight = rng.uniform(1, 9, 90).round(1)
+    frame = pd.DataFrame(
+        {
+            "cover": rng.choice(["None", "Full", "Basic plan"], 90),
+            "gene": rng.choice(["AA", "Aa", "aa"], 90),
+            "zip": rng.choice(["01001", "60601", "07030"], 90),
+            "weight": [f"{x} kg".replace(".", form.get("decimal", ".")) for x in weight],
+            "age": rng.uniform(20, 70, 90).round(2),
+            "y": weight + rng.normal(size=90),
+        }
+    )
+    frame.to_csv(tmp_path / "t.csv", index=False, **form)
+    result, _ = fitted(tmp_path / "t.csv", target="y", models="linear")
+    pipeline = result.pipelines.get(*result.comparison.recommended)
+    packaging.save(pipeline, result.table, Model(), tmp_path / "model")
+    served = mlflow.pyfunc.load_model(str(tmp_path / "model"))
+    expected = pipeline.predict(as_studied(result.table))
+    for cover in (
+        frame["cover"],
+        frame["cover"].str.upper(),
+        frame["cover"].str.replace(" ", "  "),
+    ):
+        frame.assign(cover=cover).to_csv(path := tmp_path / "new.csv", index=False, **form)
+        np.testing.assert_allclose(eigenflow.predict(result, path)["prediction"], expected)
+        np.testing.assert_allclose(np.ravel(served.predict(pd.read_csv(path, **form))), expected)
+    with pytest.raises(ValueError, match="500 g"):
+        served.predict(frame.assign(weight="500 g"))
+
+
+def test_text_in_the_studys_notation_is_read_by_it(load):
+    step = respell(load("pay;area\n7.804;57,5\n1.200.300;0,125\n950;1.000,5\n"))
+    rows = pd.DataFrame({"pay": ["7.804", "1.200.300", 7.5], "area": ["0.125", "1.000,5", "2.25"]})
+    assert step.transform(rows).to_numpy().tolist() == [
+        [7804, 0.125],
+        [1200300, 1000.5],
+        [7.5, 2.25],
+    ]

@@ -10,6 +10,7 @@ from eigenflow.config import Config
 from eigenflow.errors import InputError, TransientError
 from eigenflow.sources.addresses import open_source
 from eigenflow.sources.parts import part_digest, table_digest
+from eigenflow.streaming.intake import load_table
 
 
 def names(data):
@@ -88,3 +89,32 @@ def test_an_fsspec_folder():
         with fsspec.open(f"{url}/{name}", "wb") as stream:
             pd.DataFrame({"x": [1]}).to_parquet(stream)
     assert names(url) == names(f"{url}/*.parquet") == ["a.parquet", "b.parquet"]
+
+
+def test_no_file_is_left_out_in_silence(tmp_path):
+    write(tmp_path, "licensed.csv", "more.txt", "LICENSE", "_SUCCESS")
+    assert names(tmp_path) == ["licensed.csv", "more.txt"]
+    (finding,) = open_source(Config(data=tmp_path))[0].findings
+    assert "'LICENSE', '_SUCCESS'" in finding.message
+    assert not finding.attention
+    (tmp_path / "other.txt").write_text("1,2\n")
+    for stream in (False, True):
+        table = load_table(Config(data=tmp_path, stream=stream))
+        (finding,) = (finding for finding in table.findings if finding.code == "files-left-out")
+        assert "'other.txt'" in finding.message
+        assert finding.attention
+
+
+@pytest.mark.parametrize("data", ["", "lake", "lake/data", "lake/data/*.parquet"])
+@pytest.mark.parametrize(
+    ("log", "kind"),
+    [
+        ("_delta_log/00000000000000000000.json", "Delta Lake"),
+        ("metadata/00001-3f2a.metadata.json", "Iceberg"),
+        (".hoodie/hoodie.properties", "Hudi"),
+    ],
+)
+def test_a_table_with_a_log_is_not_read_as_bare_parquet(tmp_path, data, log, kind):
+    write(tmp_path / "lake", log, "data/part-0.parquet")
+    with pytest.raises(InputError, match=f"{kind} table.*deleted"):
+        names(tmp_path / data)

@@ -8,10 +8,12 @@ import pytest
 from large_tables import awkward, save
 from typer.testing import CliRunner
 
+from eigenflow.arms.preprocessing import Preprocessing
 from eigenflow.cli.inspect import commands
 from eigenflow.config import Config
 from eigenflow.errors import InputError
-from eigenflow.streaming import scan
+from eigenflow.evaluation.design import build_design
+from eigenflow.streaming import scan, variety
 from eigenflow.streaming.intake import load_table, preflight, streamed_finding
 from eigenflow.streaming.pieces import on_threads
 from eigenflow.tables.reading import content
@@ -186,3 +188,38 @@ def test_dates_are_features_though_the_first_rows_leave_their_order_open(tmp_pat
     assert (table.total_rows, table.to_dict()["missing"]) == (3000, {"due": 250})
     assert table.statistics is None
     assert "exact" not in streamed_finding(table, exact=False)[0].message
+
+
+@pytest.mark.parametrize(("levels", "is_feature"), [(1200, True), (2500, False)])
+def test_many_labels_get_the_role_that_they_have_in_all_rows(tmp_path, levels, is_feature):
+    labels = np.random.default_rng(1).permutation(np.arange(3000) % levels)
+    folder = save(plain(shop=[f"s{label}" for label in labels], zip_code=labels + 10_000), tmp_path)
+    table, whole = streamed(folder), streamed(folder, stream=False)
+    assert ("shop" in table.schema.columns) == is_feature
+    assert table.dropped == whole.dropped
+
+
+def test_the_count_of_very_many_labels_is_a_close_estimate(tmp_path, monkeypatch):
+    monkeypatch.setattr(variety, "_HASHES", 256)
+    for levels, is_feature in ((1100, True), (2000, False)):
+        table = streamed(save(plain(shop=[f"s{n % levels}" for n in range(3000)]), tmp_path))
+        assert ("shop" in table.schema.columns) == is_feature
+
+
+@pytest.mark.parametrize(("place", "separator"), [(1400, ";"), (2990, ",")])
+def test_a_column_is_read_alike_in_every_chunk(tmp_path_factory, place, separator):
+    rng, path = np.random.default_rng(place), tmp_path_factory.mktemp("alike") / "t.csv"
+    frame = plain(
+        mass=[f"{n} kg" for n in rng.integers(1, 40, 3000)],
+        lead=np.where(rng.random(3000) < 0.3, "<1", rng.integers(1, 50, 3000).astype(str)),
+        zip=rng.choice(["01001", "60601", "07030"], 3000),
+    )
+    frame.loc[place : place + 30, "mass"] = "900 g"
+    frame.to_csv(path, index=False, sep=separator, decimal=",."[separator == ","])
+    table, whole = streamed(path), streamed(path, stream=False)
+    assert table.schema == whole.schema
+    assert table.missing_counts == whole.missing_counts != {}
+    config = Config(target="y")
+    matrix = build_design(whole, Preprocessing.of(whole, config)).matrix
+    scatter = np.cov(matrix.T) * (len(matrix) - 1)
+    np.testing.assert_allclose(table.statistics.moments.scatter, scatter, atol=1e-7)

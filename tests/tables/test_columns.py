@@ -60,3 +60,24 @@ def test_overrides(load):
     assert ranked.features["x"].cat.codes.tolist() == [2, 0, 0]
     with pytest.raises(InputError, match="'x' also holds 'top'"):
         load(beside(["low", "top"]), ordinal={"x": ["low", "high"]})
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "values"),
+    [
+        ("lead", ["<0.5", "1.5", "0.7", "2.1", "< 0.2", ">9"], [0.25, 1.5, 0.7, 2.1, 0.1, 9]),
+        ("rooms", ["1", "2", ">2", "<1", ">2", "1"], None),
+        ("zip", ["01001", "60601", "", "60601", "01001"], None),
+        ("region", ["01", "02", "11", "02", "01"], None),
+        ("month", ["01", "02", "11", "02"], [1, 2, 11, 2]),
+        ("n", ["05", "7", "120", "0"], [5, 7, 120, 0]),
+        ("mass", ["1 kg", "2 kg", "900 g", "2 kg", "4 kg"], [1, 2, np.nan, 2, 4]),
+        ("term", ["1 year", "6 months", "2 years", "6 months"], None),
+    ],
+)
+def test_limits_codes_and_units(load, name, cells, values):
+    table = load({name: cells, "x": np.sin(np.arange(len(cells)))})
+    if values is None:
+        assert set(table.schema.levels[name]) == set(cells) - {""}
+    else:
+        np.testing.assert_array_equal(table.features[name], values)

@@ -1,6 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from eigenflow.config import Config
 from eigenflow.errors import InputError
@@ -100,3 +104,113 @@ def test_the_target_of_new_rows_is_spelled_as_in_the_study(
     assert list(map(repr, target[:3].tolist())) == list(map(repr, labels))
     assert target.isna().tolist() == [False, False, False, True]
     assert (list(features), weights.tolist()) == (["x"], [2] * 4)
+
+
+def untidy(separator, mark, header):
+    """Rows that look like units, totals or names, with numbers that leave their mark open."""
+    rng, thousands = np.random.default_rng(0), ",."[mark == ","]
+    rows = [
+        [
+            rng.choice(["Average", "Total", "None", "y"]),
+            f"{rng.integers(1, 9)}{thousands}{rng.integers(100, 999)}",
+            rng.choice([f"{i}", f"{i}{mark}5", f"{i + 1}{mark}125"]),
+            f"{rng.integers(2, 30)} kg",
+            f"{i % 3 * 2}",
+            rng.choice(["", "1", "7", "<2", *map(str, range(20, 40))]),
+        ]
+        for i in range(40)
+    ]
+    rows[20][1:4] = ["unknown"] * 3
+    rows[25][2:4] = [f"2{thousands}5", "900 g"]
+    lines = [["service", "pay", "area", "weight", "y", "dose"]] * header + rows
+    return [separator.join(f'"{c}"' if separator in c else c for c in row) + "\n" for row in lines]
+
+
+@pytest.mark.parametrize("header", [True, False])
+@pytest.mark.parametrize(("separator", "mark"), [(";", ","), (",", "."), ("\t", ".")])
+def test_any_slice_is_read_as_it_is_in_the_study(load, save, separator, mark, header):
+    lines = untidy(separator, mark, header)
+    table = load("".join(lines), target="y" if header else 4)
+    assert (table.rows, len(table.schema.numeric)) == (40, 4)
+    assert table.features.iloc[:, 1].min() > 1000
+    whole = table.features.astype(dict.fromkeys(table.schema.categorical, object))
+
+    @settings(max_examples=40)
+    @given(st.lists(st.integers(0, 39) | st.sampled_from([20, 25]), min_size=1, max_size=5))
+    def check(places):
+        text = "".join(lines[:header] + [lines[header + place] for place in places])
+        ((features, _),) = conform_chunks(Config(data=save(text)), table.schema)
+        pd.testing.assert_frame_equal(features, whole.iloc[places].reset_index(drop=True))
+
+    check()
+
+
+GERMAN = "pay;area;y\n7.804;57,5;a\n6.095;87,5;b\n950;12;a\n"
+ENGLISH = 'pay,area,y\n"7,804",57.5,a\n"6,095",87.5,b\n950,12,a\n'
+WEIGHTS = "weight,b,y\n2.5 kg,1,a\n3 kg,5,b\n1 kg,2,a\n"
+TARGET_FIRST = "y,a,b\n1.5,2.5,0.5\n0.5,1.5,4\n2,3,1\n"
+REPORT = "name,a,b\n,(mm),(kg)\nx,1.5,2\nz,2.5,7\nx,4,1\nz,3,3\nTotal,11,13\n"
+
+
+@pytest.fixture
+def new_rows(load, save):
+    def read(study, text, recorded=True, **settings):
+        schema = load(study, target="y" if "y" in study else None).schema
+        schema = schema if recorded else replace(schema, reading=None)
+        ((features, _),) = conform_chunks(Config(data=save(text), **settings), schema)
+        return features[list(schema.numeric)].to_numpy().tolist()
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("study", "text", "rows"),
+    [
+        (GERMAN, "pay;area\n7.804;43\n", [[7804, 43]]),
+        (GERMAN, "pay,area\n7.804,43.5\n", [[7.804, 43.5]]),
+        (ENGLISH, "pay;area\n7.804;43,5\n", [[7804, 43.5]]),
+        (ENGLISH, "pay;area\n7.804;43\n", [[7.804, 43]]),
+        (ENGLISH, 'pay,area,note\n"7,804",43,"1,5"\n', [[7804, 43]]),
+        (WEIGHTS, "weight,b\n2 KG,1\n3,$2\n", [[2, 1], [3, 2]]),
+        (TARGET_FIRST, "2.5,0.1,\n-1.5,0.2,\n", [[2.5, 0.1], [-1.5, 0.2]]),
+        (REPORT, REPORT, [[1.5, 2], [2.5, 7], [4, 1], [3, 3]]),
+        (TARGET_FIRST, "id,a,b\np,1,2\nq,3,4\nTotal,4,6\n", [[1, 2], [3, 4], [4, 6]]),
+        (
+            "900,902,904\n0.1,0.5,0.2\n0.3,0.1,0.4\n0.2,0.2,0.7\n0.4,0.6,0.1\n",
+            "904,900,902\n3,1,2\n",
+            [[1, 2, 3]],
+        ),
+    ],
+)
+def test_new_rows_are_read_by_the_studys_record(new_rows, study, text, rows):
+    assert new_rows(study, text) == rows
+
+
+@pytest.mark.parametrize(
+    ("study", "text", "message"),
+    [
+        (GERMAN, "pay,area\n7.804,43\n", r"the point in '7\.804'.*--decimal"),
+        (ENGLISH, "pay;area\n7,804;43\n", r"the comma in '7,804'.*--decimal"),
+        (WEIGHTS, "weight,b\n500 g,1\n", r"numbers \(kg\).*'500 g'"),
+        (WEIGHTS, "weight,b\n5 kg,1%\n", "numbers in column 'b'"),
+        (TARGET_FIRST + "1,2,\n", "2.5,0.1,\n", "end in a separator"),
+    ],
+)
+def test_new_rows_that_the_record_does_not_settle_are_refused(new_rows, study, text, message):
+    with pytest.raises(InputError, match=message):
+        new_rows(study, text)
+
+
+def test_a_model_without_the_record_guesses_no_mark(new_rows):
+    with pytest.raises(InputError, match="--decimal"):
+        new_rows(GERMAN, "pay;area\n7.804;43\n", recorded=False)
+    assert new_rows(GERMAN, "pay;area\n7.804;43\n", recorded=False, decimal=",") == [[7804, 43]]
+    assert new_rows(GERMAN, "pay;area\n7.804;4,5\n", recorded=False) == [[7804, 4.5]]
+
+
+@pytest.mark.parametrize("encoding", ["cp1251", "utf-8"])
+def test_new_rows_are_unicode_or_in_the_studys_encoding(load, save, encoding):
+    text = "длина;b\n1;2\n3;5\n"
+    schema = load(text.encode("cp1251"), encoding="cp1251").schema
+    ((features, _),) = conform_chunks(Config(data=save(text.encode(encoding))), schema)
+    assert features["длина"].tolist() == [1, 3]

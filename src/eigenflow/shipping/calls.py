@@ -6,7 +6,7 @@ A chain learns nothing, and scikit-learn sees it as one function: `clone` copies
 
 import operator
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import partial, reduce
 from itertools import repeat
 from typing import Any
 
@@ -37,6 +37,14 @@ def chain(*calls: Call) -> Call:
 def side_by_side(*calls: Call) -> Call:
     """Each call on the same frame, with their frames joined."""
     return chain(repeat, partial(map, operator.call, calls), partial(pd.concat, axis=1))
+
+
+def or_else(first: Call, second: Call) -> Call:
+    """The frame that `first` gives, with that of `second` where it has missing values."""
+    filler = chain(first, operator.attrgetter("fillna"))
+    return chain(
+        repeat, partial(map, operator.call, (filler, second)), partial(reduce, operator.call)
+    )
 
 
 def method(name: str, /, *arguments: Any, **keywords: Any) -> Call:

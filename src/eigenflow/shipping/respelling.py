@@ -7,6 +7,7 @@ cell is read by itself, so a row's answer depends on no other row.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -19,9 +20,11 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from eigenflow.arms.pooling import known_schema
-from eigenflow.shipping.calls import Call, chain, method, select, side_by_side, transformer
+from eigenflow.shipping.calls import Call, chain, method, or_else, select, side_by_side, transformer
 from eigenflow.shipping.parts import estimators_in
+from eigenflow.tables.categories import label_key
 from eigenflow.tables.cells import MISSING_NUMBERS, MISSING_VALUES
+from eigenflow.tables.numbers import NumberFormat
 from eigenflow.tables.records import Schema, Table
 
 STEP = "respell"
@@ -30,8 +33,9 @@ COMPONENTS = "components"
 NAMED = "named"
 """The step after it. A union loses the names of its columns if any step inside cannot tell them."""
 
+_PLAIN = NumberFormat()
 _COMMONEST = 1000
-"""Categories per column that get their other spellings. Each costs a pass over the column."""
+"""Categories per column that get their other spellings."""
 _NUMBER = r"^[-+]?[\d.]+(?:[eE][-+]?\d+)?$"
 _DAY_MICROSECONDS = 86_400e6
 _DATE_UNITS = {"spreadsheet": (25_569, 1), "seconds": (0, 86_400), "milliseconds": (0, 86_400e3)}
@@ -66,7 +70,9 @@ def _features(table: Table, known: Schema) -> Call:
     schema, kinds = table.schema, []
     others = {*schema.dates}.union(*schema.vectors.values())
     if numeric := [name for name in schema.numeric if name not in others]:
-        kinds.append(chain(select(numeric), _numbers(schema)))
+        kinds += [
+            chain(select(own), _numbers(schema, form)) for form, own in _alike(numeric, schema)
+        ]
     if schema.categorical:
         kinds.append(chain(select(schema.categorical), _categories(table, known)))
     kinds += [chain(select([name]), _days(name, schema)) for name in schema.dates]
@@ -92,7 +98,7 @@ def _vector(name: str, parts: Sequence[str], schema: Schema) -> Call:
     return chain(read, _numbers(schema))
 
 
-def _numbers(schema: Schema) -> Call:
+def _numbers(schema: Schema, form: NumberFormat = _PLAIN) -> Call:
     codes = [float(number) for text in schema.missing for number in _parsed(text)[:1]]
     words = {
         _any_of([*MISSING_NUMBERS, *schema.missing]): "nan",
@@ -105,9 +111,32 @@ def _numbers(schema: Schema) -> Call:
         method("fillna", np.nan),
         method("infer_objects"),
         method("replace", regex=words),
+        *_rewritings(form),
         method("astype", "float64"),
         method("replace", [np.inf, -np.inf, *codes], np.nan),
     )
+
+
+def _alike(names: Sequence[str], schema: Schema) -> Iterable[tuple[NumberFormat, list[str]]]:
+    """The columns by how their text is read."""
+    groups: dict[NumberFormat, list[str]] = {}
+    for name in names:
+        form = schema.reading.numbers.get(name, _PLAIN) if schema.reading else _PLAIN
+        mark = "," if form.mark == "," else None
+        groups.setdefault(NumberFormat(mark, form.unit), []).append(name)
+    return groups.items()
+
+
+def _rewritings(form: NumberFormat) -> list[Call]:
+    """From text in the study's unit and notation to text that Python reads as a number."""
+    patterns = {}
+    if form.unit:
+        patterns[rf"(?i)\s*{re.escape(form.unit.removesuffix('s') or 's')}s?\s*"] = ""
+    if form.mark == ",":
+        patterns |= {r"(?<=\d)(?<!^0)(?<!^-0)(?<!\d{4})\.(?=\d{3}(?:[.,]|$))": "", ",": "."}
+    elif form.unit:
+        patterns[r"(?<=\d)(?<!^0),(?=\d{3}(?:[.,]|$))"] = ""
+    return [method("replace", regex={old: new}) for old, new in patterns.items()]
 
 
 def _categories(table: Table, known: Schema) -> Call:
@@ -115,16 +144,40 @@ def _categories(table: Table, known: Schema) -> Call:
     schema = table.schema
     missing = _missing_spellings(schema)
     everywhere = missing.difference(*schema.levels.values())
-    aliases = {}
-    for name, levels in schema.levels.items():
-        meant: dict[str, str | float] = dict.fromkeys(missing - everywhere, np.nan)
-        commonest = table.features[name].value_counts().index
-        for level in reversed(commonest[commonest.isin(known.levels[name])][:_COMMONEST]):
-            meant |= dict.fromkeys(map(str, _parsed(level)), level)
-        if own := {text: meant[text] for text in sorted(meant.keys() - set(levels))}:
-            aliases[name] = own
-    respelled = [method("replace", aliases)] if aliases else []
-    return chain(_as_text(everywhere), *respelled, method("astype", "object"))
+    own = {
+        name: dict.fromkeys(texts, np.nan)
+        for name, levels in schema.levels.items()
+        if (texts := sorted(missing - everywhere - set(levels)))
+    }
+    meanings = {
+        name: method("map", _meanings(table.features[name], levels))
+        for name, levels in known.levels.items()
+    }
+    keys = chain(
+        method("str.normalize", form="NFKC"),
+        attrgetter("str"),
+        method("casefold"),
+        method("str.replace", pat=r"\s+", repl=" ", regex=True),
+        method("str.removesuffix", suffix="."),
+    )
+    as_objects = method("astype", "object")
+    levels = chain(method("apply", keys), method("transform", meanings), as_objects)
+    return chain(
+        _as_text(everywhere),
+        *([method("replace", own)] if own else []),
+        or_else(levels, as_objects),
+        method("fillna", dict.fromkeys(known.missing_is_none, "None")),
+    )
+
+
+def _meanings(labels: pd.Series, levels: Sequence[str]) -> dict[str, str]:
+    """The level that each key means. Those that share one, as AA and Aa do, match only exactly."""
+    keys = Counter(map(label_key, levels))
+    commonest = labels.value_counts().index
+    kept = commonest[commonest.isin(levels)][:_COMMONEST].tolist()[::-1]
+    parsed = {str(value).lower(): level for level in kept for value in _parsed(level)}
+    parsed = {key: level for key, level in parsed.items() if key not in keys}
+    return parsed | {label_key(level): level for level in kept if keys[label_key(level)] == 1}
 
 
 def _days(name: str, schema: Schema) -> Call:

@@ -53,15 +53,15 @@ def _composed(label: str) -> str:
     return unicodedata.normalize("NFC", label)
 
 
-def _key(label: str) -> str:
+def label_key(label: str) -> str:
     return fold(label).removesuffix(".")
 
 
 def _meaning(label: str) -> str | float:
     try:
-        return float(label.replace(",", ".")) if len(label) < 16 else _key(label)
+        return float(label.replace(",", ".")) if len(label) < 16 else label_key(label)
     except ValueError:
-        return _key(label)
+        return label_key(label)
 
 
 def usual_spellings(
@@ -70,7 +70,7 @@ def usual_spellings(
     variants: dict[str, dict[str, int]] = {}
     for label, count in zip(labels, counts.tolist(), strict=True):
         if label is not None:
-            seen = variants.setdefault(_key(label), {})
+            seen = variants.setdefault(label_key(label), {})
             seen[label] = seen.get(label, 0) + count
     mixed = [seen for seen in variants.values() if len(seen) > 1]
     if match_case is None and _case_has_meaning(mixed, len(variants)):

@@ -112,7 +112,7 @@ def with_variety(column: Column, share: float | None) -> Column:
     filled = np.flatnonzero(~column.is_missing)
     firsts = filled[np.unique(column.codes[filled], return_index=True)[1]]
     rows = np.arange(len(column.values))
-    rows[filled] = np.resize(np.sort(firsts)[: max(101, round(share * len(rows)))], len(filled))
+    rows[filled] = np.resize(np.sort(firsts)[: max(31, round(share * len(rows)))], len(filled))
     return column.take(rows)
 
 

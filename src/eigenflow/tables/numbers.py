@@ -120,7 +120,8 @@ def marks_in(columns: Sequence[Cells]) -> tuple[set[str], set[str]]:
     chunks = [chunk for head in heads for chunk in head.cast(pa.string()).chunks]
     probe = pc.utf8_trim(pa.chunked_array(chunks, pa.string()).unique(), " -+$€£%()\xa0")
     point, comma = (matches(probe, _WRITTEN[mark]) for mark in ".,")
-    shown |= {mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()}
+    only = {".": np.sum(point & ~comma), ",": np.sum(comma & ~point)}
+    shown |= {mark for mark, count in only.items() if 5 * count > max(only.values())}  # No slips.
     either = probe.filter(point & comma)
     return shown, {mark for mark in ".," if pc.any(pc.match_substring(either, mark)).as_py()}
 

@@ -50,3 +50,16 @@ def test_streaming_goes_by_the_size_in_memory_unless_the_config_decides(tmp_path
     assert is_streamed(10, stream=True)
     assert not is_streamed(10_000)
     assert not is_streamed(20_000, stream=False)
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("order", [1, -1])
+def test_each_part_keeps_its_own_decimal_mark(tmp_path, stream, order):
+    texts = ["a;b\n1,250;2,5\n2.750;1,5\n", 'a,b\n"1,250",0.5\n2.750,3.5\n'][::order]
+    for number, text in enumerate(texts):
+        (tmp_path / f"{number}.csv").write_text(text)
+    config = Config(data=tmp_path, stream=stream)
+    assert sorted(load_table(config).features["a"]) == [1.25, 2.75, 1250, 2750]
+    (tmp_path / "2.csv").write_text("a;b\n1,250;2\n")
+    with pytest.raises(InputError, match=r"part '2\.csv'.*decimal mark"):
+        load_table(config)

@@ -4,6 +4,7 @@ import io
 import lzma
 import zipfile
 
+import pyarrow as pa
 import pytest
 
 from eigenflow.errors import InputError
@@ -26,9 +27,10 @@ def archive(*names):
     [
         *(TEXT.encode(name) for name in ("utf-8-sig", "cp1252", "utf-16", "utf-16-be", "utf-32")),
         *(pack(TEXT.encode()) for pack in (gzip.compress, bz2.compress, lzma.compress)),
+        pa.compress(TEXT.encode(), "zstd", asbytes=True),
         archive("README.txt", "data/t.csv", "__MACOSX/data/._t.csv"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_encodings_and_packing_do_not_matter(load, content):
     table = load(content)
@@ -52,6 +54,8 @@ def test_another_encoding_can_be_named(load):
     ("content", "settings", "message"),
     [
         (gzip.compress(TEXT.encode())[:-9], {}, "damaged or cut short"),
+        (bz2.compress(TEXT.encode())[:12] + b"damage" * 9, {}, "damaged or cut short"),
+        ("名前、x\n1\n".encode("cp932"), {}, "one line reads.*--encoding"),
         (archive("t.csv")[:-30], {}, "damaged or cut short"),
         (b"PAR1\x15\x04 and no more", {}, "Parquet file is damaged"),
         (b"\xd0\xcf\x11\xe0 and no more", {}, "workbook cannot be read"),
@@ -60,7 +64,7 @@ def test_another_encoding_can_be_named(load):
         (TEXT.encode("cp1252"), {"encoding": "utf-8"}, "not all in utf-8"),
         (TEXT, {"encoding": "klingon"}, "'klingon' is unknown"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_unreadable_files_are_explained(load, content, settings, message):
     with pytest.raises(InputError, match=message):
@@ -81,3 +85,20 @@ def test_limits(load, monkeypatch, limit, content):
     monkeypatch.setattr(limits, limit, 100)
     with pytest.raises(InputError, match="limit"):
         load(content)
+
+
+def test_a_guessed_encoding_is_shown(load, codes):
+    content = "длина;b\n1;2\n3;5\n".encode("cp1251")
+    (finding,) = load(content).findings
+    assert finding.attention
+    assert all(part in finding.message for part in ("cp1252", "äëèíà", "--encoding"))
+    with pytest.raises(InputError, match=r"no column 'длина'.*äëèíà.*--encoding"):
+        load(content, target="длина")
+    assert not load(content, encoding="cp1251").findings
+    assert "encoding" not in codes(load(TEXT))
+
+
+def test_the_finding_about_an_encoding_quotes_no_cell(load):
+    (finding,) = load("a,b\n1,Zoë\n2,Zoë\n4,Al\n".encode("cp1252")).findings
+    assert "'b'" in finding.message
+    assert "Zo" not in finding.message

@@ -134,3 +134,24 @@ def test_columns_may_be_aligned_with_both_tabs_and_spaces(load):
     table = load("\n".join([*rows, "2\t1\t5\t3\t9 4"]))
     assert table.schema.numeric == tuple("abcdef")
     assert table.features["f"].tolist() == [6, 3, 9, 4]
+
+
+def spectra(first):
+    return "".join(
+        f"{first}{i}," + ",".join(f"0.{(i * (j % 6 + 1) + j) % 7 + 2}1" for j in range(8)) + "\n"
+        for i in range(12)
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        ("cm-1,80,79,78,77,76,75,74,73\nnm,900,910,920,930,940,950,960,970\n" + spectra("s"), 8),
+        ("a\tb\ty\nc\tc\td\n\t\tclass\n" + "1.5\t2\tp\n2.5\t7\tq\n" * 6, 3),
+        ("a\tb\ty\nd\tred blue\td\nmeta\t\tclass\n" + "u\tred\tp\nv\tblue\tq\n" * 6, 3),
+        ("7,call,2,call,5,call\n" + "31,P,-4,A,16,P\n-2,A,55,P,3,A\n" * 6, 6),
+    ],
+)
+def test_headers_of_instruments_and_other_programs(load, text, columns):
+    table = load(text)
+    assert (table.features.shape, table.reading["header"]) == ((12, columns), True)

@@ -95,7 +95,8 @@ def outline(
     first = first if named is None else named
     later = [i for i in filled if i > first]
     if header is None:
-        header = first == named or _is_header(rows[first], [rows[i] for i in later], width)
+        header = first == named or _is_far_axis(rows[first], profile)
+        header = header or _is_header(rows[first], [rows[i] for i in later], width)
     if not header:
         while titles and first and _is_sparse_data(rows[first - 1], width, profile):
             first -= 1
@@ -104,7 +105,7 @@ def outline(
         return Outline(first, first + 3, width)
 
     def is_note(i: int) -> bool:
-        return _is_units(rows[i], profile) or _is_second_axis(rows[i], profile)
+        return _is_units(rows[i], profile) or _is_far_axis(rows[i], profile)
 
     notes = len(list(takewhile(is_note, later[:-2][:3])))
     return Outline(first, later[notes] if notes else first + 1, width)
@@ -183,7 +184,7 @@ def _is_orange(rows: Sequence[Row]) -> bool:
     return typed and "" in rows[1] and all(map(_ORANGE_ROLES.fullmatch, rows[1]))
 
 
-def _is_second_axis(row: Row, profile: _Profile) -> bool:
+def _is_far_axis(row: Row, profile: _Profile) -> bool:
     """Whether a row gives the columns' positions, such as wavelengths, far from their values."""
     axis = {j: x for j in profile.values if j < len(row) and (x := _number(row[j])) is not None}
     steps = [b - a for a, b in pairwise(axis.values())]
