@@ -44,8 +44,10 @@ def test_an_axis_names_the_features(load):
 
 
 @pytest.mark.parametrize("classes", [("control", "treated"), ("g", "mg")])
-def test_a_row_of_classes_is_the_target(load, classes):
-    content = IN_COLUMNS.replace("control", classes[0]).replace("treated", classes[1])
+@pytest.mark.parametrize("corner", ["Sample,", ",", ""])
+def test_a_row_of_classes_is_the_target(load, classes, corner):
+    content = IN_COLUMNS.replace("Sample,", corner)
+    content = content.replace("control", classes[0]).replace("treated", classes[1])
     table = load(content, transpose=True, target="Label")
     assert (table.features.shape, table.schema.classes) == ((12, 30), classes)
 

@@ -12,7 +12,6 @@ from eigenflow.errors import InputError
 from eigenflow.sources.addresses import Content, open_source
 from eigenflow.sources.parts import check_digest
 from eigenflow.tables.cells import Raw, as_text
-from eigenflow.tables.names import unique_names
 from eigenflow.tables.reading import transposing
 from eigenflow.tables.reading.content import read_whole
 from eigenflow.tables.reading.joining import joined
@@ -52,7 +51,7 @@ def _read_in_columns(content: Content, config: Config) -> tuple[Raw, str]:
     # The columns that the config names are rows here, and no clue to the header.
     plain = Config(**config.model_dump(include={*_NOTATION, "sha256"}))
     raw, digest = read_whole(content, plain)
-    if not raw.reading or raw.row_names or not raw.header:
+    if not raw.reading or not raw.header:
         return raw, digest
 
     def from_line(skipped: int) -> Raw:
@@ -66,20 +65,20 @@ def _read_in_columns(content: Content, config: Config) -> tuple[Raw, str]:
     if skipped and config.skip_rows is None:
         with suppress(InputError):  # A real title is narrower than the table.
             above = from_line(skipped - 1)
-            if len(above.columns) == len(raw.columns) and all(_row(above, 0)[1:]):
-                return _with_header(above, 1) if _row(above, 1)[-1] in raw.columns else raw, digest
-    return _with_header(from_line(skipped), 0) if raw.notes else raw, digest
+            is_row = len(above.columns) == len(raw.columns) and all(_row(above, 0)[1:])
+            if is_row and _row(above, 1)[-1] in raw.columns:
+                return _with_cells(raw, take(above, np.delete(np.arange(above.rows), 1))), digest
+    return _with_cells(raw, from_line(skipped + 1)) if raw.notes else raw, digest
 
 
 def _row(raw: Raw, row: int) -> list[str]:
     return [as_text(cells[row : row + 1])[0].as_py() or "" for cells in raw.columns.values()]
 
 
-def _with_header(raw: Raw, row: int) -> Raw:
-    names, _ = unique_names(_row(raw, row))
-    body = take(raw, np.delete(np.arange(raw.rows), row)).columns.values()
-    columns = dict(zip(names, body, strict=True))
-    return replace(raw, columns=columns, header=True, reading=raw.reading | {"header": True})
+def _with_cells(raw: Raw, body: Raw) -> Raw:
+    """The header of `raw` above the rows of `body`, which lacks nothing that `raw` left out."""
+    columns = dict(zip(raw.columns, body.columns.values(), strict=False))
+    return replace(raw, columns=columns, findings=body.findings, notes=())
 
 
 def _read_labels(config: Config) -> tuple[Raw, str]:
