@@ -10,7 +10,7 @@ from eigenflow.config import Config
 from eigenflow.errors import EigenflowError, InputError
 from eigenflow.monitoring.changes import Changes, compare_with
 from eigenflow.monitoring.contest import Decision, contest
-from eigenflow.monitoring.reference import DriftReference
+from eigenflow.monitoring.reference import DriftReference, require_watchable
 from eigenflow.monitoring.review import Review
 from eigenflow.report.history import History, Point
 from eigenflow.schedules.deployments import name_of
@@ -66,6 +66,7 @@ def unchanged(table: Table, config: Config, past: Past) -> str | None:
 @step("drift", "Measuring drift")
 def measure_changes(table: Table, config: Config, past: Past) -> Changes | None:
     """`None` if this study is the first, and so becomes the reference."""
+    require_watchable(table)
     with connect(sweep=False) as store:
         reference = history.chosen_reference(store, config)
         if not reference and past.studies:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -33,7 +34,7 @@ Job: TypeAlias = Literal["predict", "transform", "reconstruct"]
 def compare(source: Source, y: "ArrayLike | None" = None, **options: Unpack[Options]) -> "Result":
     """Score each model with and without PCA, in this process, with no servers and no tracking.
 
-    `source` is a DataFrame, an array, a table's path or URL, a YAML file or an example's name.
+    `source` is a DataFrame, an array, a sparse matrix, a path, a URL, a YAML file or an example.
     `y` holds the target of a DataFrame or an array, unless `target` names its column; `group`,
     `time` and `weights` may hold their values too. Pipelines are fitted when you ask for one.
     """
@@ -155,12 +156,13 @@ def _applied(
     job: Job, model: "str | Path | Result", table: Rows, options: Mapping[str, Any]
 ) -> "pd.DataFrame":
     import pandas as pd
+    from scipy.sparse import issparse
 
     from eigenflow.shipping.applying import answers
     from eigenflow.sources.arrays import as_frame
 
     pipeline, schema = fitted(job, model, load_config(Config(), trust=options.get("trust")).trust)
-    rows = None if isinstance(table, str | Path) else as_frame(table)
+    rows = None if isinstance(table, str | Path) or issparse(table) else as_frame(table)
     if rows is not None and set(schema.columns) <= set(map(str, rows)):
         rows = rows.rename(columns=str)  # Positions that are the model's names.
     with _configured(
@@ -191,16 +193,22 @@ def _configured(
 
             options["labels"] = stack.enter_context(lend(as_frame(options["labels"])))
         if not isinstance(options.get("data"), str | Path | None):
+            from scipy.sparse import issparse
+
             from eigenflow.sources.addresses import lend
             from eigenflow.sources.arrays import as_frame, with_column
+            from eigenflow.sources.sparse import SparseRows
 
-            frame = as_frame(options["data"])
+            sparse = SparseRows.of(options["data"]) if issparse(options["data"]) else None
+            frame = sparse.beside if sparse else as_frame(options["data"])
             for key in ("target", "group", "time", "weights"):
                 if hasattr(values := options.get(key), "__len__") and not isinstance(values, str):
                     frame, options[key] = with_column(
                         frame, values, "y" if key == "target" else key
                     )
-            options["data"] = stack.enter_context(lend(frame))
+            options["data"] = stack.enter_context(
+                lend(replace(sparse, beside=frame) if sparse else frame)
+            )
         elif y is not None and not isinstance(y, str):
             raise InputError("y is for a DataFrame or an array. For a file, name it with target.")
         config = load_config(source, **options)

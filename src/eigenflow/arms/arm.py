@@ -1,5 +1,6 @@
 """An arm, its pipeline, and how that is fitted: in a fold and for shipping alike."""
 
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -8,6 +9,7 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import FeatureUnion, Pipeline
 
+from eigenflow.arms.columns import as_numbers
 from eigenflow.arms.estimators import fit_copy
 from eigenflow.arms.pooling import pool_unseen, with_stand_ins
 from eigenflow.arms.preprocessing import Preprocessing, Steps
@@ -81,7 +83,8 @@ class Arm:
         return Pipeline([*steps, ("model", with_threshold(clone(self.estimator), self.threshold))])
 
     def reduction(self, shape: tuple[int, ...], classification: bool) -> Steps:
-        inputs = Inputs(shape[0], shape[1], self.preprocessing.scaler, classification)
+        front = self.preprocessing
+        inputs = Inputs(shape[0], shape[1], front.scaler, classification, bool(front.sparse_k))
         return REDUCERS[self.reducer](min(self.k, *shape), inputs) if self.reducer else []
 
 
@@ -98,7 +101,7 @@ class Trainer:
         """The fitted steps for the main columns, and their output."""
         if preprocessing not in self._fitted:
             pipeline = preprocessing.pipeline()
-            X = np.asarray(pipeline.fit_transform(self._rows(preprocessing), self.y), float)
+            X = as_numbers(pipeline.fit_transform(self._rows(preprocessing), self.y))
             pool_unseen(pipeline)
             self._fitted[preprocessing] = pipeline, X
         return self._fitted[preprocessing]
@@ -114,7 +117,7 @@ class Trainer:
             for _, step in steps[len(front) : -1]:
                 X = step.fit_transform(X, self.y)
         # A copy, as a model may write into its input.
-        model = fit_copy(arm.estimator, X.copy(order="K"), self.y, self.weights)
+        model = fit_copy(arm.estimator, deepcopy(X), self.y, self.weights)
         return Pipeline([*steps[:-1], ("model", with_threshold(model, arm.threshold))])
 
     def _rows(self, preprocessing: Preprocessing) -> pd.DataFrame:

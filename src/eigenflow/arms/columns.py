@@ -2,10 +2,11 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 
 from eigenflow.errors import InputError
 from eigenflow.tables.records import Table
@@ -62,7 +63,21 @@ def bypass_columns(table: Table) -> list[str]:
     return [name for name in table.schema.columns if name in table.roles.bypass]
 
 
+def as_numbers(X: Any) -> Any:
+    """What a preprocessing pipeline gave, as an array of floats unless it is sparse."""
+    return X if issparse(X) else np.asarray(X, float)
+
+
+def take_rows(X: Any, rows: Rows) -> Any:
+    """Of a frame, an array or a sparse matrix."""
+    if isinstance(rows, slice) and rows == slice(None):
+        return X  # SciPy would copy it.
+    return getattr(X, "iloc", X)[rows]
+
+
 def raw_features(table: Table, rows: Rows = slice(None)) -> pd.DataFrame:
+    if table.schema.sparse:
+        return take_rows(table.features, rows)
     features = table.features.iloc[rows].copy(deep=False)
     # `astype` with a dictionary would visit every column, which takes seconds on wide tables.
     for name in table.schema.categorical:

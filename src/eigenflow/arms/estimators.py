@@ -50,6 +50,10 @@ def encodes_columns(transformer: Any) -> bool:
     return isinstance(first, ColumnTransformer) or takes.categorical or takes.string
 
 
+def takes_sparse(estimator: Any) -> bool:
+    return bool(get_tags(estimator).input_tags.sparse)
+
+
 def weights_argument(estimator: Any) -> str | None:
     """The name under which `fit` takes row weights, if it does."""
     if isinstance(estimator, Pipeline):

@@ -16,6 +16,7 @@ from eigenflow.arms.estimators import (
     encodes_columns,
     innermost,
     prepared_copy,
+    takes_sparse,
     unset,
     weights_argument,
 )
@@ -160,6 +161,11 @@ def _check_fitness(name: str, estimator: Any, table: Table) -> None:
         raise InputError(
             f"{name} is a {kind}, but the task is {table.schema.task}. Choose another model"
             + (f", or set task to {suited}." if suited else ".")
+        )
+    if table.schema.sparse and not takes_sparse(estimator):
+        raise InputError(
+            f"{name} cannot take a sparse matrix, which it would get without PCA. Choose another "
+            "model, such as linear or forest."
         )
     if table.weights is not None and not weights_argument(estimator):
         raise InputError(f"{name} takes no row weights. Leave out this model, or weights.")

@@ -49,6 +49,8 @@ class Preprocessing:
     """Unfitted transformers of the main numeric columns."""
     encoder: Any = None
     """The user's own, in place of ours: of the categories, or else of all main columns."""
+    sparse_k: int = 0
+    """For a sparse matrix, how many components each decomposition takes."""
 
     @classmethod
     def of(cls, table: Table, settings: PreprocessingSettings, seed: int = 0) -> Self:

@@ -8,6 +8,7 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import StandardScaler
 
 from eigenflow.config import Scaler
+from eigenflow.pca.sparse import stock_pca
 
 
 @dataclass(frozen=True)
@@ -18,9 +19,12 @@ class Inputs:
     width: int
     scaler: Scaler
     classification: bool
+    sparse: bool = False
 
 
 def _pca(k: int, inputs: Inputs) -> list[tuple[str, Any]]:
+    if inputs.sparse:
+        return [("pca", stock_pca(k, (inputs.rows, inputs.width)))]
     if inputs.scaler != "standard":
         # scikit-learn's PCA multiplies before it centres, which loses digits on large offsets.
         return [("centre", StandardScaler(with_std=False)), ("pca", PCA(k, svd_solver="full"))]

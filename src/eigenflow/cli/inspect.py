@@ -48,6 +48,9 @@ def describe(table: "Table", findings: Sequence[Finding]) -> Iterator[str]:
         f"{table.name}: {table.total_rows:,} rows, {len(schema.numeric):,} numeric and "
         f"{len(schema.categorical):,} categorical features"
     )
+    if schema.sparse:
+        filled = table.features.nnz / (table.rows * len(schema.columns))
+        yield f"A sparse matrix with {table.features.nnz:,} values ({100 * filled:.2g}% filled)"
     if table.reading:
         yield "Read with " + ", ".join(f"{key}={value!r}" for key, value in table.reading.items())
     yield _target(table)
@@ -92,7 +95,7 @@ def _feature(table: "Table", name: str) -> tuple[str, str, str, str]:
     if parts := table.schema.vectors.get(name):
         absent = min(table.missing_counts.get(part, 0) for part in parts)
         return name, "vector", f"{absent:,}" if absent else "", f"{len(parts):,} numbers"
-    values = table.features[name]
+    values = table.column(name)
     missing = f"{count:,}" if (count := table.missing_counts.get(name)) else ""
     if name in table.schema.dates:
         first, last = (date(1970, 1, 1) + timedelta(day // 1) for day in values.agg(["min", "max"]))

@@ -11,6 +11,7 @@ from eigenflow.evaluation.fast.paths import FastPath
 from eigenflow.evaluation.fast.sweeps import fast_path
 from eigenflow.evaluation.metrics import Metric
 from eigenflow.evaluation.tuning import ClassRule
+from eigenflow.tables.records import Table
 
 STUDY_SECONDS = 45.0
 """CPU time that the default models may take, at one repeat."""
@@ -24,6 +25,8 @@ CURVE_SECONDS = 0.5
 """The same where the grid chooses nothing, and only draws the curve."""
 DEFAULT_MODELS = ("linear", "boosting", "forest")
 """The later ones are the first to go. None holds training rows, which would reach MLflow."""
+SPARSE_PATIENCE = 8
+"""How many times as long the first model may take on a sparse matrix, which needs its many rows."""
 MAX_REPEATS = 3
 MAX_ROWS, MIN_SAMPLE = 200_000, 2_000
 MAX_K = 500
@@ -69,6 +72,10 @@ class Workload:
     metric: Metric | None = None
     patience: float = 1.0
     """Less than 1 for a splitter with very many folds, each of which then gets a coarser grid."""
+    sparse_k: int = 0
+    """Of a sparse matrix: the components that are taken."""
+    filled: float = 0.0
+    """Of a sparse matrix: the values that a row holds."""
 
     @property
     def train(self) -> int:
@@ -82,8 +89,10 @@ class Workload:
         searching = self.components.searching
         if searching and self.components.counts:
             return self._over(self.components.counts, model)
-        top = min(self.width, self.inner - 1, MAX_K)
+        top = min(self.width, self.inner - 1, MAX_K, self.sparse_k or MAX_K)
         allowed = (GRID_SECONDS if searching else CURVE_SECONDS) * self.patience
+        if searching and self.sparse_k:  # Beside its decompositions, a finer grid costs little.
+            allowed = max(allowed, self._preparing_seconds(self.train))
         if searching and len(model.candidates) > 1:
             allowed *= TUNED_SHARE
         for size in GRID_SIZES:
@@ -105,13 +114,14 @@ class Workload:
         if searching or any(len(model.candidates) > 1 for model in models):
             total += self.inner_folds * self._preparing_seconds(self.inner)
         for model in models:
-            fit = model.family.seconds(self.train, self.bypass + self.width, self.classes)
+            width = self._plain_width(model)
+            fit = model.family.seconds(self.train, self.bypass + width, self.classes)
             arms, search = 5 if self.controls else 2, self.search(model)
             total += fit * arms
             tried = model if searching else replace(model, candidates=({},))
             total += self._search_seconds(tried, search, searching)
             if len(model.candidates) > 1:
-                one_k = self._over((self.width,), model)
+                one_k = self._over((width,), model)
                 total += (arms - searching) * self._search_seconds(model, one_k, True)
         return total * self.folds
 
@@ -120,8 +130,18 @@ class Workload:
             return Search(grid)
         return Search(grid, fast_path(model, self.bypass + (grid or [1])[-1], self.classes))
 
+    def _plain_width(self, model: Model) -> int:
+        """The dense columns that would cost a model as much. Trees grow deep on sparse ones."""
+        if not self.sparse_k:
+            return self.width
+        has_trees = model.family.classification.startswith(("tree.", "ensemble."))
+        like = (self.width * self.filled) ** 0.5 if has_trees else 4 * self.filled
+        return int(np.clip(like, 1, self.width))
+
     def _preparing_seconds(self, n: int) -> float:
         side = min(n, self.width)
+        if 0 < 3 * self.sparse_k < side:  # Lanczos takes a few steps for each component.
+            return 5 * self.sparse_k * 2.4e-9 * (n * self.filled + side * self.sparse_k)
         return 0.001 + n * self.width * (2e-8 + 1e-10 * side) + 3e-10 * side**3
 
     def _search_seconds(self, model: Model, search: Search, choosing: bool) -> float:
@@ -142,12 +162,17 @@ class Workload:
         return total + share * count * sum(fits)
 
 
+def default_models(table: Table) -> list[str]:
+    return [name for name in DEFAULT_MODELS if not (table.schema.sparse and name == "boosting")]
+
+
 def default_rows(work: Workload, first: Model | None) -> int:
     """All rows, unless the table is huge or the `first` default model would take too long."""
     rows = min(work.rows, MAX_ROWS)
-    # Tuning is not paid for with rows, which do more for a model.
-    first = first and replace(first, candidates=({},))
-    while first and rows > MIN_SAMPLE and replace(work, rows=rows).seconds([first]) > STUDY_SECONDS:
+    allowed = STUDY_SECONDS * (SPARSE_PATIENCE if work.sparse_k else 1)
+    if first and not work.sparse_k:  # Tuning is not paid for with rows, which do more for a model.
+        first = replace(first, candidates=({},))
+    while first and rows > MIN_SAMPLE and replace(work, rows=rows).seconds([first]) > allowed:
         rows = max(MIN_SAMPLE, int(float(f"{rows * 0.7:.2g}")))
     return rows
 

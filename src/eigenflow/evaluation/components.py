@@ -9,7 +9,7 @@ from eigenflow.config import Rule
 from eigenflow.config.sections import MethodSettings
 from eigenflow.errors import InputError
 from eigenflow.findings import Finding
-from eigenflow.pca.rules import choose, for_variance
+from eigenflow.pca.rules import choose, for_variance, reaches
 from eigenflow.pca.spectrum import Spectrum
 
 DEFAULT_VARIANCE = 0.95
@@ -55,4 +55,10 @@ class Components:
             return min(self.counts[-1], spectrum.rank)
         if self.rule:
             return choose(spectrum, self.rule, X=X, seed=self.seed)
+        if self.variance and not reaches(spectrum, self.variance):
+            raise InputError(
+                f"variance is {self.variance:g}, but the {spectrum.rank} components that are taken "
+                f"of this sparse matrix hold {spectrum.cumulative_variance[-1]:.1%}. Ask for less, "
+                "or set components."
+            )
         return for_variance(spectrum, self.variance or DEFAULT_VARIANCE)

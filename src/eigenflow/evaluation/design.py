@@ -15,6 +15,7 @@ from eigenflow.config import Scaler
 from eigenflow.errors import InputError, brief
 from eigenflow.evaluation.fast.encoding import EncodedColumns
 from eigenflow.findings import Finding
+from eigenflow.pca import sparse
 from eigenflow.tables.records import Table
 
 DOMINANT_SHARE = 0.8
@@ -23,7 +24,10 @@ DOMINANT_SHARE = 0.8
 @dataclass(frozen=True)
 class Design:
     matrix: np.ndarray
-    """Shape (n, p), float64: imputed, encoded and scaled, without the columns that bypass PCA."""
+    """Shape (n, p), float64: imputed, encoded and scaled, without the columns that bypass PCA.
+
+    That of a sparse table is sparse, and so not centred.
+    """
     names: tuple[str, ...]
     """Length p: `column` for a number or a rank, `column=level` for a dummy."""
     origins: tuple[str, ...]
@@ -32,6 +36,8 @@ class Design:
 
 
 def build_design(table: Table, preprocessing: Preprocessing) -> Design:
+    if table.schema.sparse:
+        return _sparse_design(table, preprocessing)
     encoded = EncodedColumns.of(table, preprocessing)
     pairs = column_names(encoded)
     findings = tuple(pooled_categories(encoded)) if preprocessing.encoder is None else ()
@@ -61,14 +67,18 @@ def column_names(encoded: EncodedColumns) -> list[tuple[str, str]]:
     ]
 
 
-def _through_steps(
-    table: Table, preprocessing: Preprocessing, plain: list[tuple[str, str]]
-) -> tuple[np.ndarray, list[tuple[str, str]]]:
+def _sparse_design(table: Table, preprocessing: Preprocessing) -> Design:
+    pipeline, matrix = _preprocessed(table, preprocessing)
+    names = tuple(_output_names(pipeline, list(table.schema.columns), matrix.shape[1]))
+    return Design(matrix, names, names, tuple(dominant_column(matrix, names, preprocessing.scaler)))
+
+
+def _preprocessed(table: Table, preprocessing: Preprocessing) -> tuple[Any, np.ndarray]:
     try:
         with quiet():
             trainer = Trainer(raw_features(table), raw_target(table))
             pipeline, matrix = trainer.preprocessed(preprocessing)
-        if not np.isfinite(matrix).all():
+        if not np.isfinite(matrix.data if table.schema.sparse else matrix).all():
             raise ValueError("some of its results are missing or infinite")
     except Exception as error:
         raise InputError(
@@ -76,6 +86,13 @@ def _through_steps(
             "). Steps get the numeric features and give numbers. To reach the other features, "
             "start with a ColumnTransformer; `eigenflow inspect` lists them."
         ) from None
+    return pipeline, matrix
+
+
+def _through_steps(
+    table: Table, preprocessing: Preprocessing, plain: list[tuple[str, str]]
+) -> tuple[np.ndarray, list[tuple[str, str]]]:
+    pipeline, matrix = _preprocessed(table, preprocessing)
     encode, pairs = pipeline["encode"], []
     for kind, branch, columns in encode.transformers_:
         width, given = len(range(matrix.shape[1])[encode.output_indices_[kind]]), set(columns)
@@ -113,7 +130,7 @@ def pooled_categories(encoded: EncodedColumns) -> Iterator[Finding]:
 def dominant_column(X: np.ndarray, origins: tuple[str, ...], scaler: Scaler) -> Iterator[Finding]:
     if scaler == "standard" or X.shape[1] < 2:
         return
-    variances = X.var(axis=0)
+    variances = sparse.variances(X)
     widest = int(variances.argmax())
     others = np.delete(variances, widest)
     if variances[widest] > DOMINANT_SHARE * variances.sum() or (

@@ -13,7 +13,7 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from eigenflow.arms.arm import Arm, ArmKind, Threshold, Trainer
-from eigenflow.arms.columns import raw_features, raw_target
+from eigenflow.arms.columns import as_numbers, raw_features, raw_target, take_rows
 from eigenflow.arms.models import Model
 from eigenflow.arms.preprocessing import Preprocessing
 from eigenflow.evaluation.budget import SCOUT_ROWS, Search
@@ -72,7 +72,9 @@ class Fold:
         if preprocessing not in self._columns:
             train, test = self._preprocessed(preprocessing)
             centred = preprocessing.scaler == "standard"
-            self._columns[preprocessing] = Preprocessed(train, test, self.y, centred)
+            self._columns[preprocessing] = Preprocessed(
+                train, test, self.y, centred, preprocessing.sparse_k
+            )
         return self._columns[preprocessing]
 
     def arm(
@@ -137,18 +139,18 @@ class Fold:
     def _trainer(self) -> Trainer:
         train, y = self.split.train, raw_target(self.rows.table, self.rows.rows)
         assert y is not None
-        return Trainer(self.rows.features.iloc[train], y[train], self.train_weights)
+        return Trainer(take_rows(self.rows.features, train), y[train], self.train_weights)
 
     @cached_property
     def _test_rows(self) -> pd.DataFrame:
-        return self.rows.features.iloc[self.split.test]
+        return take_rows(self.rows.features, self.split.test)
 
     def _preprocessed(self, preprocessing: Preprocessing) -> Pair:
         if preprocessing.is_plain:
             encoded = self.rows.encoded(preprocessing)
             return encoded.matrices(self.split.train, self.split.test, preprocessing.scaler)
         fitted, train = self._trainer.preprocessed(preprocessing)
-        return train, np.asarray(fitted.transform(self._test_rows), float)
+        return train, as_numbers(fitted.transform(self._test_rows))
 
     def _data(self, arm: Arm) -> FoldData:
         """The model's input. Columns that bypass PCA come first, so each k is a leading run."""

@@ -77,7 +77,7 @@ def plan_study(table: Table, method: MethodSettings, preprocessing: Preprocessin
     named = [model_named(name) for name in method.named_models]
     # A model that has hyperparameters was meant to run, whatever it costs.
     configured = [model_named(name) for name in (*method.hyperparameters, *method.grids)]
-    defaults = [] if named else [model_named(name) for name in budget.DEFAULT_MODELS]
+    defaults = [] if named else [model_named(name) for name in budget.default_models(table)]
     positive = criterion.positive_class(table, method.positive)
     ours = metrics_for(task, positive, None if positive is None else classes[positive])
     asked = (
@@ -97,6 +97,8 @@ def plan_study(table: Table, method: MethodSettings, preprocessing: Preprocessin
         inner_folds=method.inner_folds,
         controls=method.controls,
         metric=asked,
+        sparse_k=preprocessing.sparse_k,
+        filled=table.features.size / table.rows,
     )
     size = method.sample_rows or table.rows
     if not method.sample_rows and method.cv is None:
@@ -128,7 +130,7 @@ def plan_study(table: Table, method: MethodSettings, preprocessing: Preprocessin
         rows=rows,
         folds=folds,
         models={model.name: model for model in models},
-        arms=tuple(ARMS) if method.controls else PAIR,
+        arms=_arms(preprocessing, widest, table.rows) if method.controls else PAIR,
         components=work.components,
         searches=searches,
         metric=decided.metric,
@@ -142,6 +144,12 @@ def plan_study(table: Table, method: MethodSettings, preprocessing: Preprocessin
         cells=len(rows) * widest,
         findings=(*_findings(table, method, folds, repeats), *decided.findings),
     )
+
+
+def _arms(preprocessing: Preprocessing, width: int, rows: int) -> tuple[ArmName, ...]:
+    """No arm can keep all components of a sparse matrix if only the first are taken."""
+    is_partial = 0 < preprocessing.sparse_k < min(width, rows)
+    return tuple(name for name, kind in ARMS.items() if not (is_partial and kind.keeps_all))
 
 
 def _in_order(models: list[Model]) -> list[Model]:

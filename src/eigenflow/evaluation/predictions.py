@@ -11,6 +11,7 @@ from scipy.special import softmax
 from sklearn.dummy import DummyClassifier
 
 from eigenflow.arms.arm import Threshold, with_threshold
+from eigenflow.arms.columns import take_rows
 from eigenflow.arms.estimators import fit_copy
 from eigenflow.arms.models import Model
 
@@ -61,7 +62,7 @@ class Prediction:
 
     def take(self, rows: np.ndarray) -> "Prediction":
         evidence = None if self.evidence is None else self.evidence[rows]
-        origin = self.origin and (self.origin[0], self.origin[1].take(rows, axis=0))
+        origin = self.origin and (self.origin[0], take_rows(self.origin[1], rows))
         return Prediction(self.values[rows], evidence, self.calibrated, origin)
 
 

@@ -33,17 +33,18 @@ class Replay(BaseEstimator):
         return replace(super().__sklearn_tags__(), estimator_type=kind)
 
     def predict(self, X: Any) -> np.ndarray:
-        values = self.prediction.values[: len(X)]  # A scorer may ask a constant about some rows.
+        # A scorer may ask a constant about some rows.
+        values = self.prediction.values[: np.shape(X)[0]]
         return self.labels[values] if len(self.labels) else values
 
     @available_if(lambda self: len(self.labels) and self.prediction.calibrated)
     def predict_proba(self, X: Any) -> np.ndarray:
-        return self.prediction.ranking[: len(X)]
+        return self.prediction.ranking[: np.shape(X)[0]]
 
     @available_if(lambda self: len(self.labels))
     def decision_function(self, X: Any) -> np.ndarray:
         assert self.prediction.evidence is not None
-        scores = self.prediction.evidence[: len(X)].clip(-1e100, 1e100)
+        scores = self.prediction.evidence[: np.shape(X)[0]].clip(-1e100, 1e100)
         if len(self.labels) > 2:
             return scores
         return scores[:, 1] - scores[:, 0] if self.prediction.calibrated else scores[:, 1]

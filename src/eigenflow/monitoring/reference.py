@@ -85,6 +85,14 @@ class ReferenceStudy:
         return features
 
 
+def require_watchable(table: Table) -> None:
+    if table.schema.sparse:
+        raise InputError(
+            "A sparse matrix cannot be scheduled: drift is measured on a whole spectrum, and it "
+            "has only its first components. Repeat `eigenflow run`, and compare with `diff`."
+        )
+
+
 def spellings(labels: Sequence[Any], known: Sequence[Any]) -> dict[str, str]:
     """The `known` spelling of each label that has another one now, such as `MALE` for `Male`."""
     labels, known = ([v for v in values if isinstance(v, str)] for values in (labels, known))

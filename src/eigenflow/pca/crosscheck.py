@@ -1,16 +1,19 @@
-"""Hold the manual PCA against scikit-learn's full SVD."""
+"""Hold the manual PCA against scikit-learn's."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_array, issparse
 from sklearn.decomposition import PCA
 
 from eigenflow.errors import EigenflowError
 from eigenflow.pca.decompose import decompose
 from eigenflow.pca.sampling import sample_rows
+from eigenflow.pca.sparse import decompose_sparse, nearly_centred, stock_pca
 from eigenflow.pca.spectrum import Spectrum
 
 TOLERANCE = 1e-9
+_SPARSE_ROWS, _SPARSE_K = 3_000, 10
 
 
 @dataclass(frozen=True)
@@ -28,17 +31,40 @@ def cross_check(X: np.ndarray, spectrum: Spectrum, seed: int = 0) -> CrossCheck:
 
     If `X` is large or a sample, both decompose the same bounded sample, scaled as `spectrum` says.
     """
+    check = (_check_sparse if issparse(X) else _check_dense)(X, spectrum, seed)
+    if not (found := check.disagreement) <= TOLERANCE:
+        raise EigenflowError(
+            f"The manual PCA and scikit-learn's disagree by {found:.1e} of the largest eigenvalue "
+            f"on {check.rows:,} rows; the limit is {TOLERANCE:.0e}. No result can be trusted. "
+            "Reinstall NumPy and SciPy, and report this as a bug if it stays."
+        )
+    return check
+
+
+def _check_dense(X: np.ndarray, spectrum: Spectrum, seed: int) -> CrossCheck:
     Z = spectrum.standardise(_sample(X, spectrum, seed))
     ours = spectrum if len(Z) == spectrum.rows else decompose(Z)
     theirs = PCA(svd_solver="full").fit(Z)
     found = _disagreement(ours, theirs.explained_variance_, theirs.components_)
-    if not found <= TOLERANCE:
-        raise EigenflowError(
-            f"The manual PCA and scikit-learn's disagree by {found:.1e} of the largest eigenvalue "
-            f"on {len(Z):,} rows; the limit is {TOLERANCE:.0e}. No result can be trusted. "
-            "Reinstall NumPy and SciPy, and report this as a bug if it stays."
-        )
     return CrossCheck(found, theirs.explained_variance_[: ours.rank], len(Z))
+
+
+def _check_sparse(X: csr_array, spectrum: Spectrum, seed: int) -> CrossCheck:
+    """The leading eigenvalues, against scikit-learn's. ARPACK may skip copies of a tied one."""
+    if X.shape[0] > _SPARSE_ROWS:
+        # The furthest row makes sure that the sample's rows are not all alike.
+        drawn = np.random.default_rng(seed).choice(X.shape[0], _SPARSE_ROWS, replace=False)
+        drawn[0] = spectrum.squared_distances(X).argmax()
+        X = X[np.unique(drawn)]
+        spectrum = decompose_sparse(X, _SPARSE_K)
+    k = min(_SPARSE_K, spectrum.rank)
+    # scikit-learn centres after it multiplies, which loses digits on large offsets.
+    Z, _ = nearly_centred(X)
+    theirs = stock_pca(k, Z.shape).fit(Z).explained_variance_
+    ours = spectrum.eigenvalues[:k]
+    distances = np.abs(theirs[:, np.newaxis] - ours).min(axis=1)
+    found = max(abs(theirs[0] - ours[0]), distances[theirs > ours[-1]].max(initial=0))
+    return CrossCheck(float(found / theirs[0]), theirs, X.shape[0])
 
 
 def _sample(X: np.ndarray, spectrum: Spectrum, seed: int) -> np.ndarray:

@@ -19,17 +19,17 @@ def decompose(X: np.ndarray, scale: bool = False, k: int | None = None) -> Spect
     """
     X = np.asarray(X)
     n, p = X.shape
-    _require_rows(n, p)
+    require_rows(n, p)
     return from_moments(Moments.of(X), scale, k) if n >= p else _from_wide(X, scale, k)
 
 
 def from_moments(moments: Moments, scale: bool = False, k: int | None = None) -> Spectrum:
     """The spectrum of the rows behind `moments`."""
     n = moments.rows
-    _require_rows(n, len(moments.mean))
-    divisor, total = _divisor_and_total(moments.scatter.diagonal(), moments.mean, n, scale)
+    require_rows(n, len(moments.mean))
+    divisor, total = divisor_and_total(moments.scatter.diagonal(), moments.mean, n, scale)
     scatter = moments.scatter / np.outer(divisor, divisor) if scale else moments.scatter
-    return _spectrum(solve_scatter(scatter, k), moments.mean, divisor, total, n).first(k)
+    return signed_spectrum(solve_scatter(scatter, k), moments.mean, divisor, total, n).first(k)
 
 
 def _from_wide(X: np.ndarray, scale: bool, k: int | None) -> Spectrum:
@@ -41,13 +41,13 @@ def _from_wide(X: np.ndarray, scale: bool, k: int | None) -> Spectrum:
         Z -= offset
         squares = np.einsum("ij,ij->j", Z, Z)
         mean = origin + offset
-    divisor, total = _divisor_and_total(squares, mean, n, scale)
+    divisor, total = divisor_and_total(squares, mean, n, scale)
     if scale:
         Z *= 1 / divisor
-    return _spectrum(solve_wide(Z, k), mean, divisor, total, n).first(k)
+    return signed_spectrum(solve_wide(Z, k), mean, divisor, total, n).first(k)
 
 
-def _spectrum(
+def signed_spectrum(
     pairs: Eigenpairs, mean: np.ndarray, divisor: np.ndarray, total: float, n: int
 ) -> Spectrum:
     values, vectors = pairs[0][: n - 1], np.ascontiguousarray(pairs[1][: n - 1])
@@ -60,7 +60,7 @@ def _spectrum(
     return Spectrum(values / (n - 1), vectors, mean, divisor, total, n)
 
 
-def _divisor_and_total(
+def divisor_and_total(
     squares: np.ndarray, mean: np.ndarray, n: int, scale: bool
 ) -> tuple[np.ndarray, float]:
     """What each column is divided by, and the total variance after that."""
@@ -82,6 +82,6 @@ def _divisor_and_total(
     return divisor, float((squares / divisor**2).sum() / (n - 1))
 
 
-def _require_rows(n: int, p: int) -> None:
+def require_rows(n: int, p: int) -> None:
     if n < 2 or p < 1:
         raise NoVarianceError(f"PCA needs at least 2 rows and 1 column, but got {n} and {p}.")

@@ -19,11 +19,11 @@ def solve_scatter(scatter: np.ndarray, k: int | None = None) -> Eigenpairs:
     varying = squares > 0
     is_graded = squares.max() > 1e3 * squares[varying].min()
     if not is_graded or values[:k][: varying.sum()][-1] > 1e-11 * values[0]:
-        return _above_noise(values, vectors)
+        return above_noise(values, vectors)
     # Beside a column in large units, the others' eigenvalues drown in rounding. Correlations have
     # no units, so they tell the rank, and give a square root of the scatter: half the digits.
     norms = np.sqrt(np.where(varying, squares, 1.0))
-    values, vectors = _above_noise(*_eigh(scatter / np.outer(norms, norms)))
+    values, vectors = above_noise(*_eigh(scatter / np.outer(norms, norms)))
     return _solve_root(np.sqrt(values)[:, np.newaxis] * vectors * (norms * varying))
 
 
@@ -73,7 +73,7 @@ def _leading(A: np.ndarray, k: int | None) -> Eigenpairs | None:
 def _solve_root(root: np.ndarray) -> Eigenpairs:
     """The eigenpairs of root' root, without forming it."""
     vectors, singular, _ = np.linalg.svd(root.T, full_matrices=False)
-    singular, vectors = _above_noise(singular, vectors.T)
+    singular, vectors = above_noise(singular, vectors.T)
     return singular**2, vectors
 
 
@@ -82,7 +82,7 @@ def _eigh(matrix: np.ndarray) -> Eigenpairs:
     return values[::-1], np.ascontiguousarray(vectors.T[::-1])
 
 
-def _above_noise(values: np.ndarray, vectors: np.ndarray) -> Eigenpairs:
+def above_noise(values: np.ndarray, vectors: np.ndarray) -> Eigenpairs:
     # The floor of 100 covers the rounding of long sums, which does not shrink with the columns.
     rank = np.count_nonzero(values > values[0] * EPS * max(vectors.shape[1], 100))
     return values[:rank], vectors[:rank]

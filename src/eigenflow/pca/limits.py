@@ -1,6 +1,7 @@
 """Hotelling's T2 and the Q residual of rows, and their textbook limits for normal data."""
 
 import numpy as np
+from scipy.sparse import issparse
 from scipy.special import chdtri, fdtri, ndtri
 
 from eigenflow.errors import InputError
@@ -10,11 +11,15 @@ from eigenflow.pca.spectrum import Spectrum
 def distances(spectrum: Spectrum, X: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     """T2 and Q, each of shape (n,): squared distances within and from the first k components."""
     _check(spectrum, k)
-    Z = spectrum.standardise(X)
-    scores = Z @ spectrum.components[:k].T
-    Z -= scores @ spectrum.components[:k]
-    q = np.einsum("ij,ij->i", Z, Z)
-    if k == spectrum.rank:
+    if issparse(X):
+        scores = spectrum.project(X, k)
+        q = (spectrum.squared_distances(X) - np.einsum("ij,ij->i", scores, scores)).clip(min=0)
+    else:
+        Z = spectrum.standardise(X)
+        scores = Z @ spectrum.components[:k].T
+        Z -= scores @ spectrum.components[:k]
+        q = np.einsum("ij,ij->i", Z, Z)
+    if k == spectrum.rank and not spectrum.is_partial:
         # The limit is then 0, and what is left of a decomposed row is rounding.
         q[q < 1e-9 * spectrum.total_variance] = 0.0
     return scores**2 @ (1 / spectrum.eigenvalues[:k]), q
@@ -27,9 +32,17 @@ def t2_limit(spectrum: Spectrum, k: int, alpha: float = 0.05) -> float:
     return float(k * (n - 1) / (n - k) * fdtri(k, n - k, 1 - alpha))
 
 
-def q_limit(spectrum: Spectrum, k: int, alpha: float = 0.05) -> float:
-    """The Q that a share `alpha` of rows exceeds, after Jackson and Mudholkar; 0 at full rank."""
+def q_limit(spectrum: Spectrum, k: int, alpha: float = 0.05, q: np.ndarray | None = None) -> float:
+    """The Q that a share `alpha` of rows exceeds, after Jackson and Mudholkar; 0 at full rank.
+
+    A partial spectrum lacks the eigenvalues for that. Box's scaled chi-square then matches the
+    mean and variance of the rows' own `q`.
+    """
     _check(spectrum, k, alpha)
+    if spectrum.is_partial and q is not None:
+        freedom = 2 / max(q.var() / q.mean() ** 2, 1e-12)
+        return float(q.mean() * chdtri(freedom, alpha) / freedom)
+    spectrum.require_whole("The limit of Q")
     if k == spectrum.rank:
         return 0.0
     unit = spectrum.eigenvalues[k]

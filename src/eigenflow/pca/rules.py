@@ -14,6 +14,8 @@ _NULL_CELLS = 60_000
 
 def choose(spectrum: Spectrum, rule: str, *, X: np.ndarray | None = None, seed: int = 0) -> int:
     """The k, from 1 to the rank, that `rule` keeps. `X` holds the rows behind the spectrum."""
+    if not applies(spectrum, rule):
+        spectrum.require_whole(f"components: the rule {rule}")
     match rule:
         case "kaiser":
             k = _kaiser(spectrum)
@@ -27,8 +29,18 @@ def choose(spectrum: Spectrum, rule: str, *, X: np.ndarray | None = None, seed: 
     return max(k, 1)
 
 
+def applies(spectrum: Spectrum, rule: str) -> bool:
+    """Of a partial spectrum, only Kaiser's rule can tell k, and only if it stops within it."""
+    return not spectrum.is_partial or (rule == "kaiser" and _kaiser(spectrum) < spectrum.rank)
+
+
+def reaches(spectrum: Spectrum, share: float) -> bool:
+    """Whether the components at hand hold `share` of the variance."""
+    return not spectrum.is_partial or spectrum.cumulative_variance[-1] >= share - _ROUNDING
+
+
 def for_variance(spectrum: Spectrum, share: float) -> int:
-    """The fewest components that hold at least `share` of the variance."""
+    """The fewest components that hold at least `share` of the variance, or else all at hand."""
     if not 0 < share <= 1:
         raise InputError(f"A share of variance lies above 0 and at most at 1, but got {share}.")
     if share == 1:
@@ -43,8 +55,8 @@ def noise_eigenvalues(spectrum: Spectrum, X: np.ndarray | None = None, seed: int
     A small `X` has its columns shuffled. Otherwise normal columns of the same variances stand in.
     """
     rng = np.random.default_rng(seed)
-    if X is not None and len(X) == spectrum.rows and X.size <= _NULL_CELLS:
-        Z = spectrum.standardise(X) / np.sqrt(len(X) - 1)
+    if X is not None and X.shape[0] == spectrum.rows and np.prod(X.shape) <= _NULL_CELLS:
+        Z = spectrum.standardise(X) / np.sqrt(spectrum.rows - 1)
         draws = [_squared_singular(rng.permuted(Z, axis=0)) for _ in range(_draws(Z.size))]
         return np.quantile(draws, 0.95, axis=0)[: spectrum.rank]
 

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.sparse import issparse
 
+from eigenflow.errors import InputError
 from eigenflow.pca.blocks import shifted_product
 
 
@@ -21,6 +23,12 @@ class Spectrum:
     """Shape (p,): what each column is divided by after centring."""
     total_variance: float
     rows: int
+    all_variances: np.ndarray | None = None
+    """Shape (p,): the columns' variances, if the r components are only the first of more."""
+
+    @property
+    def is_partial(self) -> bool:
+        return self.all_variances is not None
 
     @property
     def rank(self) -> int:
@@ -38,11 +46,15 @@ class Spectrum:
     def reconstruction_error(self) -> np.ndarray:
         """Shape (r,): the mean squared error per cell of rows rebuilt from 1, 2, ... components."""
         lost = np.append(np.cumsum(self.eigenvalues[:0:-1])[::-1], 0.0)
+        if self.is_partial:
+            lost += self.total_variance - self.eigenvalues.sum()
         return lost * (self.rows - 1) / (self.rows * len(self.mean))
 
     @property
     def column_variances(self) -> np.ndarray:
         """Shape (p,): the diagonal of `covariance()`."""
+        if self.all_variances is not None:
+            return self.all_variances
         return np.einsum("k,kj,kj->j", self.eigenvalues, self.components, self.components)
 
     @property
@@ -50,6 +62,13 @@ class Spectrum:
         """Shape (p,): False for each constant column."""
         variances = self.column_variances
         return variances > 1e-26 * variances.max()
+
+    def require_whole(self, need: str) -> None:
+        if self.is_partial:
+            raise InputError(
+                f"{need} needs the whole spectrum, and only the first {self.rank} components of "
+                "this sparse matrix were taken."
+            )
 
     def first(self, k: int | None) -> "Spectrum":
         """Only the leading k components, so that the memory of the others can be freed."""
@@ -61,6 +80,7 @@ class Spectrum:
 
     def covariance(self, columns: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The covariance that was decomposed, that is after scaling, among `columns`."""
+        self.require_whole("The covariance")
         root = self.components[:, columns] * np.sqrt(self.eigenvalues)[:, np.newaxis]
         return root.T @ root
 
@@ -72,7 +92,17 @@ class Spectrum:
 
     def project(self, X: np.ndarray, k: int | None = None) -> np.ndarray:
         """Scores of shape (n, k) for rows of shape (n, p)."""
-        return shifted_product(X, self.mean, (self.components[:k] / self.scale).T)
+        weights = (self.components[:k] / self.scale).T
+        if issparse(X):
+            return X @ weights - self.mean @ weights
+        return shifted_product(X, self.mean, weights)
+
+    def squared_distances(self, X: np.ndarray) -> np.ndarray:
+        """Shape (n,): of each row from the mean, after scaling."""
+        if not issparse(X):
+            return np.square(self.standardise(X)).sum(axis=1)
+        weights = self.scale**-2
+        return (X * X) @ weights - 2 * (X @ (self.mean * weights)) + self.mean**2 @ weights
 
     def reconstruct(self, scores: np.ndarray) -> np.ndarray:
         """Rows of shape (n, p) from their scores on the first k components."""

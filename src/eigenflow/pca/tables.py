@@ -24,9 +24,8 @@ class PCATables:
     row_names: Sequence[Hashable] | pd.Index | None = field(default=None, repr=False)
 
     def __repr__(self) -> str:
-        return (
-            f"PCATables({len(self.X)} rows, {len(self.names)} columns, rank {self.spectrum.rank})"
-        )
+        held = f"{'first' if self.spectrum.is_partial else 'rank'} {self.spectrum.rank}"
+        return f"PCATables({self.X.shape[0]} rows, {len(self.names)} columns, {held})"
 
     @cached_property
     def eigenvalues(self) -> pd.DataFrame:
@@ -58,7 +57,7 @@ class PCATables:
     @cached_property
     def cos2(self) -> pd.DataFrame:
         """The share of each column's variance that each component holds; NaN if it has none."""
-        return _shares(self.loadings**2, self.spectrum.varying)
+        return _shares(self.loadings**2, self.spectrum.column_variances, self.spectrum.varying)
 
     @cached_property
     def covariance(self) -> pd.DataFrame:
@@ -83,12 +82,14 @@ class PCATables:
         """
         squares = self.scores**2
         totals = squares.sum(axis=1).to_numpy()
-        return _shares(squares, totals > 1e-24 * self.spectrum.total_variance)
+        if self.spectrum.is_partial:
+            totals = self.spectrum.squared_distances(self.X)
+        return _shares(squares, totals, totals > 1e-24 * self.spectrum.total_variance)
 
     def outliers(self, k: int, alpha: float = 0.05) -> pd.DataFrame:
         """Each row's `t2` and `q` with k components, and `beyond_t2`, `beyond_q` and `outlier`."""
         t2, q = distances(self.spectrum, self.X, k)
-        far, off = t2 > t2_limit(self.spectrum, k, alpha), q > q_limit(self.spectrum, k, alpha)
+        far, off = t2 > t2_limit(self.spectrum, k, alpha), q > q_limit(self.spectrum, k, alpha, q)
         return pd.DataFrame(
             {"t2": t2, "q": q, "beyond_t2": far, "beyond_q": off, "outlier": far | off},
             index=self.row_names,
@@ -99,6 +100,6 @@ class PCATables:
         return [f"PC{number}" for number in range(1, self.spectrum.rank + 1)]
 
 
-def _shares(squares: pd.DataFrame, defined: np.ndarray) -> pd.DataFrame:
-    """Each row over its sum, and NaN in the rows that are not `defined`."""
-    return squares / np.where(defined, squares.sum(axis=1), np.nan)[:, np.newaxis]
+def _shares(squares: pd.DataFrame, totals: np.ndarray, defined: np.ndarray) -> pd.DataFrame:
+    """Each row over its total, and NaN in the rows that are not `defined`."""
+    return squares / np.where(defined, totals, np.nan)[:, np.newaxis]

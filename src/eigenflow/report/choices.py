@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from eigenflow.pca.rules import choose, for_variance
+from eigenflow.pca.rules import applies, choose, for_variance, reaches
 from eigenflow.study.result import Result
 
 _SHARES = (0.8, 0.9, 0.95)
@@ -25,6 +25,7 @@ def by_rule(result: Result) -> list[Choice]:
             f"--components {rule}",
         )
         for rule, title in _RULE_TITLES.items()
+        if applies(result.spectrum, rule)
     ]
 
 
@@ -34,6 +35,7 @@ def by_variance(result: Result) -> list[Choice]:
             f"{share:.0%} of variance", for_variance(result.spectrum, share), f"--variance {share}"
         )
         for share in _SHARES
+        if reaches(result.spectrum, share)
     ]
 
 

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import coo_array
 
 from eigenflow.arms.columns import MISSING
+from eigenflow.pca.sparse import variances
 from eigenflow.report.formats import count
 from eigenflow.report.heat import Heat, shade
 from eigenflow.report.sample import FEWEST_ROWS, Sample
@@ -51,13 +53,15 @@ def describe_features(result: Result, sample: Sample) -> Features:
     table, design = result.table, result.design
     ranking = _rank_columns(result, sample)
     ranked = dict.fromkeys([*(design.origins[i] for i in ranking), *table.schema.columns])
-    own = [name for name in ranked if name in table.features]  # A step may have made others.
-    chosen = {name for name in own[:MOST_FEATURES] if table.features[name].notna().any()}
+    features = set(table.schema.columns)
+    own = [name for name in ranked if name in features]  # A step may have made others.
+    chosen = {name for name in own[:MOST_FEATURES] if table.column(name).notna().any()}
     fewest = 1 if result.config.log_rows else FEWEST_ROWS
     columns = np.sort(ranking[:MOST_CORRELATED])
-    frame = pd.DataFrame(sample.matrix[:, columns], columns=[design.names[i] for i in columns])
+    values = coo_array(sample.matrix[:, columns]).toarray()  # Sparse or not.
+    frame = pd.DataFrame(values, columns=[design.names[i] for i in columns])
     return Features(
-        tuple(_numeric(table.features[n], sample) for n in table.schema.numeric if n in chosen),
+        tuple(_numeric(table.column(n), sample) for n in table.schema.numeric if n in chosen),
         tuple(
             _categorical(table.features[name], sample, fewest)
             for name in table.schema.categorical
@@ -73,10 +77,10 @@ def _rank_columns(result: Result, sample: Sample) -> np.ndarray:
         spectrum, k = result.spectrum, result.components
         weight = spectrum.eigenvalues[:k] @ spectrum.components[:k] ** 2
     else:
-        centred = sample.matrix - sample.matrix.mean(axis=0)
         members = np.eye(len(sample.groups))[sample.codes]
-        between = (1 / members.sum(axis=0).clip(min=1)) @ (members.T @ centred) ** 2
-        total = np.einsum("ij,ij->j", centred, centred)
+        sums = (members - members.mean(axis=0)).T @ sample.matrix  # Of the centred columns.
+        between = (1 / members.sum(axis=0).clip(min=1)) @ sums**2
+        total = variances(sample.matrix)
         weight = between / np.where(total > 0, total, np.inf)
     return np.argsort(-weight, kind="stable")
 

@@ -80,7 +80,7 @@ def describe_meaning(result: Result, sample: Sample) -> Meaning:
     correlations = loadings.div(np.sqrt(variances), axis=0)
     shown = _leaders(contributions.to_numpy(), MOST_COLUMNS)
     spec = "z.2f" if 0.3 < loadings.abs().max(axis=None) < 100 else "z.2g"
-    dots = thin(len(sample.matrix), MOST_DOTS)
+    dots = thin(len(sample.positions), MOST_DOTS)
     scores = snap(spectrum.project(sample.matrix[dots], _MOST_PAIRED))
     codes = sample.codes[dots]
     return Meaning(

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from sklearn.utils import gen_even_slices
 
 from eigenflow.pca.limits import distances, q_limit, t2_limit
 from eigenflow.pca.rules import for_variance
@@ -37,13 +38,14 @@ class Outliers:
 
 def find_outliers(result: Result, sample: Sample) -> Outliers:
     spectrum, matrix, k = result.spectrum, result.design.matrix, result.components
-    if k >= spectrum.rank:
+    if k >= spectrum.rank and not spectrum.is_partial:
         # With every component kept, Q is 0 for all rows and says nothing.
         k = max(1, min(for_variance(spectrum, 0.9), spectrum.rank - 1))
-    bounds = np.array([t2_limit(spectrum, k, ALPHA), q_limit(spectrum, k, ALPHA)])
+    blocks = gen_even_slices(matrix.shape[0], 1 + matrix.size // _BLOCK_CELLS)
+    values = np.hstack([distances(spectrum, matrix[rows], k) for rows in blocks]).T
+    bounds = np.array([t2_limit(spectrum, k, ALPHA), q_limit(spectrum, k, ALPHA, values[:, 1])])
     bounds = bounds[bounds > 0]
-    blocks = np.array_split(matrix, 1 + matrix.size // _BLOCK_CELLS)
-    values = np.hstack([distances(spectrum, block, k) for block in blocks]).T[:, : len(bounds)]
+    values = values[:, : len(bounds)]
     ratios = values / bounds
     furthest = _furthest(ratios.max(axis=1))
     return Outliers(

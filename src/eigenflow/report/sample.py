@@ -48,9 +48,9 @@ class Sample:
 def draw_sample(result: Result) -> Sample:
     codes, groups = _group(result)
     matrix = result.design.matrix
-    size = min(_MOST_ROWS, max(2_000, _MOST_CELLS // matrix.shape[1]))
-    positions = thin(len(matrix), size)
-    rows = matrix if len(positions) == len(matrix) else matrix[positions]
+    size = min(_MOST_ROWS, max(2_000, _MOST_CELLS * matrix.shape[0] // matrix.size))
+    positions = thin(matrix.shape[0], size)
+    rows = matrix if len(positions) == matrix.shape[0] else matrix[positions]
     return Sample(positions, rows, groups, codes)
 
 

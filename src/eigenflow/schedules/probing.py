@@ -16,12 +16,14 @@ REFUSED = "Refused"
 
 def check(config: Config) -> str:
     """Raise what a scheduled run would raise here before it fits a model; else name the table."""
+    from eigenflow.monitoring.reference import require_watchable
     from eigenflow.streaming.intake import load_table
     from eigenflow.study.checks import check_table
     from eigenflow.tracking.history import chosen_reference
     from eigenflow.tracking.store import connect
 
     table = load_table(config)
+    require_watchable(table)
     check_table(table, config)
     with connect() as store:
         store.experiment_id(config.experiment)

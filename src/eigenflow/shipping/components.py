@@ -31,6 +31,8 @@ def reconstruct(pca_pipeline: Pipeline, features: pd.DataFrame) -> pd.DataFrame:
 
     Dates, and columns that did not go through PCA, come back as they are.
     """
+    if "encode" not in pca_pipeline.named_steps:
+        raise InputError("Rows of a sparse matrix are not reconstructed, as they would be dense.")
     X = pca_pipeline[:-1].transform(features)
     for _, step in reversed(pca_pipeline.steps[1:-1]):
         X = np.hstack([part.inverse_transform(X[:, at]) for part, at in parts_of(step)])

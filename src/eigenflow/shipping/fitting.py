@@ -48,7 +48,9 @@ class Pipelines:
     def fit_all(self) -> dict[tuple[str, ArmName] | str, Pipeline]:
         trainer = self._trainer(self.rows)
         self.fitted.update({key: self._fit(arm, trainer) for key, arm in self.arms.items()})
-        whole = trainer if len(trainer.features) == self.table.rows else self._trainer(slice(None))
+        whole = (
+            trainer if trainer.features.shape[0] == self.table.rows else self._trainer(slice(None))
+        )
         self.fitted[PCA_ALONE] = self._fit_pca(whole)
         return self.fitted
 

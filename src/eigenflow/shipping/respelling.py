@@ -60,6 +60,8 @@ def with_respelling(pipeline: Pipeline, table: Table) -> Pipeline:
             # Else the caller's `set_config` decides, and steps fitted on arrays get frames whose
             # indexes differ. `set_output` would also overrule what the user set on inner steps.
             vars(part).setdefault("_sklearn_output_config", {}).setdefault("transform", "default")
+    if table.schema.sparse:  # Its cells are numbers, and its columns have no names.
+        return Pipeline([*steps])
     columns = table.schema.columns
     step = transformer(_features(table, known), columns)
     step.fit(pd.DataFrame(columns=list(table.schema.inputs)))

@@ -17,7 +17,9 @@ def signature(pipeline: Pipeline, table: Table) -> ModelSignature:
         outputs = [ColSpec(kind or DataType.double, schema.target)]
     else:
         outputs = [ColSpec(DataType.double, name) for name in pipeline[-1].get_feature_names_out()]
-    return ModelSignature(Schema([*_inputs(table)]), Schema([*outputs]))
+    # Against a tensor's signature, MLflow would refuse sparse arrays, and whole numbers.
+    inputs = None if schema.sparse else Schema([*_inputs(table)])
+    return ModelSignature(inputs, Schema([*outputs]))
 
 
 def _inputs(table: Table) -> list[ColSpec]:

@@ -15,12 +15,13 @@ from eigenflow.errors import InputError, suggest
 from eigenflow.runtime.redaction import redact
 from eigenflow.sources.database import fetch, is_database
 from eigenflow.sources.parts import Part, find_parts, local_part, names_one_file
+from eigenflow.sources.sparse import SparseRows, saved_matrix
 
-Content: TypeAlias = pd.DataFrame | list[Part]
+Content: TypeAlias = pd.DataFrame | SparseRows | list[Part]
 """A table's cells in memory, which nobody may change, or the files that hold them."""
 
 BUNDLED = ("breast_cancer", "diabetes", "digits", "iris", "wine")
-_lent: dict[str, pd.DataFrame] = {}
+_lent: dict[str, pd.DataFrame | SparseRows] = {}
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,8 @@ def open_source(settings: ReadingSettings) -> Content:
     data = address(settings)
     if settings.query and not is_database(data):
         raise InputError("query needs a database's URL as the table, such as sqlite:///shop.db.")
-    return source_of(data).open(data, settings)
+    content = source_of(data).open(data, settings)
+    return (isinstance(content, list) and saved_matrix(content)) or content
 
 
 def default_name(data: str) -> str:
@@ -67,9 +69,9 @@ def is_url(data: str) -> bool:
 
 
 @contextmanager
-def lend(frame: pd.DataFrame) -> Iterator[str]:
+def lend(frame: pd.DataFrame | SparseRows) -> Iterator[str]:
     """Yield an address by which this process can read `frame`, which is no fit flow parameter."""
-    if not isinstance(frame, pd.DataFrame):
+    if not isinstance(frame, pd.DataFrame | SparseRows):
         raise InputError(f"Expected a pandas DataFrame, not {type(frame).__name__}.")
     data = f"dataframe:{uuid.uuid4().hex}"
     _lent[data] = frame
@@ -79,7 +81,7 @@ def lend(frame: pd.DataFrame) -> Iterator[str]:
         del _lent[data]
 
 
-def _borrowed(data: str, _: ReadingSettings) -> pd.DataFrame:
+def _borrowed(data: str, _: ReadingSettings) -> Content:
     if data not in _lent:
         raise InputError(
             "This study's table was a DataFrame of an earlier call or another process. "

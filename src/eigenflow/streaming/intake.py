@@ -8,6 +8,7 @@ from eigenflow.config import Config
 from eigenflow.findings import Finding
 from eigenflow.sources.addresses import address, open_source, source_of
 from eigenflow.sources.parts import Part
+from eigenflow.sources.sparse import SparseRows
 from eigenflow.streaming.pieces import Executor, cut, on_threads
 from eigenflow.streaming.schema import ChunkSchema
 from eigenflow.tables.gate import build_table
@@ -21,6 +22,7 @@ from eigenflow.tables.reading.content import (
 )
 from eigenflow.tables.reading.reader import peek
 from eigenflow.tables.records import Table
+from eigenflow.tables.sparse import build_sparse_table
 
 PREFLIGHT_BYTES = 8 * 2**20
 
@@ -28,6 +30,8 @@ PREFLIGHT_BYTES = 8 * 2**20
 def load_table(config: Config, executor: Executor | None = None) -> Table:
     """Read `config.data`, type its columns and give them roles."""
     content = open_source(config)
+    if isinstance(content, SparseRows):
+        return build_sparse_table(content, config)
     if is_streamed(content, config) and (config.stream or _is_tall(content, config)):
         from eigenflow.streaming.load import stream_table  # Its imports take seconds.
 
@@ -44,6 +48,8 @@ def preflight(config: Config) -> Table | None:
     if any(source_of(data).remote for data in (address(config), config.labels) if data):
         return None
     content = open_source(config)
+    if isinstance(content, SparseRows):
+        return build_sparse_table(content, config)
     path = None if config.stream else only_file(content)
     if config.transpose or config.labels:  # Its first lines do not tell its columns.
         small = path and path.stat().st_size <= PREFLIGHT_BYTES

@@ -1,7 +1,7 @@
 """Raise at once what a study would raise later, where that is cheap to find out."""
 
 from eigenflow.arms import families, steps
-from eigenflow.arms.preprocessing import Preprocessing
+from eigenflow.arms.sparse import preprocessing_for
 from eigenflow.config import Config, objects
 from eigenflow.evaluation import scorers
 from eigenflow.evaluation.components import Components
@@ -38,7 +38,7 @@ def check_storable(config: Config) -> None:
 
 
 def check_table(table: Table, config: Config) -> None:
-    preprocessing = Preprocessing.of(table, config, config.seed)
+    preprocessing = preprocessing_for(table, config)
     if table.target is None:
         Components.of(config, width_of(table, preprocessing), table.rows)
     else:

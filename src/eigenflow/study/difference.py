@@ -146,7 +146,8 @@ def _subspace(a: Recorded, b: Recorded) -> Subspace | None:
     A, B = (study.eigenvectors[~study.eigenvectors.index.duplicated()] for study in (a, b))
     shared = A.index.intersection(B.index)
     # As many components as columns span everything, and would agree whatever the data.
-    k = min(len(shared) - 1, *(study.outcome.pca.components for study in (a, b)))
+    counts = (study.outcome.pca.components for study in (a, b))
+    k = min(len(shared) - 1, A.shape[1], B.shape[1], *counts)
 
     def angle(count: int) -> float:
         # Cut down to the shared columns, the eigenvectors are no longer orthonormal.

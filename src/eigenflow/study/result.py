@@ -26,6 +26,7 @@ from eigenflow.evaluation.records import Comparison
 from eigenflow.evaluation.scoring import FoldScores
 from eigenflow.findings import Finding
 from eigenflow.pca.crosscheck import CrossCheck
+from eigenflow.pca.sparse import partial_finding
 from eigenflow.pca.spectrum import Spectrum
 from eigenflow.pca.tables import PCATables
 from eigenflow.runtime.guest import as_guest
@@ -100,6 +101,8 @@ class Result:
         if self.comparison:
             return self.comparison.headline
         k, share = self.components, self.spectrum.cumulative_variance[self.components - 1]
+        if self.spectrum.is_partial:
+            return f"The first {k} components hold {share:.1%} of the variance."
         return f"{k} of {self.spectrum.rank} components hold {share:.1%} of the variance."
 
     @as_guest()
@@ -251,6 +254,7 @@ def assemble(
     table, plan, design = study.table, study.plan, study.design
     findings = [*streamed_finding(table, exact=not study.config.steps), *table.findings]
     findings += [*design.findings, *study.components.findings]
+    findings += partial_finding(spectrum)
     arms: dict[tuple[str, ArmName], Arm] = {}
     if plan:
         comparison = conclude(table, plan, folds)

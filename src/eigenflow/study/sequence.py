@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from eigenflow.arms.columns import raw_features
 from eigenflow.arms.preprocessing import Preprocessing
 from eigenflow.arms.quiet import quiet
+from eigenflow.arms.sparse import preprocessing_for
 from eigenflow.config import Config
 from eigenflow.evaluation.components import Components
 from eigenflow.evaluation.design import (
@@ -21,6 +22,7 @@ from eigenflow.evaluation.scoring import FoldScores, score_fold
 from eigenflow.evaluation.workers import Workers
 from eigenflow.pca.crosscheck import CrossCheck, cross_check
 from eigenflow.pca.decompose import decompose, from_moments
+from eigenflow.pca.sparse import decompose_sparse
 from eigenflow.pca.spectrum import Spectrum
 from eigenflow.runtime.progress import counted
 from eigenflow.streaming.records import StreamedTable, exact_statistics_of
@@ -28,12 +30,12 @@ from eigenflow.study.provenance import is_reusable
 from eigenflow.study.result import Prepared, Result, assemble
 from eigenflow.tables.records import Table
 
-STREAMED_CORES = 2
+LARGE_TABLE_CORES = 2
 """Unless the config sets `workers`, so that memory does not grow with the machine."""
 
 
 def prepare(table: Table, config: Config) -> Prepared:
-    preprocessing = Preprocessing.of(table, config, config.seed)
+    preprocessing = preprocessing_for(table, config)
     plan = None if table.target is None else plan_study(table, config, preprocessing)
     design = _design(table, preprocessing)
     components = plan.components if plan else Components.of(config, len(design.names), table.rows)
@@ -41,6 +43,11 @@ def prepare(table: Table, config: Config) -> Prepared:
 
 
 def take_spectrum(study: Prepared) -> Spectrum:
+    if k := study.preprocessing.sparse_k:
+        spectrum = decompose_sparse(study.design.matrix, k)
+        if spectrum.is_partial:  # A rule that needs more is refused before the folds start.
+            study.components.fixed(spectrum, study.design.matrix)
+        return spectrum
     exact = exact_statistics_of(study.table)
     return from_moments(exact.moments) if exact else decompose(study.design.matrix)
 
@@ -62,8 +69,9 @@ def evaluate(study: Prepared) -> list[FoldScores]:
 def workers_for(study: Prepared) -> Workers:
     assert study.plan
     cores = study.config.workers
-    if isinstance(study.table, StreamedTable) and not cores:
-        return Workers.here(study.plan, STREAMED_CORES)  # A process would load the libraries again.
+    if (isinstance(study.table, StreamedTable) or study.table.schema.sparse) and not cores:
+        # A process would load the libraries again.
+        return Workers.here(study.plan, LARGE_TABLE_CORES)
     return Workers.here(study.plan, cores).with_processes(study.plan, is_reusable(study.config))
 
 

@@ -13,6 +13,7 @@ from eigenflow.config import Config
 from eigenflow.errors import InputError, suggest
 from eigenflow.runtime.progress import announce
 from eigenflow.sources.addresses import open_source
+from eigenflow.sources.sparse import SparseRows
 from eigenflow.tables.categories import match_levels, read_categories
 from eigenflow.tables.cells import Cells, Raw, as_text, is_blank, is_text
 from eigenflow.tables.columns import Column, for_each, numeric_column
@@ -21,6 +22,7 @@ from eigenflow.tables.names import Spellings, listing
 from eigenflow.tables.numbers import Notation, NumberFormat, find_notation, marks_in, read_numbers
 from eigenflow.tables.reading.arranging import read_arranged
 from eigenflow.tables.reading.content import is_streamed, read_in_turn
+from eigenflow.tables.reading.sparse import matrix_chunks
 from eigenflow.tables.records import Known, Schema
 from eigenflow.tables.repairs import repairs
 from eigenflow.tables.weights import read_weights
@@ -36,6 +38,9 @@ def conform_chunks(config: Config, schema: Schema) -> Iterator[tuple[pd.DataFram
     ones are Python strings; a missing value is NaN.
     """
     content = open_source(config)
+    if isinstance(content, SparseRows):
+        yield from matrix_chunks(content.matrix, schema)
+        return
     chunks: Iterable[Raw]
     if streamed := is_streamed(content, config) and not schema.transposed:
         chunks = (raw for raw, _ in read_in_turn(content, config, Known.of(schema)))
@@ -74,6 +79,8 @@ def conform_labelled(
     """
     if (target := schema.target) is None:
         raise InputError("This study is PCA alone and has no target.")
+    if schema.sparse:
+        raise InputError("A sparse matrix's model is not scored here. Score what predict gives.")
     threshold = config.threshold if schema.threshold is None else schema.threshold
     classes = schema.classes if threshold is None else ()
     are_words = bool(classes) and isinstance(classes[0], str)

@@ -23,8 +23,13 @@ from eigenflow.tables.targets import Target, read_target
 from eigenflow.tables.weights import read_weights
 
 
-def build_table(raw: Raw, digest: str, config: Config, counts: Counts | None = None) -> Table:
-    """The table that these cells hold. If they are a sample, `counts` are those of all rows."""
+def build_table(
+    raw: Raw, digest: str, config: Config, counts: Counts | None = None, sparse: bool = False
+) -> Table:
+    """The table that these cells hold. If they are a sample, `counts` are those of all rows.
+
+    With `sparse`, the features are not among them, and the caller adds those.
+    """
     unwanted = [] if counts else config.drop_rows  # A sample is without them already.
     raw, numbers = selection.without_rows(_without_blank_columns(raw), unwanted)
     roles = names.resolve(config, list(raw.columns), raw.header, raw.encoding_hint)
@@ -47,7 +52,7 @@ def build_table(raw: Raw, digest: str, config: Config, counts: Counts | None = N
     dropped |= selection.by_use(single, _target_forms(columns, target, roles), roles)
     dropped = {name: dropped[name] for name in raw.columns if name in dropped}
     features = [column for column in features if column.name not in dropped]
-    if not features:
+    if not (features or sparse):
         raise selection.no_features(dropped, columns, config)
 
     read = [column for name, column in typed.items() if name not in dropped or column.mixed]

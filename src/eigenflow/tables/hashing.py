@@ -1,6 +1,7 @@
 """Tell which rows are identical."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,8 @@ def row_hashes(features: pd.DataFrame) -> np.ndarray:
 
 def twin_codes(features: pd.DataFrame) -> np.ndarray:
     """Codes from 0 in the order of their first rows, equal for identical rows."""
+    if not isinstance(features, pd.DataFrame):
+        return pd.factorize(_sparse_hashes(features))[0]
     rows, width = features.shape
     if width <= 2 * _PROBED_COLUMNS:
         return pd.factorize(row_hashes(features))[0]
@@ -33,6 +36,12 @@ def twin_codes(features: pd.DataFrame) -> np.ndarray:
     keys = np.arange(rows)
     keys[alike] = rows + pd.factorize(row_hashes(features[alike]))[0]
     return pd.factorize(keys)[0]
+
+
+def _sparse_hashes(matrix: Any) -> np.ndarray:
+    """Of a `csr_array`: the sum over each row of a hash of each value with its column."""
+    cells = pd.util.hash_array(pd.util.hash_array(matrix.data) + matrix.indices.astype(np.uint64))
+    return np.diff(np.append(np.uint64(0), cells.cumsum())[matrix.indptr])
 
 
 def _cell_hashes(features: pd.DataFrame) -> Iterator[np.ndarray]:

@@ -114,6 +114,8 @@ class Schema:
     """Each column of vectors, such as an embedding, with the names of its numbers, in order."""
     transposed: bool = False
     """Whether the study's samples lay in columns."""
+    sparse: bool = False
+    """Whether the features are the columns of a sparse matrix."""
 
     @property
     def has_header(self) -> bool:
@@ -182,7 +184,10 @@ class Table:
     """SHA-256 of the whole content."""
     schema: Schema
     features: pd.DataFrame
-    """Numeric columns are float64, and the others of the dtype `category`; NaN where missing."""
+    """Numeric columns are float64, and the others of the dtype `category`; NaN where missing.
+
+    With `schema.sparse`, it is a `csr_array` of finite float64.
+    """
     target: pd.Series | None
     """Labels from `schema.classes` (0 and 1 after a threshold), or float64. None is missing."""
     groups: np.ndarray | None = None
@@ -208,7 +213,7 @@ class Table:
 
     @property
     def rows(self) -> int:
-        return len(self.features)
+        return int(self.features.shape[0])
 
     @property
     def total_rows(self) -> int:
@@ -218,7 +223,15 @@ class Table:
     @cached_property
     def missing_counts(self) -> dict[str, int]:
         """For each feature that has missing values, how many of `total_rows` do."""
+        if self.schema.sparse:
+            return {}
         return {name: int(count) for name, count in self.features.isna().sum().items() if count}
+
+    def column(self, name: str) -> pd.Series:
+        if not self.schema.sparse:
+            return self.features[name]
+        values = self.features[:, [self.schema.columns.index(name)]]
+        return pd.Series(values.toarray()[:, 0], name=name)
 
     def to_dict(self) -> dict[str, Any]:
         """The document that `eigenflow inspect --json` prints."""
@@ -232,4 +245,4 @@ class Table:
             "missing": self.missing_counts,
             "digest": self.digest,
             "reading": self.reading,
-        }
+        } | ({"stored_values": self.features.nnz} if self.schema.sparse else {})

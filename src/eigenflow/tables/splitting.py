@@ -79,8 +79,7 @@ def unused_structure(
 
 def duplicate_finding(table: Table) -> list[Finding]:
     """Counts the rows that repeat another. With a target, a study's plan says this in its place."""
-    columns = pd.concat([table.features, table.target], axis=1)
-    count = table.rows - int(twin_codes(columns).max()) - 1
+    count = pd.DataFrame({"x": twin_codes(table.features), "y": table.target}).duplicated().sum()
     message = (
         f"{count:,} row(s) repeat an earlier row. They are kept, and rows with identical features "
         "share a fold, so that no model is tested on a row it was trained on."

@@ -174,6 +174,9 @@ def _gain(comparison: Comparison, name: str, arm: ArmName) -> list[Point]:
 
 def _tables(result: Result) -> dict[str, pd.DataFrame]:
     spectrum, names = result.spectrum, list(result.design.names[:MAX_MATRIX])
+    if spectrum.is_partial:  # The rest of a wide matrix's eigenvectors are in the model.
+        vectors = result.pca.eigenvectors.iloc[:, : _kept(result)]
+        return {"eigenvalues": result.pca.eigenvalues, "eigenvectors": vectors}
     factors = spectrum.components[:, :MAX_MATRIX]
     return {
         "eigenvalues": result.pca.eigenvalues,

@@ -8,7 +8,14 @@ from functools import cached_property
 import numpy as np
 
 from eigenflow.pca.decompose import NoVarianceError, decompose
+from eigenflow.pca.sparse import EXACT, decompose_sparse
 from eigenflow.pca.spectrum import Spectrum
+
+EXACT_SIDE, ROUGH = 5_000, 0.03
+"""Past this size, a fold does not tell apart sparse components whose eigenvalues are this close.
+
+Those that stand clear of the rest are exact long before. The others take most of the time.
+"""
 
 Pair = tuple[np.ndarray, np.ndarray]
 """The training rows, and the test rows."""
@@ -22,13 +29,18 @@ class Preprocessed:
     test: np.ndarray
     y: np.ndarray
     centred: bool
+    sparse_k: int = 0
+    """If the columns are sparse, how many components to take."""
     _widest: dict[str, Pair] = field(default_factory=dict)
 
     @cached_property
     def spectrum(self) -> Spectrum | None:
         """`None` if the training rows are all alike."""
         with suppress(NoVarianceError):
-            return decompose(self.train)
+            if not self.sparse_k:
+                return decompose(self.train)
+            tolerance = EXACT if min(self.train.shape) <= EXACT_SIDE else ROUGH
+            return decompose_sparse(self.train, self.sparse_k, tolerance)
         return None
 
     @property
@@ -44,6 +56,8 @@ class Preprocessed:
 
 def _pca(columns: Preprocessed, k: int) -> Pair:
     assert columns.spectrum
+    if columns.sparse_k:
+        return columns.spectrum.project(columns.train, k), columns.spectrum.project(columns.test, k)
     V, mean = columns.spectrum.components[:k], columns.spectrum.mean
     # Transposing keeps each component contiguous.
     train, test = (

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
 from eigenflow.arms.models import Model
 from eigenflow.evaluation.fast import logistic, paths
 from eigenflow.evaluation.fast.paths import FastPath
+from eigenflow.evaluation.fast.sparse import for_sparse
 from eigenflow.evaluation.predictions import FoldData, Prediction, fit_predict
 
 _PATHS = {
@@ -35,6 +37,8 @@ def sweep(
     widths: Sequence[int],
 ) -> Iterator[Prediction]:
     """For each estimator, and each of the rising `widths`: the prediction from so many columns."""
+    if issparse(data.train):  # No width is too much for it.
+        path = for_sparse(fast_path(model, 1, len(data.labels) or 1))
     classes, fast = len(data.labels), path if not data.one_class else None
     codes, y = np.unique(data.y, return_inverse=True) if classes else (None, data.y)
     used, outputs = data.take(slice(widths[-1])), None

@@ -32,7 +32,7 @@ def read_arranged(content: Content, config: Config, known: Known = NOTHING) -> t
         if config.transpose is None and not (known.model or config.labels):
             raw = transposing.offered(raw, config)
     if config.labels:
-        labels, of_labels = _read_labels(config)
+        labels, of_labels = read_labels(config)
         digest = hashlib.sha256(f"{digest} {of_labels}".encode()).hexdigest()
         check_digest(digest, config.sha256)
         raw = joined(raw, labels, config, known.names)
@@ -81,7 +81,7 @@ def _with_cells(raw: Raw, body: Raw) -> Raw:
     return replace(raw, columns=columns, findings=body.findings, notes=())
 
 
-def _read_labels(config: Config) -> tuple[Raw, str]:
+def read_labels(config: Config) -> tuple[Raw, str]:
     """How the first table is written says nothing of the second."""
     roles = config.model_dump(include=set(ColumnSettings.model_fields))
     own = Config(data=config.labels, **roles)

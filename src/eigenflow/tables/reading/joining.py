@@ -27,7 +27,7 @@ def joined(raw: Raw, labels: Raw, config: Config, expected: Collection[str] = ()
     """
     findings: list[Finding] = []
     if not labels.header:
-        labels = _named(labels)
+        labels = with_names(labels)
     if keys := _keys(raw, labels):
         ours, theirs = _row_names(raw.columns[keys[0]]), _row_names(labels.columns[keys[1]])
         places = _places(ours, theirs, keys[1])
@@ -61,7 +61,7 @@ def joined(raw: Raw, labels: Raw, config: Config, expected: Collection[str] = ()
     return replace(raw, columns=raw.columns | added, findings=(*raw.findings, *findings))
 
 
-def _named(labels: Raw) -> Raw:
+def with_names(labels: Raw) -> Raw:
     """Positions would clash with those of the table. The last column holds the labels."""
     plain = [name for name in labels.columns if name not in labels.row_names]
     renamed = {name: f"{LABEL} {name}" for name in plain} | {plain[-1]: LABEL}
