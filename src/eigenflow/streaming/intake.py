@@ -11,16 +11,17 @@ from eigenflow.sources.parts import Part
 from eigenflow.sources.sparse import SparseRows
 from eigenflow.streaming.pieces import Executor, cut, on_threads
 from eigenflow.streaming.schema import ChunkSchema
+from eigenflow.tables.cells import Raw
 from eigenflow.tables.gate import build_table
 from eigenflow.tables.names import resolve
 from eigenflow.tables.reading.arranging import read_arranged
+from eigenflow.tables.reading.chunks import is_divisible
 from eigenflow.tables.reading.content import (
     is_streamed,
     memory_needed,
     only_file,
     read_in_turn,
 )
-from eigenflow.tables.reading.reader import peek
 from eigenflow.tables.records import Table
 from eigenflow.tables.sparse import build_sparse_table
 
@@ -58,7 +59,8 @@ def preflight(config: Config) -> Table | None:
         ChunkSchema.guess(cut(content[:1]), config)
     elif not path or path.stat().st_size <= PREFLIGHT_BYTES:
         return build_table(*read_arranged(content, config), config)
-    elif head := peek(path, config):
+    elif isinstance(content, list) and is_divisible(content[0]):
+        head = _first_chunk(content, config)
         resolve(config, list(head.columns), head.header, head.encoding_hint)
     return None
 
@@ -79,5 +81,9 @@ def streamed_finding(table: Table, exact: bool) -> list[Finding]:
 
 def _is_tall(parts: Sequence[Part], config: Config) -> bool:
     """Whether the rows take much more memory than their moments, columns by columns, would."""
+    return memory_needed(parts) > 10 * 8 * len(_first_chunk(parts, config).columns) ** 2
+
+
+def _first_chunk(parts: Sequence[Part], config: Config) -> Raw:
     with closing(read_in_turn(parts, config)) as chunks:
-        return memory_needed(parts) > 10 * 8 * len(next(chunks)[0].columns) ** 2
+        return next(chunks)[0]

@@ -46,11 +46,11 @@ def conform_chunks(config: Config, schema: Schema) -> Iterator[tuple[pd.DataFram
         chunks = (raw for raw, _ in read_in_turn(content, config, Known.of(schema)))
     else:
         chunks = [read_arranged(content, config, Known.of(schema))[0]]
-    rows, told = 0, set[tuple[str, tuple[str, ...]]]()
+    rows, settled, told = 0, False, set[tuple[str, tuple[str, ...]]]()
     for raw in chunks:
         cells = _by_name(raw, schema) if raw.header else _by_position(raw, schema)
-        if not rows:
-            notation, forms = _notation(raw, cells, config, schema)
+        if not settled:
+            notation, forms, settled = _notation(raw, cells, config, schema)
         read = partial(_column, cells, schema, notation, forms, rows)
         columns = for_each(read, schema.columns, raw.rows)
         for finding in (*raw.findings, *repairs(columns)):
@@ -184,11 +184,11 @@ def _by_position(raw: Raw, schema: Schema) -> dict[str, Cells]:
 
 def _notation(
     raw: Raw, cells: dict[str, Cells], config: Config, schema: Schema
-) -> tuple[Notation, dict[str, NumberFormat]]:
-    """The study's way to write each number, unless these rows plainly have another."""
+) -> tuple[Notation, dict[str, NumberFormat], bool]:
+    """The study's way to write numbers, unless these rows have another; and whether they tell."""
     notation, study = find_notation(raw, config, schema.missing), schema.reading
     if study is None:
-        return replace(notation, strict=True), {}
+        return replace(notation, strict=True), {}, notation.mark is not None
     forms = {name: study.numbers.get(name, NumberFormat()) for name in schema.numeric}
     separator = raw.reading.get("separator")
     telling = [n for n in forms if not forms[n].both_marks and (separator or is_text(cells[n]))]
@@ -205,10 +205,8 @@ def _notation(
             marks = {".": notation.mark, ",": None}
             if any(form.mark == "," for form in forms.values()):
                 notation = replace(notation, assumed=None, strict=True)
-    return notation, {
-        name: replace(form, mark=marks.get(form.mark or "", form.mark))
-        for name, form in forms.items()
-    }
+    forms = {n: replace(own, mark=marks.get(own.mark or "", own.mark)) for n, own in forms.items()}
+    return notation, forms, any(shown.values())
 
 
 def _column(

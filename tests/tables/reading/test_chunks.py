@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from eigenflow.config import Config
@@ -52,6 +53,11 @@ def assert_read_as_whole(path):
 def test_blocks_give_the_cells_of_the_whole_file(tmp_path, name, options):
     FRAME.to_csv(tmp_path / name, index=False, **options)
     assert_read_as_whole(tmp_path / name)
+
+
+def test_zstd_is_read_in_blocks(tmp_path):
+    (tmp_path / "t").write_bytes(pa.compress(FRAME.to_csv().encode(), "zstd", asbytes=True))
+    assert_read_as_whole(tmp_path / "t")
 
 
 def test_only_the_end_of_the_file_can_hold_totals_and_footnotes(tmp_path):

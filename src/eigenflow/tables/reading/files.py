@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
+from types import SimpleNamespace
 from typing import IO, Any, Literal
 
 import pyarrow as pa
@@ -32,7 +33,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh91AY": bz2.open,
     b"\xfd7zXZ": lzma.open,
-    b"\x28\xb5\x2f\xfd": lambda stream: io.BufferedReader(pa.input_stream(stream, "zstd")),
+    b"\x28\xb5\x2f\xfd": lambda stream: _zstd(stream),
     ZIP: lambda stream: _only_table(zipfile.ZipFile(stream)),
 }
 _BAD_DATA = (OSError, gzip.BadGzipFile)
@@ -117,6 +118,11 @@ def _unpacking() -> Iterator[None]:
             f"The file is damaged or cut short, and cannot be unpacked ({error}). "
             "Download or save it again."
         ) from None
+
+
+def _zstd(stream: IO[bytes]) -> IO[bytes]:
+    lent = SimpleNamespace(read=stream.read, closed=False, close=lambda: None)  # Arrow closes it.
+    return io.BufferedReader(pa.input_stream(pa.PythonFile(lent, "r"), "zstd"))
 
 
 def _only_table(archive: zipfile.ZipFile) -> IO[bytes]:

@@ -1,11 +1,9 @@
 """Find the cells of one local file, whatever its format."""
 
-import io
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from eigenflow.config import Config
@@ -89,23 +87,3 @@ def with_encoding(raw: Raw, encoding: str, config: Config) -> Raw:
         f"If that is garbled, {files.NAME_THE_ENCODING}"
     )
     return replace(raw, findings=(Finding("encoding", message, attention=True), *raw.findings))
-
-
-def peek(path: Path, config: Config) -> Raw | None:
-    """A table with the file's names and no rows, if the file's start tells them."""
-    form = files.find_format(path)
-    if form == "excel":
-        return None
-    with path.open("rb") as stream, files.unpacked(stream) as content:
-        start = content.read(_BLOCK_BYTES)
-    if formats.format_of(start):
-        return None
-    if start.count(b"\n") < 25 + (config.skip_rows or 0) or b"\0" in start:
-        return None
-    with TemporaryDirectory(prefix="eigenflow-") as folder:
-        text = files.Text(io.BytesIO(start[: start.rfind(b"\n") + 1]), config.encoding)
-        (head := Path(folder, "head")).write_bytes(text.read(2 * _BLOCK_BYTES))
-        lines = head_lines(head, config.skip_rows or 0)
-    layout = sniff(lines, config, Known(tuple(mentioned(config))))
-    raw = Raw(dict.fromkeys(layout.names, pa.nulls(0)), layout.header)
-    return with_encoding(raw, text.encoding, config)
