@@ -85,12 +85,14 @@ def test_pooled_labels_are_reconstructed_as_other(save, tmp_path):
 
 
 def test_a_pooled_label_is_not_taken_for_a_misspelling_of_another(save, tmp_path):
-    frame = people().replace({"Zanzibar": "OSLO"})
+    frame = people().replace({"Zanzibar": "OSLO", "fish": "007", "Quokka": "7"})
     path = save(frame.to_csv(index=False))
     result, shipped = fitted(path, target="y", models="linear", match_case=True)
     pipeline = shipped.models["linear"]["without_pca"]
     predicted = through("predict", stored(pipeline, result, tmp_path / "m"), path)["prediction"]
     np.testing.assert_allclose(predicted, pipeline.predict(raw_features(result.table)))
+    served = mlflow.pyfunc.load_model(str(tmp_path / "m")).predict(frame)
+    np.testing.assert_allclose(np.ravel(served), predicted)
     assert found_in(tmp_path, ["OSLO"]) == []
 
 

@@ -177,9 +177,10 @@ def _meanings(labels: pd.Series, levels: Sequence[str]) -> dict[str, str]:
     keys = Counter(map(label_key, levels))
     commonest = labels.value_counts().index
     kept = commonest[commonest.isin(levels)][:_COMMONEST].tolist()[::-1]
+    kept = [level for level in kept if keys[label_key(level)] == 1]
     parsed = {str(value).lower(): level for level in kept for value in _parsed(level)}
     parsed = {key: level for key, level in parsed.items() if key not in keys}
-    return parsed | {label_key(level): level for level in kept if keys[label_key(level)] == 1}
+    return parsed | {label_key(level): level for level in kept}
 
 
 def _days(name: str, schema: Schema) -> Call:
