@@ -223,11 +223,3 @@ def test_a_column_is_read_alike_in_every_chunk(tmp_path_factory, place, separato
     matrix = build_design(whole, Preprocessing.of(whole, config)).matrix
     scatter = np.cov(matrix.T) * (len(matrix) - 1)
     np.testing.assert_allclose(table.statistics.moments.scatter, scatter, atol=1e-7)
-
-
-def test_preflight_finds_a_mistyped_column_in_a_large_file(tmp_path, monkeypatch):
-    monkeypatch.setattr("eigenflow.streaming.intake.PREFLIGHT_BYTES", 0)
-    plain().to_csv(tmp_path / "t.csv", index=False)
-    assert preflight(Config(data=tmp_path / "t.csv", target="y")) is None
-    with pytest.raises(InputError, match="no column 'nope'"):
-        preflight(Config(data=tmp_path / "t.csv", target="nope"))

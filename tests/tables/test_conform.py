@@ -214,3 +214,16 @@ def test_new_rows_are_unicode_or_in_the_studys_encoding(load, save, encoding):
     schema = load(text.encode("cp1251"), encoding="cp1251").schema
     ((features, _),) = conform_chunks(Config(data=save(text.encode(encoding))), schema)
     assert features["длина"].tolist() == [1, 3]
+
+
+def test_a_row_without_values_stays_with_a_warning(new_rows, caplog):
+    assert len(new_rows(TARGET_FIRST, "a,b\n-,-\n1,2\n3,4\n5,1\n")) == 4
+    assert "Row 1 has no value in any feature" in caplog.text
+
+
+def test_the_first_part_that_shows_a_notation_settles_it(load, tmp_path):
+    (tmp_path / "1.csv").write_text("pay;area\n900;43\n")
+    (tmp_path / "2.csv").write_text("pay;area\n7.804;43,5\n")
+    schema = load(ENGLISH, target="y").schema
+    chunks = conform_chunks(Config(data=tmp_path, stream=True), schema)
+    assert [features["pay"].item() for features, _ in chunks] == [900, 7804]

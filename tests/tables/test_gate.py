@@ -162,6 +162,7 @@ def test_preflight_returns_a_small_table_and_leaves_a_url_alone(save):
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_preflight_checks_a_large_table_by_its_head(save, monkeypatch, pack):
+    monkeypatch.setattr("eigenflow.tables.reading.chunks.BLOCK_BYTES", 200)
     monkeypatch.setattr(intake, "PREFLIGHT_BYTES", 10)
     path = save(pack(b"a,quality\n" + b"1,2\n" * 500 + b"a,broken,line\n"))
     assert preflight(Config(data=path, target="Quality")) is None

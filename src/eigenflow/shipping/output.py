@@ -75,7 +75,7 @@ def _write_parquet(pieces: Iterable[pd.DataFrame], stream: BinaryIO) -> int:
 
 
 def _arrow(piece: pd.DataFrame) -> pa.Table:
-    """Text stays text even in a piece that holds only gaps, so that all pieces have one schema."""
+    """Text stays text even in a chunk of missing values, so that all chunks have one schema."""
     typed = piece.astype(dict.fromkeys(_text_columns(piece), "string"))
     return pa.Table.from_pandas(typed, preserve_index=False).replace_schema_metadata()
 

@@ -1,7 +1,7 @@
 """Read new rows as a model knows them."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -11,6 +11,7 @@ import pandas as pd
 
 from eigenflow.config import Config
 from eigenflow.errors import InputError, suggest
+from eigenflow.findings import Finding
 from eigenflow.runtime.progress import announce
 from eigenflow.sources.addresses import open_source
 from eigenflow.sources.sparse import SparseRows
@@ -53,7 +54,7 @@ def conform_chunks(config: Config, schema: Schema) -> Iterator[tuple[pd.DataFram
             notation, forms, settled = _notation(raw, cells, config, schema)
         read = partial(_column, cells, schema, notation, forms, rows)
         columns = for_each(read, schema.columns, raw.rows)
-        for finding in (*raw.findings, *repairs(columns)):
+        for finding in (*raw.findings, *repairs(columns), *_without_values(columns, rows)):
             matters = finding.attention or finding.code in _ROWS_LEFT_OUT
             if matters and (finding.code, finding.columns) not in told:
                 told.add((finding.code, finding.columns))
@@ -125,6 +126,16 @@ def feature_frame(columns: Mapping[str, Any]) -> pd.DataFrame:
 
 def verbatim(name: str, cells: Cells) -> pd.Series:
     return pd.Series(pd.array(as_text(cells).fill_null(""), dtype="str"), name=name)
+
+
+def _without_values(columns: Sequence[Column], above: int) -> Iterator[Finding]:
+    """Such a row gets an answer like any other, though it may be a row of units."""
+    rows = np.arange(len(columns[0].values))
+    for column in columns:
+        if not (rows := rows[pd.isna(column.values[rows])]).size:
+            return
+    message = f"Row {above + rows[0] + 1:,} has no value in any feature. It still gets an answer."
+    yield Finding("empty-row", message, attention=True)
 
 
 def _by_name(raw: Raw, schema: Schema) -> dict[str, Cells]:

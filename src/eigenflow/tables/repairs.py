@@ -34,7 +34,7 @@ _REPAIRS = {
     "limits": (
         "detection-limits",
         False,
-        "{count:,} cell(s) in {names} give a limit. One with < counts as half of it, and one with "
+        "Cells in {names} give a limit. One with < counts as half of it, and one with "
         "> as the limit. To count them as missing, name them with --missing.",
     ),
     "unit": (
