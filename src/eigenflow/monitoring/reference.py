@@ -14,7 +14,7 @@ from sklearn.pipeline import Pipeline
 from eigenflow.arms.columns import raw_features
 from eigenflow.arms.quiet import quiet
 from eigenflow.errors import InputError
-from eigenflow.monitoring.fingerprints import Fingerprints
+from eigenflow.tables.fingerprints import Fingerprints
 from eigenflow.pca.decompose import decompose
 from eigenflow.pca.drift import Reference
 from eigenflow.pca.rules import for_variance

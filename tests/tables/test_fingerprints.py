@@ -3,7 +3,7 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eigenflow.monitoring.fingerprints import Fingerprints
+from eigenflow.tables.fingerprints import Fingerprints
 
 CELLS = st.tuples(st.sampled_from([0.0, 1.5, None]), st.sampled_from(["a", "b", None]))
 ROWS = st.lists(CELLS, min_size=1, max_size=12)
