@@ -107,5 +107,5 @@ def peer(rows: pd.DataFrame, metric: str) -> Pipeline:
         remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
     )
     pipelines = [make_pipeline(encode, model) for model in models]
-    best = max(pipelines, key=lambda p: cross_val_score(p, X, y, scoring=metric, n_jobs=2).mean())
+    best = max(pipelines, key=lambda p: cross_val_score(p, X, y, scoring=metric).mean())
     return best.fit(X, y)

@@ -1,6 +1,7 @@
 """`eigenflow.compare` beside the same study written with nested `GridSearchCV`.
 
-Both use two cores, warm workers, the same outer and inner folds and the same candidates for k.
+Both use two cores, warm workers, the same outer and inner folds and the same candidates for k,
+which is all that either tunes.
 The peer has scikit-learn's default solvers, and ends with the search that gives the curve by k.
 """
 
@@ -68,7 +69,7 @@ def main(quick: bool = False) -> None:
 def _ours(frame: pd.DataFrame, model: str, candidates: list[int], **settings: Any) -> Any:
     return eigenflow.compare(
         frame, target="y", models=[model], components=candidates, repeats=1, workers=CORES,
-        **settings,
+        tune=False, **settings,
     )  # fmt: skip
 
 

@@ -18,11 +18,11 @@ def _report(tables: int, balanced: bool) -> None:
     labels = "equal classes" if balanced else "labels by coin toss"
     print(f"\n{tables} tables of {ROWS} x {COLUMNS}, {labels}; linear, 5 folds x 3 repeats")
     shares = studies["verdict"].value_counts(normalize=True)
-    for verdict in ("helps", "hurts", "equivalent", "inconclusive"):
+    for verdict in ("helps", "hurts", "equivalent", "no-gain", "inconclusive"):
         target = " (target: at most 5%)" if verdict == "helps" else ""
         print(f"{verdict:<40} {shares.get(verdict, 0):6.1%}{target}")
     print(f"{'interval covers 0':<40} {studies['covers'].mean():6.1%}")
-    print(f"{'mean gain, in points':<40} {100 * studies['gain'].mean():+6.2f} (target: under 1)")
+    print(f"{'mean gain, in points':<40} {100 * studies['gain'].mean():+6.2f} (target: < 0.5)")
     print(f"{'the same if the best k scored itself':<40} {100 * studies['naive'].mean():+6.2f}")
 
 

@@ -1,4 +1,7 @@
-"""The whole `eigenflow run`, with its report and models, beside the same study built by hand."""
+"""The whole `eigenflow run`, with its report and models, beside the same study built by hand.
+
+Both choose k alone.
+"""
 
 import os
 import subprocess
@@ -56,7 +59,7 @@ def _ours(home: Home, source: tuple, columns: int) -> None:
     path, _, target, threshold = source
     done = home.run(
         *("run", path, "--target", target, "--threshold", threshold, "--models", "linear"),
-        *("--components", f"1-{columns}", "--repeats", 2, "--seed", next(_seeds)),
+        *("--components", f"1-{columns}", "--repeats", 2, "--seed", next(_seeds), "--no-tune"),
     )
     if done.returncode:
         raise SystemExit(done.stderr)

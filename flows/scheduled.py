@@ -18,7 +18,7 @@ from eigenflow.tasks.ingest import ingest
 from eigenflow.tasks.monitor import challenge, look_back, measure_changes, review, settle, unchanged
 from eigenflow.tasks.policy import flow
 from eigenflow.tasks.record import draw, record
-from eigenflow.tasks.study import TASKS, train
+from eigenflow.tasks.study import TASKS
 
 
 @flow(name=FLOW)
@@ -43,7 +43,7 @@ def _repeat(config: Config) -> State[Any]:
         return Completed(name="Unchanged", message=message)
 
     changes = measure_changes(table, config, past)
-    result = train(examine(table, config, TASKS))
+    result = examine(table, config, TASKS)
     added = review(result, past, changes, challenge(result))
     tracked = record(result, draw(result, added.history), added.tags, added.files).tracked
     assert tracked

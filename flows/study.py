@@ -10,7 +10,7 @@ from eigenflow.study.sequence import examine
 from eigenflow.tasks.ingest import ingest
 from eigenflow.tasks.policy import flow
 from eigenflow.tasks.record import draw, record
-from eigenflow.tasks.study import TASKS, train
+from eigenflow.tasks.study import TASKS
 
 
 def _run_name() -> str:
@@ -22,5 +22,5 @@ def _run_name() -> str:
 def study(config: Config) -> Result:
     """Compare each model with and without PCA on one table, and record the answer in MLflow."""
     check_storable(config)
-    result = train(examine(ingest(config), config, TASKS))
+    result = examine(ingest(config), config, TASKS)
     return record(result, draw(result))

@@ -81,12 +81,10 @@ def challenge(result: Result) -> tuple[Decision, str | None] | None:
     """The decision, and the version that it was reached against; `None` without `register`."""
     if not (name := result.config.register_as) or not result.comparison:
         return None
+    if not result.comparison.worth_shipping:
+        return Decision(False, "Nothing is registered: no model beats a constant prediction."), None
     with connect(sweep=False) as store:
         if not (holder := registry.champion_of(store, name)):
-            if not result.comparison.worth_shipping:
-                return Decision(
-                    False, "No champion yet: no model beats a constant prediction."
-                ), None
             return Decision(True, "This model becomes the champion, as there was none."), None
         number = str(holder.version)
         stays = f"The champion, version {number}, stays:"
@@ -115,11 +113,12 @@ def review(
         notes["verdict"] = f"The verdict has changed from {before} to {result.comparison.verdict}."
     if outcome:
         notes["champion"] = outcome[0].reason
+    ships = result.comparison and result.comparison.worth_shipping
     found = Review(
         notes,
         drift="alarm" if changes and changes.alarm else "none" if changes else "reference",
         measures=changes.drift.to_dict() if changes and changes.drift else {},
-        register=result.config.register_as if outcome else None,
+        register=result.config.register_as if ships else None,
         promote=bool(outcome and outcome[0].promote),
         against=outcome[1] if outcome else None,
     )
@@ -177,6 +176,8 @@ def _close(run_id: str) -> None:
 
 def _promote(store: Store, run_id: str, found: Review) -> dict[str, str]:
     if not found.register:
+        if reason := found.notes.get("champion"):
+            history.note_champion(store, run_id, reason)
         return {}
     version = registry.register(store, found.register, recommended_uri(store, run_id))
     reason = found.notes["champion"]

@@ -35,8 +35,9 @@ def record(
     )
     with connect(sweep=False) as store:  # A sweep would take our last attempt for abandoned.
         tracked = write_study(store, result, report, origin)
-        if (name := result.config.register_as) and result.comparison:
-            model, arm = result.comparison.recommended
+        comparison = result.comparison
+        if (name := result.config.register_as) and comparison and comparison.worth_shipping:
+            model, arm = comparison.recommended
             version = register(store, name, tracked.model_uris[model][arm])
             tracked = replace(tracked, registered=f"models:/{name}/{version.version}")
     get_run_logger().info("Recorded as %s", tracked.url)
@@ -53,4 +54,6 @@ def _summary(result: Result, url: str) -> str:
             as_text(result.comparison.advice),
             "",
         ]
+    if result.test:
+        lines += [as_text(result.test.headline), ""]
     return "\n".join([*lines, f"[Open the study in MLflow]({url})"])

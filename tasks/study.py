@@ -1,4 +1,4 @@
-"""The stages of `study.sequence` as tasks, and the training of what is shipped."""
+"""The stages of `study.sequence` as tasks."""
 
 from collections.abc import Callable
 from functools import partial
@@ -44,23 +44,25 @@ def evaluate(study: Prepared) -> list[FoldScores]:
         return list(counted("Scoring the folds", folds, total))
 
 
+def train(result: Result) -> Result:
+    get_run_logger().info("%s", result.headline)
+    pipelines, failed = result.pipelines, result.comparison and result.comparison.failed
+    once = _once(result.table, result.config, reusable=not failed)
+    pipelines.fitted.update(once("train", pipelines.fit_all, lambda _: not pipelines.failed))
+    return result
+
+
 TASKS = sequence.Stages(
     prepare=step("preprocess", "Preprocessing")(sequence.prepare),
+    read_test=step("ingest-test", "Reading the test table")(sequence.read_test),
     take_spectrum=step("manual-pca", "Taking the spectrum")(sequence.take_spectrum),
     check_spectrum=step("sklearn-pca", "Checking it against scikit-learn")(sequence.check_spectrum),
     evaluate=evaluate,
     conclude=step("conclude", "Reaching the verdict")(assemble),
+    train=step("train", "Training the pipelines")(train),
+    score_test=step("test", "Scoring the test table")(sequence.score_test),
+    lazy=False,
 )
-
-
-@step("train", "Training the pipelines")
-def train(result: Result) -> Result:
-    """The result with all its pipelines fitted."""
-    get_run_logger().info("%s", result.headline)
-    failed = result.comparison and result.comparison.failed
-    once = _once(result.table, result.config, reusable=not failed)
-    result.pipelines.fitted.update(once("train", result.pipelines.fit_all, bool))
-    return result
 
 
 def _score_on_cluster(table: Table, plan: Plan, cores: int | None, fold: int) -> FoldScores:

@@ -36,3 +36,12 @@ def cost(y_true, y_pred):
 def income_kept(estimator, X, y):
     """A scorer that reads a raw column."""
     return float(X["income"][estimator.predict(X) == y].sum() / X["income"].sum())
+
+
+class FailsOnAllRows(NearestMean):
+    """It passes every fold of a table of 120 rows."""
+
+    def fit(self, X, y):
+        if len(X) >= 120:
+            raise MemoryError("too many rows")
+        return super().fit(X, y)

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from eigenflow.api import compare, predict, run, run_matrix, transform
+    from eigenflow.api import compare, predict, run, run_matrix, score, transform
     from eigenflow.config import Config
     from eigenflow.errors import InputError
     from eigenflow.pca.estimator import PCA
@@ -20,6 +20,7 @@ __all__ = [
     "predict",
     "run",
     "run_matrix",
+    "score",
     "transform",
 ]
 
@@ -32,6 +33,7 @@ _MODULES = {
     "predict": "api",
     "run": "api",
     "run_matrix": "api",
+    "score": "api",
     "transform": "api",
 }
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack
 
 from eigenflow.config import Config
 from eigenflow.config.files import load_config
-from eigenflow.config.options import Options, ReadingOptions, documenting
+from eigenflow.config.options import Options, ReadingOptions, ScoringOptions, documenting
 from eigenflow.errors import InputError
 from eigenflow.runtime.guest import as_guest
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from sklearn.pipeline import Pipeline
 
     from eigenflow.study.difference import Difference
+    from eigenflow.study.final_check import FinalCheck
     from eigenflow.study.matrix import Summary
     from eigenflow.study.result import Result
     from eigenflow.tables.records import Schema
@@ -36,7 +37,8 @@ def compare(source: Source, y: "ArrayLike | None" = None, **options: Unpack[Opti
 
     `source` is a DataFrame, an array, a sparse matrix, a path, a URL, a YAML file or an example.
     `y` holds the target of a DataFrame or an array, unless `target` names its column; `group`,
-    `time` and `weights` may hold their values too. Pipelines are fitted when you ask for one.
+    `time` and `weights` may hold their values too, and `test` a pair `(X, y)`. Pipelines are
+    fitted when you ask for one.
     """
     from eigenflow.streaming.intake import load_table
     from eigenflow.study.checks import check_names
@@ -46,8 +48,7 @@ def compare(source: Source, y: "ArrayLike | None" = None, **options: Unpack[Opti
         if config.register_as or config.dask:
             raise InputError("register and dask need a tracked study: use eigenflow.run.")
         check_names(config)
-        table = load_table(config)
-    return examine(table, config, Stages())
+        return examine(load_table(config), config, Stages())
 
 
 @documenting(Options)
@@ -103,6 +104,37 @@ def transform(
 ) -> "pd.DataFrame":
     """Each row's components, or with `reconstruct` the row as they remember it. See `predict`."""
     return _applied("reconstruct" if reconstruct else "transform", model, table, options)
+
+
+@documenting(ScoringOptions)
+@as_guest()
+def score(
+    model: "str | Path | Result",
+    table: Rows,
+    y: "ArrayLike | None" = None,
+    **options: Unpack[ScoringOptions],
+) -> "FinalCheck":
+    """Score a pipeline, and its other arm, on rows with a target, by its study's metric.
+
+    `model` and `table` are as in `predict`. `y` holds the target, unless `table` has its column.
+    """
+    from eigenflow.study.final_check import HeldRows
+
+    if isinstance(model, str | Path):
+        from eigenflow.tracking.rescoring import stored_model
+        from eigenflow.tracking.store import connect
+
+        with connect(sweep=False) as store:
+            shipped = stored_model(store, str(model), load_config(Config(), **_code(options)))
+    else:
+        fitted("predict", model, [])
+        shipped = model.shipped(everything=False)
+    method = shipped.method
+    if options.get("metric") and options["metric"] != method.metric:
+        method = method.model_copy(update={"margin": None})
+    rows = table if y is None else _labelled(table, y, shipped.schema.target)
+    with _configured(method, None, {**options, "data": rows}) as config:
+        return shipped.check(HeldRows.read(config, shipped.schema), config)
 
 
 def rerun(run_id: str, **options: Any) -> tuple["Result", "Difference"]:
@@ -174,6 +206,17 @@ def _applied(
     return frame.set_axis(rows.index)
 
 
+def _code(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: options.get(key) for key in ("metric", "trust")}
+
+
+def _labelled(X: Any, y: Any, target: Any) -> "pd.DataFrame":
+    from eigenflow.sources.arrays import as_frame, with_column
+
+    frame, name = with_column(as_frame(X).drop(columns=[target], errors="ignore"), y, "y")
+    return frame.rename(columns={name: target})
+
+
 @contextmanager
 def _configured(
     source: Source, y: Any, given: Mapping[str, Any], matrix: bool = False
@@ -211,6 +254,13 @@ def _configured(
             )
         elif y is not None and not isinstance(y, str):
             raise InputError("y is for a DataFrame or an array. For a file, name it with target.")
+        if not isinstance(test := options.get("test"), str | Path | None):
+            from eigenflow.sources.addresses import lend
+            from eigenflow.sources.arrays import as_frame
+
+            is_pair = isinstance(test, tuple) and len(test) == 2
+            rows = _labelled(test[0], test[1], options.get("target")) if is_pair else as_frame(test)
+            options["test"] = stack.enter_context(lend(rows))
         config = load_config(source, **options)
         if config.matrix and not matrix:
             raise InputError("This config holds a matrix: use eigenflow.run_matrix.")

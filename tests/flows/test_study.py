@@ -8,9 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import requests
+from own_parts import FailsOnAllRows
 from populations import sample
 from prefect import get_client
 from prefect.client.schemas.filters import FlowRunFilter
+from shipped import customers, invoke
 from web import serving
 
 import eigenflow
@@ -199,3 +201,30 @@ def test_mlflow_lost_for_good_throws_no_computation_away(mlflow_server, monkeypa
             found = store.runs(f"tags.`{tags.KIND}` = 'study'", [store.experiment_id("lost")])
             assert [run.info.status for run in found] == ["FINISHED", "KILLED"]
     assert "MLFLOW_HTTP_REQUEST_MAX_RETRIES" not in os.environ
+
+
+def test_nothing_useless_is_starred_or_registered():
+    rows = customers().assign(plan=np.random.default_rng(3).choice(["good"] * 3 + ["bad"], 120))
+    options = {"target": "plan", "metric": "recall", "positive": "good", "register": "useless"}
+    result = eigenflow.run(rows, name="useless", **QUICK | options)
+    assert (result.to_dict()["worth_shipping"], result.tracked.registered) == (False, None)
+    assert "★" not in result.tracked.report.read_text(encoding="utf-8")
+    with connect() as store:
+        assert not store.client.search_registered_models("name = 'useless'")
+    (listed,) = json.loads(invoke("runs", "--name", "useless", "--json").stdout)
+    assert listed["worth_shipping"] is False
+    assert "nothing" in invoke("runs", "--name", "useless").stdout
+
+
+def test_a_final_fit_that_fails_stops_no_other_model():
+    options = {"target": "plan", "models": {"own": FailsOnAllRows(), "tree": "tree"}}
+    result = eigenflow.run(customers(), test=customers(seed=1), **QUICK | options)
+    assert list(result.tracked.model_uris) == list(result.test.gains) == ["tree"]
+    assert "final fit" in result.comparison.failed["own"]
+    assert "Final check" in result.tracked.report.read_text(encoding="utf-8")
+    with connect() as store:
+        child, _ = children(store, store.client.get_run(result.tracked.run_id))
+    chosen = result.comparison.models["tree"].chosen["without_pca"]["max_leaf_nodes"]
+    assert child.data.params["chosen.max_leaf_nodes"] == str(chosen)
+    with pytest.raises(InputError, match=r"own: Its final fit .* too many rows"):
+        eigenflow.compare(customers(), **QUICK | options).pipeline("own")

@@ -105,6 +105,17 @@ def test_the_built_in_steps_and_pca_answer_each_row_by_itself(serving, tmp_path)
         check()
 
 
+def test_probabilities_are_served_when_asked_for(serving, tmp_path):
+    options = {"target": "plan", "models": "linear", "metric": "balanced_accuracy"}
+    result, rows = eigenflow.compare(customers(), **QUICK | options), customers(5, seed=1)
+    packaging.save(result.pipelines.get("linear", "with_pca"), result.table, Model(), tmp_path)
+    expected, body = eigenflow.predict(tmp_path, rows).drop(columns="customer_id"), bodies(rows)[2]
+    with serving(tmp_path) as ask:
+        assert ask(body) == expected["prediction"].tolist()
+        answers = ask(body | {"params": {"probabilities": True}})
+    pd.testing.assert_frame_equal(pd.DataFrame(answers), expected)
+
+
 def test_a_study_of_an_array_is_served_arrays(serving, tmp_path):
     X = np.random.default_rng(0).normal(size=(60, 4))
     X[:, 0] = X[:, 0].round()

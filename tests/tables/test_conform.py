@@ -100,7 +100,7 @@ def test_the_target_of_new_rows_is_spelled_as_in_the_study(
     rows = "".join(f"{i * i % 7}.5,{studied[i % 2]},{i % 3}\n" for i in range(20))
     schema = load("x,y,w\n" + rows, target="y", weights="w", **settings).schema
     rows = "".join(f"{label},1.5,2\n" for label in (*new, ""))
-    features, target, weights = conform_labelled(Config(data=save("y,x,w\n" + rows)), schema)
+    features, target, weights, _ = conform_labelled(Config(data=save("y,x,w\n" + rows)), schema)
     assert list(map(repr, target[:3].tolist())) == list(map(repr, labels))
     assert target.isna().tolist() == [False, False, False, True]
     assert (list(features), weights.tolist()) == (["x"], [2] * 4)

@@ -78,6 +78,7 @@ METHOD: Flags = {
     "margin": (float, "X", "Gains within this distance of 0 do not matter. Default: 0.01."),
     "controls": (bool, "", "Also score no scaling, rotation alone and elimination."),
     "sample_rows": (int, "N", "Compare the models on a sample of this size."),
+    "test": (str, "TABLE", "Score the shipped pipelines once on this table, after every choice."),
 }
 RUNNING: Flags = {
     "name": (str, "NAME", "Names the runs. Default: the table's name."),

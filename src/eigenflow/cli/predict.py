@@ -1,11 +1,11 @@
-"""`eigenflow predict` and `transform`: new rows through a shipped pipeline."""
+"""`eigenflow predict`, `transform` and `score`: new rows through a shipped pipeline."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from eigenflow.cli.options import FORMAT, TRUST, with_flags
+from eigenflow.cli.options import FORMAT, METHOD, TRUST, AsJson, with_flags
 
 if TYPE_CHECKING:
     from eigenflow.api import Job
@@ -47,6 +47,22 @@ def transform(
 ) -> None:
     """Project each row of a table onto a study's components."""
     _apply("reconstruct" if reconstruct else "transform", model, table, output, options)
+
+
+@commands.command()
+@with_flags({key: METHOD[key] for key in ("metric", "positive")}, FORMAT, TRUST)
+def score(model: Model, table: Rows, as_json: AsJson = False, **options: Any) -> None:
+    """Score a shipped pipeline, and its other arm, on rows that have the target."""
+    from eigenflow import api
+    from eigenflow.cli.run import show_findings, show_test
+    from eigenflow.cli.terminal import say, show_json
+
+    test = api.score(model, table, **options)
+    if as_json:
+        return show_json(test.to_dict())
+    show_test(test)
+    say(", ".join(f"{name} {value:.3f}" for name, value in test.scores.items()), "dim")
+    return show_findings(test.findings)
 
 
 def _apply(

@@ -1,12 +1,15 @@
 """`eigenflow run`: the main job."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import typer
 
 from eigenflow.cli.options import FORMAT, METHOD, ROLES, RUNNING, AsJson, Source, with_flags
+from eigenflow.findings import Finding
 
 if TYPE_CHECKING:
+    from eigenflow.study.final_check import FinalCheck
     from eigenflow.study.result import Result
 
 commands = typer.Typer()
@@ -39,6 +42,8 @@ def show_result(result: "Result", as_json: bool) -> None:
     say(f"\n{result.table.name}: {result.spectrum.rows:,} rows, {columns:,} features", "bold")
     if comparison := result.comparison:
         say(f"{comparison.metric.name}, {comparison.splitting}", "dim")
+        if comparison.positive is not None:
+            say(f"The positive class is {comparison.positive!r}.", "dim")
         say(f"A constant predictor scores {comparison.baseline:.3f}.\n", "dim")
         table = result.overview().reset_index()
         show_table(list(table), table.to_numpy().tolist())
@@ -53,16 +58,36 @@ def show_result(result: "Result", as_json: bool) -> None:
         )
     say(f"\n{result.headline}", "bold")
     if comparison:
-        say(comparison.advice)
-    if result.findings:
+        say(" ".join(filter(None, [comparison.advice, result.tuning])))
+    if result.test:
         say()
-    for finding in result.findings:
-        label, style = ("Check", "yellow") if finding.attention else ("Note", "dim")
-        say(f"{label}: {finding.message}", style)
+        show_test(result.test)
+    show_findings(result.findings)
     if tracked := result.tracked:
         say(f"\nRun     {tracked.run_id}")
         say(f"Report  {tracked.report}")
         show_link(tracked.url)
         if tracked.registered:
             say(f"Model   {tracked.registered}")
+        elif result.config.register_as:
+            say("Model   not registered, as none is worth shipping")
     return None
+
+
+def show_test(test: "FinalCheck") -> None:
+    from eigenflow.cli.terminal import say, show_table
+
+    say(test.headline, "bold")
+    if test.gains:
+        table = test.overview().reset_index()
+        show_table(list(table), table.to_numpy().tolist())
+
+
+def show_findings(findings: Sequence[Finding]) -> None:
+    from eigenflow.cli.terminal import say
+
+    if findings:
+        say()
+    for finding in findings:
+        label, style = ("Check", "yellow") if finding.attention else ("Note", "dim")
+        say(f"{label}: {finding.message}", style)

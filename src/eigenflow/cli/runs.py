@@ -101,6 +101,7 @@ def _line(study: "Listed") -> dict[str, object]:
     if study.status != "finished":
         verdict = f"{verdict} (incomplete)" if study.status == "incomplete" else f"({study.status})"
     model, _, arm = (study.recommended or "").rpartition("/")
+    best = f"{model} {arm.replace('_pca', ' PCA')}".strip()
     return {
         "run": study.run_id[:8],
         "started": f"{study.started:%Y-%m-%d %H:%M}",
@@ -108,7 +109,7 @@ def _line(study: "Listed") -> dict[str, object]:
         "verdict": verdict,
         "gain": "" if study.gain is None else f"{study.gain:+.3f}",
         "k": study.components or "",
-        "ship": f"{model} {arm.replace('_pca', ' PCA')}".strip(),
+        "ship": "nothing" if study.worth_shipping is False else best,
         "score": "" if study.score is None else f"{study.score:.3f} {study.metric}",
         "experiment": study.experiment,
         "author": study.author or "",

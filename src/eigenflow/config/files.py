@@ -9,7 +9,7 @@ from eigenflow.config import Config
 from eigenflow.errors import InputError, suggest
 
 _YAML = (".yaml", ".yml")
-_TABLES = ("data", "labels")
+_TABLES = ("data", "labels", "test")
 
 
 def examples() -> dict[str, Path]:

@@ -31,7 +31,12 @@ class ReadingOptions(TypedDict, total=False):
     trust: str | Iterable[str]
 
 
-class Options(ReadingOptions, total=False):
+class ScoringOptions(ReadingOptions, total=False):
+    metric: str | Callable[..., float]
+    positive: str | int | bool
+
+
+class Options(ScoringOptions, total=False):
     data: str | Path | Any
     target: str | int
     threshold: float
@@ -60,8 +65,6 @@ class Options(ReadingOptions, total=False):
     hyperparameters: Mapping[str, Mapping[str, Any]]
     tune: bool
     grids: Mapping[str, Mapping[str, Iterable[Any]]]
-    positive: str | int | bool
-    metric: str | Callable[..., float]
     cv: str | Any
     folds: int
     repeats: int
@@ -70,6 +73,7 @@ class Options(ReadingOptions, total=False):
     margin: float
     controls: bool
     sample_rows: int
+    test: str | Path | Any
     name: str
     description: str
     experiment: str

@@ -180,6 +180,8 @@ class MethodSettings(Section):
     """Also score: no scaling, rotation alone, and the k best original columns."""
     sample_rows: Annotated[int, Field(ge=100)] | None = None
     """Compare the models on a seeded sample of this many rows."""
+    test: Address | None = None
+    """A second table, on which the shipped pipelines are scored once, after every choice."""
 
     @field_validator("cv", mode="before")
     @classmethod

@@ -65,6 +65,8 @@ class Config(
     def _check_target(self) -> Self:
         if self.target is None and (self.threshold is not None or self.register_as or self.weights):
             raise ValueError("threshold, weights and register need a target")
+        if self.target is None and self.test:
+            raise ValueError("test needs a target")
         return self
 
     @classmethod

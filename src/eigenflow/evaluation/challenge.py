@@ -1,5 +1,6 @@
 """Two fitted pipelines on rows that neither has seen."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +17,14 @@ from eigenflow.evaluation.scorers import for_labels
 from eigenflow.tables.hashing import twin_codes
 
 
+def coded(y: np.ndarray, classes: Sequence[Any]) -> tuple[np.ndarray, np.ndarray]:
+    """The classes, then any others in `y`, and `y` as positions among these. Numbers stay."""
+    if not classes:
+        return np.array([]), y.astype(float)
+    labels = pd.Index(dict.fromkeys([*classes, *pd.unique(y)]))
+    return labels.to_numpy(), labels.get_indexer(y)
+
+
 @quiet()
 def paired_test(
     metric: Metric,
@@ -27,19 +36,17 @@ def paired_test(
     weights: Weights = None,
     seed: int = 0,
     margin: float = 0.0,
+    classes: Sequence[Any] = (),
 ) -> Gain:
     """The gain of the pipeline `second` over `first`: `helps` means that `second` wins.
 
-    Whole groups are resampled; by default, identical rows form one.
+    Whole groups are resampled; by default, identical rows form one. `classes` are in the order
+    by which `metric` knows its positive class.
     """
     if not len(features):
         raise InputError("There are no rows to compare the two pipelines on.")
-    labels, actual = np.array([]), np.asarray(y)
-    if metric.task == "classification":
-        known = pd.Index(pd.unique(actual))
-        for pipeline in (first, second):
-            known = known.union(pd.Index(pipeline.classes_), sort=True)
-        labels, actual = known.to_numpy(), known.get_indexer(actual)
+    classes = (*classes, *getattr(first, "classes_", ()), *getattr(second, "classes_", ()))
+    labels, actual = coded(np.asarray(y), classes if metric.task == "classification" else ())
     pair = predict(first, features, labels), predict(second, features, labels)
     if not metric.needs_pipeline:
         pair = replace(pair[0], origin=None), replace(pair[1], origin=None)

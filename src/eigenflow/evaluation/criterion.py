@@ -1,7 +1,8 @@
 """What decides a study: the metric, and the margin within which a gain does not matter."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -30,13 +31,13 @@ class Criterion:
     findings: tuple[Finding, ...]
 
 
-def positive_class(table: Table, given: str | None) -> int | None:
+def positive_class(classes: Sequence[Any], y: np.ndarray, given: str | None) -> int | None:
     """Its code: the user's, or of two classes the one that says yes, or else the rarer."""
-    spellings = [str(label).casefold() for label in table.schema.classes]
+    spellings = [str(label).casefold() for label in classes]
     if given is not None:
         if not spellings:
             raise InputError("positive names a class, but the task is regression. Leave it out.")
-        exact = [str(label) for label in table.schema.classes]
+        exact = [str(label) for label in classes]
         for known, wanted in ((exact, given), (spellings, given.casefold().removesuffix(".0"))):
             if wanted in known:
                 return known.index(wanted)
@@ -46,7 +47,7 @@ def positive_class(table: Table, given: str | None) -> int | None:
     for code in (0, 1):
         if spellings[code] in _YES or (spellings[1 - code], spellings[code]) in _NO_AND_YES:
             return code
-    first, second = np.bincount(target_values(table), minlength=2)
+    first, second = np.bincount(y, minlength=2)
     return int(second <= first)
 
 
@@ -77,7 +78,7 @@ def decide(
     low, high = score_range(metric, table, rows) if metric.is_scorer else (0, 1)
     if metric.is_scorer and not metric.needs_pipeline and high in (0, 1):
         metric = replace(metric, bounds=(-np.inf, high))
-    margin, reason = _default_margin(metric, low, high, y)
+    margin, reason = default_margin(metric, low, high, y)
     if method.margin is None and reason:
         message = f"The margin is {margin:g}: {MARGIN:.0%} of {reason}. Set margin to change it."
         findings.append(Finding("scaled-margin", message))
@@ -85,7 +86,7 @@ def decide(
     return Criterion(metric, logged | {metric.name: metric}, margin, tuple(findings))
 
 
-def _default_margin(metric: Metric, low: float, high: float, y: np.ndarray) -> tuple[float, str]:
+def default_margin(metric: Metric, low: float, high: float, y: np.ndarray) -> tuple[float, str]:
     """`MARGIN` suits scores near 1. Other units scale it, for the reason that is returned."""
     if metric.name in ("rmse", "mae"):
         reason = f"the target's standard deviation, as {metric.name} is in the target's units"

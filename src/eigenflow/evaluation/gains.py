@@ -1,5 +1,7 @@
 """From paired scores to an interval and a verdict."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
@@ -50,18 +52,37 @@ def bootstrapped_gain(
         old, new = (metric.score(actual[rows], p.take(rows), w) for p in pair)
         return metric.sign * float(new - old)
 
+    mean, low, high = _bootstrap(gain, units, seed, alpha)
+    return judged(float(np.nan_to_num(mean)), low, high, margin)
+
+
+def bootstrapped_score(
+    metric: Metric, actual: np.ndarray, made: Prediction, units: np.ndarray, w: Weights, seed: int
+) -> tuple[float, float]:
+    """The interval of one prediction's score."""
+
+    def score(rows: np.ndarray) -> float:
+        return float(metric.score(actual[rows], made.take(rows), None if w is None else w[rows]))
+
+    return _bootstrap(score, units, seed, ALPHA)[1:]
+
+
+def _bootstrap(
+    statistic: Callable[[np.ndarray], float], units: np.ndarray, seed: int, alpha: float
+) -> tuple[float, float, float]:
+    """The statistic of all rows, and its percentile interval."""
     units = pd.factorize(units)[0]
     rows, count = np.arange(len(units)), units.max() + 1
-    mean, rng = gain(rows), np.random.default_rng(seed)
-    if count < MIN_UNITS or np.isnan(mean):
-        return Gain(float(np.nan_to_num(mean)), (-np.inf, np.inf), "inconclusive")
+    whole, rng = statistic(rows), np.random.default_rng(seed)
+    if count < MIN_UNITS or np.isnan(whole):
+        return whole, -np.inf, np.inf
     resamples = RESAMPLES if len(rows) <= MANY_ROWS else RESAMPLES // 5
     draws = (
         np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(resamples)
     )
-    gains = [gain(rows.repeat(times[units])) for times in draws]
-    low, high = np.nanquantile(gains, [alpha / 2, 1 - alpha / 2])
-    return judged(mean, float(low), float(high), margin)
+    values = [statistic(rows.repeat(times[units])) for times in draws]
+    low, high = np.nanquantile(values, [alpha / 2, 1 - alpha / 2])
+    return whole, float(low), float(high)
 
 
 def judged(mean: float, low: float, high: float, margin: float) -> Gain:

@@ -21,7 +21,7 @@ from eigenflow.evaluation.folds import Folds, material, our_folds, users_folds
 from eigenflow.evaluation.metrics import Metric, metrics_for
 from eigenflow.evaluation.sampling import sample_rows
 from eigenflow.evaluation.scorers import build_metric
-from eigenflow.evaluation.splits import Splitter
+from eigenflow.evaluation.splits import Splitter, target_values
 from eigenflow.evaluation.tuning import class_rule
 from eigenflow.findings import Finding
 from eigenflow.tables.records import Table
@@ -78,7 +78,7 @@ def plan_study(table: Table, method: MethodSettings, preprocessing: Preprocessin
     # A model that has hyperparameters was meant to run, whatever it costs.
     configured = [model_named(name) for name in (*method.hyperparameters, *method.grids)]
     defaults = [] if named else [model_named(name) for name in budget.default_models(table)]
-    positive = criterion.positive_class(table, method.positive)
+    positive = criterion.positive_class(classes, target_values(table), method.positive)
     ours = metrics_for(task, positive, None if positive is None else classes[positive])
     asked = (
         None

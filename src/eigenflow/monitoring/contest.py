@@ -107,6 +107,7 @@ def contest(champion: ReferenceStudy, result: Result) -> Decision:
         weights=_at(table.weights, held.test),
         seed=result.config.seed,
         margin=comparison.margin,
+        classes=[labels.get(label, label) for label in new.classes],
     )
     evidence = (
         f"on {len(held.test):,} rows that neither was trained on, the challenger's gain in "

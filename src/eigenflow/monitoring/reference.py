@@ -14,12 +14,12 @@ from sklearn.pipeline import Pipeline
 from eigenflow.arms.columns import raw_features
 from eigenflow.arms.quiet import quiet
 from eigenflow.errors import InputError
-from eigenflow.tables.fingerprints import Fingerprints
 from eigenflow.pca.decompose import decompose
 from eigenflow.pca.drift import Reference
 from eigenflow.pca.rules import for_variance
 from eigenflow.pca.spectrum import Spectrum
 from eigenflow.tables.categories import match_levels
+from eigenflow.tables.fingerprints import Fingerprints
 from eigenflow.tables.records import Schema, Table
 
 FORMAT = 1

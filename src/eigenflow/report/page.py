@@ -11,6 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from eigenflow import __version__
 from eigenflow.arms.arm import ARMS, PAIR
 from eigenflow.evaluation.records import Comparison, Gain
+from eigenflow.evaluation.wording import settings
 from eigenflow.report import choices, curves, formats, heat
 from eigenflow.report.canvas import Picture
 from eigenflow.report.clouds import MOST_DOTS
@@ -96,7 +97,9 @@ def _templates() -> Environment:
         optimized=False,  # A run fills each template once, so compiling is most of the cost.
     )
     writers = (formats.number, formats.score, formats.signed, formats.percent, formats.count)
-    templates.filters |= {write.__name__: write for write in (*writers, formats.shorten, redact)}
+    templates.filters |= {
+        write.__name__: write for write in (*writers, formats.shorten, redact, settings)
+    }
     templates.globals.update(
         version=__version__,
         arm_titles={name: kind.title for name, kind in ARMS.items()},

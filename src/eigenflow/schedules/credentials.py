@@ -10,7 +10,7 @@ from eigenflow.config import Config
 from eigenflow.errors import InputError
 from eigenflow.runtime.redaction import MASK, redact
 
-_ADDRESSES = ("data", "labels", "dask")
+_ADDRESSES = ("data", "labels", "test", "dask")
 
 
 def deposit(deployment: str, config: Config) -> None:

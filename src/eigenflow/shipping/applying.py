@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator
 
-import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from eigenflow.arms.quiet import quiet
 from eigenflow.config import Config
 from eigenflow.shipping.components import reconstruct
+from eigenflow.shipping.served_classifier import predictions
 from eigenflow.tables.conform import conform_chunks
 from eigenflow.tables.records import Schema
 
@@ -22,16 +22,6 @@ def answers(job: str, pipeline: Pipeline, schema: Schema, config: Config) -> Ite
         yield pd.concat(
             [identifiers.rename(columns=clashing).reset_index(drop=True), answered], axis=1
         )
-
-
-def predictions(pipeline: Pipeline, features: pd.DataFrame) -> pd.DataFrame:
-    """`prediction`, and `probability_LABEL` for each class where the model has probabilities."""
-    X, model = pipeline[:-1].transform(features), pipeline[-1]
-    columns = {"prediction": np.ravel(model.predict(X))}
-    if hasattr(model, "predict_proba"):
-        names = (f"probability_{label}" for label in model.classes_)
-        columns |= zip(names, model.predict_proba(X).T, strict=True)
-    return pd.DataFrame(columns)
 
 
 _JOBS: dict[str, Callable[[Pipeline, pd.DataFrame], pd.DataFrame]] = {

@@ -11,10 +11,12 @@ from eigenflow.arms.arm import Arm, ArmName, Trainer
 from eigenflow.arms.columns import Rows, raw_features, raw_target
 from eigenflow.arms.preprocessing import Preprocessing
 from eigenflow.arms.quiet import quiet
+from eigenflow.errors import InputError, brief
 from eigenflow.evaluation.workers import THREAD_CELLS
 from eigenflow.pca.spectrum import Spectrum
 from eigenflow.streaming.fitted import placeholder_rows, with_spectrum
 from eigenflow.streaming.records import exact_statistics_of
+from eigenflow.tables.fingerprints import Fingerprints
 from eigenflow.tables.records import Table
 
 PCA_ALONE = "pca"
@@ -32,6 +34,8 @@ class Pipelines:
     """Those that the models were compared on. `pca` is fitted on all."""
     arms: dict[tuple[str, ArmName], Arm]
     fitted: dict[tuple[str, ArmName] | str, Pipeline] = field(default_factory=dict)
+    failed: dict[str, str] = field(default_factory=dict)
+    """The models that `fit_all` could not fit, and why."""
 
     @property
     def pca(self) -> Pipeline:
@@ -42,17 +46,29 @@ class Pipelines:
 
     def get(self, model: str, arm: ArmName) -> Pipeline:
         if (model, arm) not in self.fitted:
-            self.fitted[model, arm] = self._fit(self.arms[model, arm], self._trainer(self.rows))
+            try:
+                self.fitted[model, arm] = self._fit(self.arms[model, arm], self._trainer(self.rows))
+            except Exception as error:
+                raise InputError(
+                    f"{model}: {_unfitted(error)} Ask result.pipeline for another model."
+                ) from error
         return self.fitted[model, arm]
 
     def fit_all(self) -> dict[tuple[str, ArmName] | str, Pipeline]:
         trainer = self._trainer(self.rows)
-        self.fitted.update({key: self._fit(arm, trainer) for key, arm in self.arms.items()})
-        whole = (
-            trainer if trainer.features.shape[0] == self.table.rows else self._trainer(slice(None))
-        )
+        for key in [key for key in self.arms if key not in self.fitted]:
+            try:
+                self.fitted[key] = self._fit(self.arms[key], trainer)
+            except Exception as error:
+                self.failed[key[0]] = _unfitted(error)
+        is_whole = trainer.features.shape[0] == self.table.rows
+        whole = trainer if is_whole else self._trainer(slice(None))
         self.fitted[PCA_ALONE] = self._fit_pca(whole)
         return self.fitted
+
+    def training_rows(self) -> Fingerprints | None:
+        table = self.table
+        return None if table.schema.sparse else Fingerprints.of(table.features.iloc[self.rows])
 
     def _trainer(self, rows: Rows) -> Trainer:
         weights = None if self.table.weights is None else self.table.weights[rows]
@@ -75,6 +91,10 @@ class Pipelines:
         scores = reducer.fit(X).transform(X[:2])
         pipeline = Pipeline([*front.steps, *reducer.steps, ("name", _naming(scores))])
         return with_spectrum(pipeline, self.spectrum, exact.moments, k) if exact else pipeline
+
+
+def _unfitted(error: Exception) -> str:
+    return f"Its final fit on all rows failed: {brief(error)}"
 
 
 def _naming(scores: np.ndarray) -> ColumnTransformer:

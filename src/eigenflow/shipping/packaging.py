@@ -18,6 +18,7 @@ from eigenflow.arms.pooling import known_schema
 from eigenflow.config.objects import title
 from eigenflow.config.trust import package
 from eigenflow.errors import EigenflowError
+from eigenflow.shipping import served_classifier
 from eigenflow.shipping.respelling import with_respelling
 from eigenflow.shipping.signature import signature
 from eigenflow.shipping.storable import Unstorable, dump, load_back
@@ -44,17 +45,23 @@ def save(pipeline: Pipeline, table: Table, model: Model, path: Path) -> None:
             f"The fitted pipeline of {title(pipeline)} cannot be stored: {error}. Replace that "
             "part, or use eigenflow.compare, which stores nothing."
         ) from None
+    loader = Path(served_classifier.__file__) if hasattr(whole, "predict_proba") else None
     # Given the pipeline, MLflow would save it a second time, uncompressed, and load it back.
     mlflow.sklearn.save_model(
         DummyRegressor(),
         str(path),
         mlflow_model=model,
+        code_paths=[str(loader)] if loader else None,
         serialization_format="skops",
         skops_trusted_types=types,
         signature=signature(pipeline, table),
         pip_requirements=_requirements(frozenset(foreign)),
         metadata={"eigenflow": {"format": FORMAT}},
     )
+    if loader:  # MLflow's own would ignore the parameter that asks for probabilities.
+        flavor = model.flavors["python_function"]
+        flavor["loader_module"] = loader.stem
+        del flavor["model_path"]
     model.model_size_bytes = (path / PIPELINE).write_bytes(content)
     model.save(str(path / CARD))
     schema = known_schema(pipeline, table.schema)

@@ -1,10 +1,11 @@
 """What MLflow lets through to a served pipeline, and what it says comes back."""
 
 from mlflow.models import ModelSignature
-from mlflow.types import ColSpec, DataType, Schema
+from mlflow.types import ColSpec, DataType, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import AnyType
 from sklearn.pipeline import Pipeline
 
+from eigenflow.shipping.served_classifier import PARAMETER
 from eigenflow.tables.records import Table
 
 _LABELS = {str: DataType.string, bool: DataType.boolean, int: DataType.long}
@@ -18,8 +19,10 @@ def signature(pipeline: Pipeline, table: Table) -> ModelSignature:
     else:
         outputs = [ColSpec(DataType.double, name) for name in pipeline[-1].get_feature_names_out()]
     # Against a tensor's signature, MLflow would refuse sparse arrays, and whole numbers.
-    inputs = None if schema.sparse else Schema([*_inputs(table)])
-    return ModelSignature(inputs, Schema([*outputs]))
+    made = ModelSignature(None if schema.sparse else Schema([*_inputs(table)]), Schema([*outputs]))
+    if hasattr(pipeline, "predict_proba"):
+        made.params = ParamSchema([ParamSpec(PARAMETER, DataType.boolean, False)])
+    return made
 
 
 def _inputs(table: Table) -> list[ColSpec]:

@@ -22,6 +22,14 @@ def escape_formulas(frame: pd.DataFrame) -> pd.DataFrame:
     return safe
 
 
+def unescaped(cell: str) -> str:
+    """
+    >>> unescaped("'=1+1"), unescaped("'tis")
+    ('=1+1', "'tis")
+    """
+    return cell[1:] if _as_text(cell[1:]) == cell else cell
+
+
 def _is_numeric(values: Any) -> bool:
     return pd.api.types.is_numeric_dtype(values)
 

@@ -8,7 +8,9 @@ from eigenflow.evaluation.components import Components
 from eigenflow.evaluation.design import width_of
 from eigenflow.evaluation.folds import build_splitter
 from eigenflow.evaluation.plan import plan_study
+from eigenflow.sources.addresses import source_of
 from eigenflow.streaming import intake
+from eigenflow.study.final_check import held_rows
 from eigenflow.tables.records import Table
 
 
@@ -53,3 +55,5 @@ def preflight(config: Config) -> None:
         objects.locate(path)
     if table := intake.preflight(config):
         check_table(table, config)
+        if config.test and not source_of(config.test).remote:
+            held_rows(config, table.schema)

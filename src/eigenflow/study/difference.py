@@ -1,6 +1,6 @@
 """What changed between two recorded studies."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -71,6 +71,8 @@ class Difference:
 
 
 def difference(a: Recorded, b: Recorded) -> Difference:
+    if 1 in (a.settings.get("version"), b.settings.get("version")):
+        a, b = _coarser(a), _coarser(b)
     before, after = _columns(a), _columns(b)
     names = dict.fromkeys([*a.outcome.models, *b.outcome.models])
     models = {name: _changes(_model(a, name), _model(b, name)) for name in names}
@@ -86,6 +88,15 @@ def difference(a: Recorded, b: Recorded) -> Difference:
         models={name: changes for name, changes in models.items() if changes},
         same_spectrum=_same_spectrum(a, b),
     )
+
+
+def _coarser(study: Recorded) -> Recorded:
+    """Format 1 has no verdict `no-gain`, and calls it `inconclusive`."""
+    document = study.outcome.to_dict()
+    for entry in (document, *document.get("models", {}).values()):
+        if entry.get("verdict") == "no-gain":
+            entry["verdict"] = "inconclusive"
+    return replace(study, outcome=Outcome.model_validate(document))
 
 
 def _changes(a: dict[str, Any], b: dict[str, Any]) -> Changes:

@@ -17,7 +17,7 @@ from eigenflow.config.trust import package
 
 _NUMERIC_LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn")
 _INCIDENTAL = {*RecordingSettings.model_fields, *RunningSettings.model_fields}
-_INCIDENTAL |= {"data", "labels", "sha256", "matrix", "monitor", "version"}
+_INCIDENTAL |= {"data", "labels", "test", "sha256", "matrix", "monitor", "version"}
 """Settings that say where a study comes from, runs or goes, and change none of its numbers."""
 
 

@@ -11,13 +11,14 @@ from typing import Any
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
-from eigenflow.arms.arm import PAIR, Arm, ArmName
+from eigenflow.arms.arm import ARMS, PAIR, Arm, ArmName
 from eigenflow.arms.preprocessing import Preprocessing
 from eigenflow.config import Config
 from eigenflow.config.objects import describe
 from eigenflow.config.sections import ColumnSettings
 from eigenflow.config.settings import VERSION
 from eigenflow.errors import InputError, suggest
+from eigenflow.evaluation import wording
 from eigenflow.evaluation.components import Components
 from eigenflow.evaluation.conclude import conclude
 from eigenflow.evaluation.design import Design
@@ -33,6 +34,7 @@ from eigenflow.runtime.guest import as_guest
 from eigenflow.shipping.fitting import PCA_ALONE, Pipelines
 from eigenflow.shipping.respelling import with_respelling
 from eigenflow.streaming.intake import streamed_finding
+from eigenflow.study.final_check import METHOD, FinalCheck, Shipped
 from eigenflow.tables.records import Table
 from eigenflow.tables.splitting import duplicate_finding
 
@@ -84,6 +86,7 @@ class Result:
     """Like `plan`, `None` for PCA alone."""
     findings: tuple[Finding, ...]
     pipelines: Pipelines
+    test: FinalCheck | None = None
     tracked: Tracked | None = None
 
     @cached_property
@@ -105,6 +108,15 @@ class Result:
             return f"The first {k} components hold {share:.1%} of the variance."
         return f"{k} of {self.spectrum.rank} components hold {share:.1%} of the variance."
 
+    @property
+    def tuning(self) -> str:
+        """What was chosen for the recommended pipeline besides k, as a sentence; or nothing."""
+        if not self.comparison:
+            return ""
+        name, arm = self.comparison.recommended
+        chosen = wording.settings(describe(self.comparison.models[name].chosen[arm]))
+        return chosen and f"Chosen for {name} {ARMS[arm].title}: {chosen}."
+
     @as_guest()
     def pipeline(self, model: str | None = None, arm: str | None = None) -> Pipeline:
         """A fitted scikit-learn pipeline on raw columns: by default the recommended one.
@@ -123,6 +135,9 @@ class Result:
 
     def settings(self) -> dict[str, Any]:
         """The config as plain data, with every default decided: running it gives this study."""
+        return self._decided().to_dict()
+
+    def _decided(self) -> Config:
         roles = {
             k: v for k, v in asdict(self.table.roles).items() if k in ColumnSettings.model_fields
         }
@@ -139,7 +154,17 @@ class Result:
                 "sample_rows": plan.sample_size,
                 "components": list(plan.components.counts) or self.config.components,
             }
-        return self.config.model_copy(update=decided | {"version": VERSION}).to_dict()
+        return self.config.model_copy(update=decided | {"version": VERSION})
+
+    def shipped(self, everything: bool) -> Shipped:
+        """The recommended model's two pipelines, or every model's, ready for a final check."""
+        assert self.comparison
+        best = self.comparison.recommended
+        keys = [key for key in self.pipelines.arms if everything or key[0] == best[0]]
+        decided = self._decided()
+        method = Config().model_copy(update={key: getattr(decided, key) for key in METHOD})
+        fitted = {key: self.pipelines.get(*key) for key in keys}
+        return Shipped(fitted, best, self.table.schema, method, self.pipelines.training_rows())
 
     def to_frame(self) -> pd.DataFrame:
         """One row per model, with the entries of `to_dict()["models"]`."""
@@ -188,6 +213,7 @@ class Result:
                 "compared_rows": comparison.rows,
                 "splitting": comparison.splitting,
                 "failed": comparison.failed,
+                "test": self.test and self.test.to_dict(),
             }
         if tracked := self.tracked:
             document |= {
@@ -230,6 +256,9 @@ class Result:
         lines = [self.headline]
         if self.comparison:
             lines += [self.overview().to_string(), self.comparison.advice]
+            lines += filter(None, [self.tuning])
+        if self.test:
+            lines += [self.test.headline, self.test.overview().to_string()]
         lines += [f"Check: {finding.message}" for finding in self.findings if finding.attention]
         if notes := [finding.code for finding in self.findings if not finding.attention]:
             lines.append(f"Also in .findings: {', '.join(dict.fromkeys(notes))}")
@@ -240,6 +269,9 @@ class Result:
         if self.comparison:
             page += self.overview().to_html()
             page += f"<p>{escape(self.comparison.advice)}</p>"
+            page += f"<p>{escape(self.tuning)}</p>"
+        if self.test:
+            page += f"<p>{escape(self.test.headline)}</p>{self.test.overview().to_html()}"
         notes = "".join(
             f"<li>{'<b>Check:</b> ' * finding.attention}{escape(finding.message)}</li>"
             for finding in self.findings
@@ -248,7 +280,11 @@ class Result:
 
 
 def assemble(
-    study: Prepared, spectrum: Spectrum, check: CrossCheck, folds: Sequence[FoldScores]
+    study: Prepared,
+    spectrum: Spectrum,
+    check: CrossCheck,
+    folds: Sequence[FoldScores],
+    unfitted: dict[str, str],
 ) -> Result:
     """Reach the verdicts, and gather what each stage found."""
     table, plan, design = study.table, study.plan, study.design
@@ -257,7 +293,7 @@ def assemble(
     findings += partial_finding(spectrum)
     arms: dict[tuple[str, ArmName], Arm] = {}
     if plan:
-        comparison = conclude(table, plan, folds)
+        comparison = conclude(table, plan, folds, unfitted)
         findings += [*plan.findings, *comparison.findings]
         k = min(comparison.models[comparison.recommended[0]].components, spectrum.rank)
         arms = {

@@ -1,13 +1,14 @@
 """The one sequence of a study. `compare` calls its stages as they are, and the flow as tasks."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from eigenflow.arms.columns import raw_features
 from eigenflow.arms.preprocessing import Preprocessing
 from eigenflow.arms.quiet import quiet
 from eigenflow.arms.sparse import preprocessing_for
 from eigenflow.config import Config
+from eigenflow.errors import InputError
 from eigenflow.evaluation.components import Components
 from eigenflow.evaluation.design import (
     Design,
@@ -20,12 +21,14 @@ from eigenflow.evaluation.fast.encoding import EncodedColumns
 from eigenflow.evaluation.plan import plan_study
 from eigenflow.evaluation.scoring import FoldScores, score_fold
 from eigenflow.evaluation.workers import Workers
+from eigenflow.findings import Finding
 from eigenflow.pca.crosscheck import CrossCheck, cross_check
 from eigenflow.pca.decompose import decompose, from_moments
 from eigenflow.pca.sparse import decompose_sparse
 from eigenflow.pca.spectrum import Spectrum
 from eigenflow.runtime.progress import counted
 from eigenflow.streaming.records import StreamedTable, exact_statistics_of
+from eigenflow.study.final_check import HeldRows, held_rows
 from eigenflow.study.provenance import is_reusable
 from eigenflow.study.result import Prepared, Result, assemble
 from eigenflow.tables.records import Table
@@ -75,22 +78,58 @@ def workers_for(study: Prepared) -> Workers:
     return Workers.here(study.plan, cores).with_processes(study.plan, is_reusable(study.config))
 
 
+def read_test(study: Prepared) -> HeldRows:
+    return held_rows(study.config, study.table.schema)
+
+
+def train(result: Result) -> Result:
+    """The result with all its pipelines fitted."""
+    result.pipelines.fit_all()
+    return result
+
+
+def score_test(result: Result, held: HeldRows) -> Result:
+    shipped = result.shipped(everything=True)
+    try:
+        test = shipped.check(held, shipped.method)
+    except InputError as error:  # The study stands without it.
+        failed = Finding("test-failed", f"The test table was not scored. {error}", attention=True)
+        return replace(result, findings=(failed, *result.findings))
+    findings = sorted([*test.findings, *result.findings], key=lambda finding: not finding.attention)
+    return replace(result, test=test, findings=tuple(findings))
+
+
 @dataclass(frozen=True)
 class Stages:
     prepare: Callable[[Table, Config], Prepared] = prepare
+    read_test: Callable[[Prepared], HeldRows] = read_test
     take_spectrum: Callable[[Prepared], Spectrum] = take_spectrum
     check_spectrum: Callable[[Prepared, Spectrum], CrossCheck] = check_spectrum
     evaluate: Callable[[Prepared], list[FoldScores]] = evaluate
-    conclude: Callable[[Prepared, Spectrum, CrossCheck, list[FoldScores]], Result] = assemble
+    conclude: Callable[..., Result] = assemble
+    train: Callable[[Result], Result] = train
+    score_test: Callable[[Result, HeldRows], Result] = score_test
+    lazy: bool = True
+    """Whether pipelines are fitted only when they are asked for."""
 
 
 def examine(table: Table, config: Config, stages: Stages) -> Result:
     """From a table to the answer."""
     study = stages.prepare(table, config)
+    held = stages.read_test(study) if config.test else None
     spectrum = stages.take_spectrum(study)
     check = stages.check_spectrum(study, spectrum)
     folds = stages.evaluate(study) if study.plan else []
-    return stages.conclude(study, spectrum, check, folds)
+    result = stages.conclude(study, spectrum, check, folds, {})
+    if stages.lazy and not held:
+        return result
+    result = stages.train(result)
+    if unfitted := result.pipelines.failed:  # The answer is reached again, without those models.
+        fitted = result.pipelines.fitted
+        result = stages.conclude(study, spectrum, check, folds, unfitted)
+        result.pipelines.fitted.update({key: fitted[key] for key in result.pipelines.arms})
+        result = stages.train(result)
+    return stages.score_test(result, held) if held else result
 
 
 def _design(table: Table, preprocessing: Preprocessing) -> Design:

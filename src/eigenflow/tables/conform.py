@@ -72,8 +72,8 @@ def conform_chunks(config: Config, schema: Schema) -> Iterator[tuple[pd.DataFram
 
 def conform_labelled(
     config: Config, schema: Schema
-) -> tuple[pd.DataFrame, pd.Series, np.ndarray | None]:
-    """All rows' features, their target as the study spells it, and their weights.
+) -> tuple[pd.DataFrame, pd.Series, np.ndarray | None, pd.DataFrame]:
+    """All rows' features, their target as the study spells it, their weights and identifiers.
 
     The target is missing where a row has none, and a class that the study never saw stays as it
     is. Weights are read if the study had them, and checked in the rows that have a target.
@@ -93,7 +93,8 @@ def conform_labelled(
         reading=schema.reading
         and replace(schema.reading, incomplete=(*schema.reading.incomplete, target)),
     )
-    frame = pd.concat([rows for rows, _ in conform_chunks(config, wider)], ignore_index=True)
+    chunks = zip(*conform_chunks(config, wider), strict=True)
+    frame, names = (pd.concat(parts, ignore_index=True) for parts in chunks)
     labels = frame[target]
     known = labels.notna()
     if not known.any():
@@ -107,7 +108,8 @@ def conform_labelled(
     weights = frame[weighted[0]].to_numpy() if weighted else None
     if weights is not None:
         read_weights(weighted[0], weights[known])
-    return frame[list(schema.columns)], labels.infer_objects() if known.all() else labels, weights
+    labels = labels.infer_objects() if known.all() else labels
+    return frame[list(schema.columns)], labels, weights, names
 
 
 def feature_frame(columns: Mapping[str, Any]) -> pd.DataFrame:

@@ -3,12 +3,13 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from math import isfinite
 from typing import Any
 
 import pandas as pd
 import yaml
 
-from eigenflow.arms.arm import ARMS, ArmName
+from eigenflow.arms.arm import ARMS, PAIR, ArmName
 from eigenflow.config.objects import describe, title
 from eigenflow.evaluation.records import Comparison
 from eigenflow.report.page import Report
@@ -61,7 +62,8 @@ def of_study(result: Result, report: Report, experiment: str) -> RunContents:
         "version.code": code_version(),
         **{f"version.{name}": number for name, number in versions(config).items()},
     }
-    story = [result.headline, comparison.advice if comparison else None, config.description]
+    story = [result.headline, comparison.advice if comparison else None, result.tuning]
+    story += [result.test.headline if result.test else None, config.description]
     story += [finding.message for finding in result.findings if finding.attention]
     outcome = f"{result.components} components"
     if comparison:
@@ -70,12 +72,14 @@ def of_study(result: Result, report: Report, experiment: str) -> RunContents:
         choice = f"{name} {ARMS[arm].title}" if comparison.worth_shipping else "nothing yet"
         outcome = f"{comparison.verdict}, ship {choice}"
         labels |= {tags.VERDICT: comparison.verdict, tags.RECOMMENDED: f"{name}/{arm}"}
+        labels[tags.WORTH_SHIPPING] = str(comparison.worth_shipping).lower()
         metrics = [
             ("recommended_score", best.arms[arm].scores[comparison.metric.name], 0),
             ("baseline_score", comparison.baseline, 0),
             *_gain(comparison, name, "with_pca"),
             *metrics,
             *_by_k(best.curve),
+            *_tested(result, name, arm),
         ]
     return RunContents(
         part="study",
@@ -102,7 +106,7 @@ def of_arm(result: Result, comparison: Comparison, name: str, arm: ArmName) -> R
     done, label = model.arms[arm], f"{name} {ARMS[arm].title}"
     scores = {key: value for key, value in done.scores.items() if key != "components"}
     k = "all" if ARMS[arm].keeps_all else model.components if ARMS[arm].reducer else "none"
-    metric = comparison.metric.name
+    metric, chosen = comparison.metric.name, describe(model.chosen.get(arm, {}))
     story = f"{label}: {metric} {scores[metric]:.3f}, {comparison.splitting}."
     if gain := model.gains.get(arm):
         low, high = gain.interval
@@ -121,6 +125,8 @@ def of_arm(result: Result, comparison: Comparison, name: str, arm: ArmName) -> R
             "scaler": "none" if ARMS[arm].unscaled else result.config.scaler,
             "metric": metric,
             "hyperparameters": describe(dict(result.plan.models[name].given)),
+            "chosen": chosen,
+            **{f"chosen.{key}": value for key, value in chosen.items()},
         },
         metrics=[
             ("score", scores[metric], 0),
@@ -128,6 +134,7 @@ def of_arm(result: Result, comparison: Comparison, name: str, arm: ArmName) -> R
             *_gain(comparison, name, arm),
             *_curve("fold_score", done.folds[metric]),
             *_by_k(model.curve),
+            *_tested(result, name, arm),
         ],
         tags={
             tags.KIND: "arm",
@@ -141,7 +148,7 @@ def of_arm(result: Result, comparison: Comparison, name: str, arm: ArmName) -> R
 _PARAMS = (
     "data", "target", "task", "threshold", "group", "time", "scaler", "impute", "components",
     "variance", "folds", "repeats", "inner_folds", "seed", "margin", "controls", "weights",
-    "query", "transpose", "labels",
+    "query", "transpose", "labels", "tune", "positive", "test",
 )  # fmt: skip
 
 
@@ -170,6 +177,15 @@ def _gain(comparison: Comparison, name: str, arm: ArmName) -> list[Point]:
     gain = comparison.models[name].gains.get(arm)
     values = (gain.mean, *gain.interval) if gain else (0.0, 0.0, 0.0)
     return [(key, v, 0) for key, v in zip(("gain", "gain_low", "gain_high"), values, strict=True)]
+
+
+def _tested(result: Result, name: str, arm: ArmName) -> list[Point]:
+    if not result.test or arm not in PAIR:
+        return []
+    gain = result.test.gains[name]
+    values = {"score": result.test.arms[name, arm], "gain": gain.mean}
+    values |= zip(("gain_low", "gain_high"), gain.interval, strict=True)
+    return [(f"test_{key}", value, 0) for key, value in values.items() if isfinite(value)]
 
 
 def _tables(result: Result) -> dict[str, pd.DataFrame]:

@@ -77,7 +77,7 @@ def schedule_id(config: Config) -> str:
 
 def repeat_key(digest: str, config: Config) -> str:
     """The study's key, with the settings that change only what a scheduled run adds or records."""
-    extras = (config.register_as, config.monitor.reference, config.log_rows)
+    extras = (config.register_as, config.monitor.reference, config.log_rows, config.test)
     return _digest([study_key(digest, config), *extras])
 
 

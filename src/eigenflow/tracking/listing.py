@@ -46,6 +46,7 @@ class Listed:
     headline: str | None
     models: list[str]
     recommended: str | None
+    worth_shipping: bool | None
     metric: str | None
     score: float | None
     gain: float | None
@@ -127,6 +128,7 @@ def _listed(run: Run, experiment: str) -> Listed:
     if status == "finished" and labels.get(tags.COMPLETE) == "false":
         status = "incomplete"
     compared = tags.VERDICT in labels
+    by_name = str(not run.info.run_name.endswith("ship nothing yet")).lower()
     return Listed(
         run_id=run.info.run_id,
         name=labels.get(tags.NAME, run.info.run_name),
@@ -138,6 +140,7 @@ def _listed(run: Run, experiment: str) -> Listed:
         headline=labels.get(tags.HEADLINE),
         models=params.get("models", "").split(",") if compared else [],
         recommended=labels.get(tags.RECOMMENDED),
+        worth_shipping=labels.get(tags.WORTH_SHIPPING, by_name) == "true" if compared else None,
         metric=params.get("metric") if compared else None,
         score=metrics.get("recommended_score"),
         gain=metrics.get("gain"),

@@ -35,6 +35,7 @@ class Loaded:
     schema: Schema
     uri: str
     """`models:/ID` of the logged model, or the folder that it was read from."""
+    run_id: str | None
 
 
 def load(store: Store, model: str, kind: Kind = "predict", trust: Collection[str] = ()) -> Loaded:
@@ -55,9 +56,9 @@ def load(store: Store, model: str, kind: Kind = "predict", trust: Collection[str
     if kind == "predict":
         if not hasattr(package.pipeline, "predict"):
             raise InputError(f"{model} is PCA alone and predicts nothing. Use transform.")
-        return Loaded(package.pipeline, package.schema, uri)
+        return Loaded(package.pipeline, package.schema, uri, run_id)
     if components := projection(package.pipeline):
-        return Loaded(components, package.schema, uri)
+        return Loaded(components, package.schema, uri, run_id)
     try:
         study = studies.find_study(store, str(run_id))
     except InputError as error:

@@ -2,16 +2,19 @@
 
 import io
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import yaml
 from mlflow.entities import Run
 
 from eigenflow.runtime.home import folder, replacing
+from eigenflow.shipping.spreadsheet import unescaped
 from eigenflow.study.difference import Recorded
 from eigenflow.study.outcome import Outcome
+from eigenflow.tracking import tags
 from eigenflow.tracking.store import Store
-from eigenflow.tracking.studies import read_file, require_finished
+from eigenflow.tracking.studies import children, read_file, require_finished
 
 RERUN_OF = "eigenflow.rerun_of"
 
@@ -22,7 +25,7 @@ def recall(store: Store, study: Run) -> Recorded:
     return Recorded(
         run_id=study.info.run_id,
         outcome=Outcome.model_validate_json(read_file(store, study, "study.json")),
-        settings=yaml.safe_load(read_file(store, study, "config.yaml")),
+        settings=stored_settings(store, study),
         versions={
             key.removeprefix("version."): value
             for key, value in study.data.tags.items()
@@ -30,6 +33,19 @@ def recall(store: Store, study: Run) -> Recorded:
         },
         eigenvectors=pd.read_csv(vectors, index_col=0, dtype={0: str}, keep_default_na=False),
     )
+
+
+def stored_settings(store: Store, study: Run) -> dict[str, Any]:
+    """A study's `config.yaml`, with what its format took for granted spelled out."""
+    settings = yaml.safe_load(read_file(store, study, "config.yaml"))
+    if study.data.tags[tags.FORMAT] != "1":
+        return settings
+    labels = []
+    if settings["task"] == "classification":
+        scored = io.BytesIO(read_file(store, children(store, study)[0], "per_class.csv"))
+        labels = pd.read_csv(scored, dtype=str, keep_default_na=False).iloc[:, 0].tolist()
+    positive = unescaped(labels[1]) if len(labels) == 2 else None
+    return settings | {"tune": False, "positive": positive}
 
 
 def mark_rerun(store: Store, run_id: str, original: str) -> None:

@@ -31,7 +31,7 @@ from eigenflow.runtime.home import folder, replacing
 from eigenflow.shipping import packaging
 from eigenflow.study.result import Result, Tracked
 from eigenflow.tables.records import Table
-from eigenflow.tracking import contents, tags
+from eigenflow.tracking import contents, tags, training_rows
 from eigenflow.tracking.contents import RunContents
 from eigenflow.tracking.store import Store
 
@@ -72,6 +72,8 @@ def write_study(store: Store, result: Result, report: Report, origin: Origin) ->
         run_id = parent.info.run_id
         with replacing(page := folder("reports") / f"{run_id}.html") as draft:
             draft.write_text(report.html, encoding="utf-8")
+        if comparison and (rows := result.pipelines.training_rows()):
+            training_rows.keep(run_id, rows)
         store.client.set_terminated(run_id)
     return Tracked(
         run_id, origin.flow_run_id, store.address, store.run_url(parent), page, uris, pca_uri

@@ -1,0 +1,269 @@
+"""Fitted pipelines, scored once on rows that chose nothing."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from eigenflow.arms.arm import ARMS, PAIR, ArmName
+from eigenflow.arms.quiet import quiet
+from eigenflow.config import Config
+from eigenflow.errors import InputError, brief
+from eigenflow.evaluation.challenge import coded
+from eigenflow.evaluation.criterion import default_margin, positive_class
+from eigenflow.evaluation.gains import MIN_UNITS, bootstrapped_gain, bootstrapped_score
+from eigenflow.evaluation.metrics import Metric, metrics_for
+from eigenflow.evaluation.predictions import Prediction, predict
+from eigenflow.evaluation.records import Gain
+from eigenflow.evaluation.scorers import build_metric
+from eigenflow.evaluation.wording import number
+from eigenflow.findings import Finding
+from eigenflow.tables.conform import conform_labelled
+from eigenflow.tables.fingerprints import Fingerprints
+from eigenflow.tables.hashing import twin_codes
+from eigenflow.tables.names import listing
+from eigenflow.tables.records import Schema
+from eigenflow.tables.splitting import group_of
+
+Key = tuple[str, ArmName]
+METHOD = ("target", "threshold", "group", "group_pattern", "metric", "positive", "margin", "seed")
+
+
+@dataclass(frozen=True)
+class HeldRows:
+    """Those rows of a test table that have a target."""
+
+    features: pd.DataFrame
+    labels: np.ndarray
+    """The study's classes, then any that it never saw."""
+    y: np.ndarray
+    """Numbers, or positions in `labels`."""
+    weights: np.ndarray | None
+    units: np.ndarray
+    """Rows that are not independent share a code."""
+    numbers: np.ndarray
+    """1 is the table's first row of data."""
+    findings: tuple[Finding, ...]
+
+    @classmethod
+    def read(cls, config: Config, schema: Schema) -> Self:
+        """From `config.data`."""
+        features, target, weights, names = conform_labelled(config, schema)
+        kept = np.flatnonzero(target.notna())
+        features = features.iloc[kept].reset_index(drop=True)
+        labels, y = coded(target.iloc[kept].infer_objects().to_numpy(), schema.classes)
+        if schema.classes and y.min() >= len(schema.classes):
+            raise InputError(
+                f"No row of {schema.target!r} holds one of the study's classes, "
+                f"{listing([*map(str, schema.classes)])}."
+            )
+        units, findings = twin_codes(features), []
+        if config.group in names:
+            groups, pattern = names[config.group].iloc[kept], config.group_pattern
+            keys = [g and (group_of(g, pattern, groups.name) if pattern else g) for g in groups]
+            units = pd.factorize(pd.Series([key or row for row, key in enumerate(keys)]))[0]
+        elif config.group:
+            message = (
+                f"The test table lacks the group column {config.group!r}, so its intervals take "
+                "the rows for independent, and may be too narrow."
+            )
+            findings.append(Finding("test-without-groups", message, (config.group,), True))
+        if unlabelled := len(target) - len(kept):
+            message = f"{unlabelled:,} test row(s) have no target, and are left out."
+            findings.append(Finding("test-unlabelled", message))
+        if schema.classes and (strangers := np.count_nonzero(y >= len(schema.classes))):
+            message = (
+                f"{strangers:,} test row(s) hold a class that the study never saw. They count as "
+                "mistakes."
+            )
+            findings.append(Finding("test-unknown-class", message, attention=True))
+        weights = None if weights is None else weights[kept]
+        return cls(features, labels, y, weights, units, kept + 1, tuple(findings))
+
+
+@dataclass(frozen=True)
+class FinalCheck:
+    """What `eigenflow.score` returns, and a result's `test`."""
+
+    rows: int
+    metric: Metric
+    subject: Key
+    """The model and arm that `scores`, `interval` and `unseen_score` are about."""
+    scores: dict[str, float]
+    """By every metric that is defined on these rows."""
+    interval: tuple[float, float]
+    arms: dict[Key, float]
+    """The deciding metric of each pipeline."""
+    gains: dict[str, Gain]
+    """With PCA against without, for each model that has both."""
+    overlap: np.ndarray | None
+    """The numbers of the rows whose features occur in training; `None` if that is not known."""
+    unseen_score: float | None
+    """Without those rows, if there are any such, and others."""
+    findings: tuple[Finding, ...]
+
+    @property
+    def score(self) -> float:
+        return self.arms[self.subject]
+
+    @property
+    def headline(self) -> str:
+        (model, arm), (low, high) = self.subject, self.interval
+        interval = f" (95% interval {number(low)} to {number(high)})" if np.isfinite(low) else ""
+        return (
+            f"On {self.rows:,} test {'row' if self.rows == 1 else 'rows'}, {model} "
+            f"{ARMS[arm].title} has {self.metric.title} {number(self.score)}{interval}."
+        )
+
+    def overview(self) -> pd.DataFrame:
+        """One row per model, as text."""
+        rows = {
+            model: {
+                **{ARMS[arm].title: f"{self.arms[model, arm]:.3f}" for arm in PAIR},
+                "gain": f"{gain.mean:+z.3f}",
+                "95 % interval": "{:+z.3f} to {:+z.3f}".format(*gain.interval),
+                "verdict": gain.verdict,
+            }
+            for model, gain in self.gains.items()
+        }
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "headline": self.headline,
+            "rows": self.rows,
+            "metric": self.metric.name,
+            "model": self.subject[0],
+            "arm": self.subject[1],
+            "score": self.score,
+            "interval": _finite(self.interval),
+            "scores": self.scores,
+            "overlap": None if self.overlap is None else len(self.overlap),
+            "unseen_score": self.unseen_score,
+            "models": {
+                model: {arm: self.arms[model, arm] for arm in PAIR}
+                | {"gain": gain.mean, "interval": _finite(gain.interval), "verdict": gain.verdict}
+                for model, gain in self.gains.items()
+            },
+            "findings": [finding.to_dict() for finding in self.findings],
+        }
+
+    def __repr__(self) -> str:
+        table = [self.overview().to_string()] if self.gains else []
+        return "\n".join([self.headline, *table, *(f.message for f in self.findings)])
+
+
+@dataclass(frozen=True)
+class Shipped:
+    """Pipelines of one study, with all that it takes to score them as that study did."""
+
+    pipelines: Mapping[Key, Any]
+    subject: Key
+    schema: Schema
+    method: Config
+    """The study's settings that are named in `METHOD`."""
+    training: Fingerprints | None
+
+    @quiet()
+    def check(self, held: HeldRows, method: Config) -> FinalCheck:
+        metric, metrics = _metrics(self.schema, held, method)
+        margin = default_margin(metric, 0, 1, held.y)[0] if method.margin is None else method.margin
+        pipelines, subject, seed = self.pipelines, self.subject, method.seed
+        made = {key: _predicted(key, fitted, held, metric) for key, fitted in pipelines.items()}
+        own, y, w = made[subject], held.y, held.weights
+        arms = {key: float(metric.score(y, prediction, w)) for key, prediction in made.items()}
+        if np.isnan(arms[subject]):
+            raise InputError(
+                f"{metric.title} is undefined on these {len(y):,} test row(s), as happens with one "
+                "class or one target value. Bring more rows, or choose another metric."
+            )
+        scores = {
+            name: float(one.score(y, own, w))
+            for name, one in metrics.items()
+            if own.calibrated or name != "log_loss"
+        }
+        gains = {
+            model: bootstrapped_gain(
+                metric, y, (plain, made[model, "with_pca"]), held.units, w, seed, margin
+            )
+            for (model, arm), plain in made.items()
+            if arm == "without_pca" and (model, "with_pca") in made
+        }
+        seen = None if self.training is None else self.training.seen(held.features)
+        unseen_score = None
+        if seen is not None and seen.any() and len(rows := np.flatnonzero(~seen)):
+            score = float(metric.score(y[rows], own.take(rows), None if w is None else w[rows]))
+            unseen_score = None if np.isnan(score) else score
+        return FinalCheck(
+            rows=len(y),
+            metric=metric,
+            subject=subject,
+            scores={name: v for name, v in scores.items() if np.isfinite(v)}
+            | {metric.name: arms[subject]},
+            interval=bootstrapped_score(metric, y, own, held.units, w, seed),
+            arms=arms,
+            gains=gains,
+            overlap=None if seen is None else held.numbers[seen],
+            unseen_score=unseen_score,
+            findings=(*_findings(held, seen, unseen_score), *held.findings),
+        )
+
+
+def held_rows(config: Config, schema: Schema) -> HeldRows:
+    """A study's `test`, which is written as its `data` is, but is another table."""
+    same_kind = str(config.test).rpartition(".")[2] == str(config.data).rpartition(".")[2]
+    other: dict[str, Any] = {"data": config.test, "sha256": None, "query": None, "stream": None}
+    other |= {} if same_kind else {"sheet": None, "separator": None, "skip_rows": None}
+    try:
+        return HeldRows.read(config.model_copy(update=other), schema)
+    except InputError as error:
+        raise InputError(f"test: {error}") from None
+
+
+def _metrics(schema: Schema, held: HeldRows, method: Config) -> tuple[Metric, dict[str, Metric]]:
+    """The deciding one, and all of ours."""
+    assert schema.task
+    classes = schema.classes
+    code = positive_class(classes, held.y[held.y < len(classes)], method.positive)
+    ours = metrics_for(schema.task, code, None if code is None else classes[code])
+    return build_metric(method.metric or next(iter(ours)), ours, schema.task, held.labels), ours
+
+
+def _predicted(key: Key, pipeline: Any, held: HeldRows, metric: Metric) -> Prediction:
+    try:
+        made = predict(pipeline, held.features, held.labels)
+    except ValueError as error:
+        raise InputError(f"{key[0]} cannot predict the test rows: {brief(error)}") from None
+    return (
+        made if metric.needs_pipeline else Prediction(made.values, made.evidence, made.calibrated)
+    )
+
+
+def _findings(held: HeldRows, seen: np.ndarray | None, unseen: float | None) -> Iterator[Finding]:
+    if seen is None:
+        yield Finding(
+            "test-overlap-unknown",
+            "Whether these rows occur in training is not checked: the study ran on another "
+            "machine, and its table has changed or is no local file.",
+        )
+    elif seen.any():
+        first = ", ".join(map(str, held.numbers[seen][:5])) + ", ..." * int(seen.sum() > 5)
+        rest = "" if unseen is None else f" Without them, it is {number(unseen)}."
+        yield Finding(
+            "test-overlap",
+            f"{seen.sum():,} of the {len(seen):,} test rows also occur in training (row {first}), "
+            f"which can flatter the test score.{rest}",
+            attention=True,
+        )
+    if held.units.max() + 1 < MIN_UNITS:
+        yield Finding(
+            "few-test-units",
+            f"An interval takes {MIN_UNITS} distinct rows or groups, which the test table lacks.",
+            attention=True,
+        )
+
+
+def _finite(interval: tuple[float, float]) -> list[float | None]:
+    return [end if np.isfinite(end) else None for end in interval]

@@ -1,0 +1,28 @@
+"""Fingerprints of each study's training rows. They stay on this machine, and never reach MLflow."""
+
+from pathlib import Path
+
+import numpy as np
+
+from eigenflow.runtime.home import folder, replacing
+from eigenflow.tables.fingerprints import Fingerprints
+
+FORMAT = 1
+
+
+def keep(run_id: str, rows: Fingerprints) -> None:
+    with replacing(_path(run_id)) as draft:
+        np.savez(draft, format=FORMAT, salt=rows.salt, columns=rows.columns, hashes=rows.hashes)
+
+
+def recall(run_id: str) -> Fingerprints | None:
+    if not (path := _path(run_id)).exists():
+        return None
+    with np.load(path) as kept:
+        if kept["format"] > FORMAT:
+            return None
+        return Fingerprints(kept["salt"].item(), tuple(kept["columns"].tolist()), kept["hashes"])
+
+
+def _path(run_id: str) -> Path:
+    return folder("training-rows") / f"{run_id}.npz"
