@@ -1,5 +1,5 @@
-version: 1
-description: Handwritten digits. Naive Bayes assumes independent columns, which PCA provides.
+version: 2
+description: Handwritten digits. PCA lifts naive Bayes only until that is tuned; try --no-tune.
 data: sklearn:digits
 target: target
 models: [naive-bayes, linear]

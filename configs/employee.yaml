@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: Who leaves? Download Employee.csv from Kaggle (tejashvi14) and pass it with --data.
 target: LeaveOrNot
 drop_first: true

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 description: Red wine quality (Cortez, Cerdeira, Almeida, Matos and Reis 2009). Is a wine good?
 data: https://archive.ics.uci.edu/ml/machine-learning-databases/wine-quality/winequality-red.csv
 target: quality

@@ -154,6 +154,16 @@ def test_a_metric_is_not_won_by_ignoring_a_class(metric, tune):
     assert (eigenflow.predict(real, features)["prediction"] == "bad").mean() > 0.05
 
 
+@pytest.mark.parametrize("model", ["linear", "tree", "svm"])
+@pytest.mark.parametrize("unit", [1e-9, 1e20])
+def test_a_targets_unit_changes_no_score(model, unit):
+    features, y = signal(classes=None)
+    plain, scaled = (study(features, y * u, model, components=2, folds=2) for u in (1, unit))
+    score = plain.to_frame()["without_pca"].item()
+    assert scaled.to_frame()["without_pca"].item() == pytest.approx(score, abs=0.03)
+    assert scaled.pipeline().score(features, y * unit) > score - 0.1
+
+
 def test_a_fit_that_stops_short_is_a_finding():
     result = study(X, Y, hyperparameters={"linear": {"max_iter": 1}}, components=2)
     (finding,) = [f for f in result.findings if f.code == "not-converged"]

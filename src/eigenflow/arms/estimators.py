@@ -6,12 +6,16 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.compose import ColumnTransformer
+from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils import get_tags
 
 from eigenflow.config.objects import title
 from eigenflow.errors import InputError
+
+TINY_TARGET = 1e-5
+"""A standard deviation. Trees take a node for pure once its variance is under 2e-16."""
 
 
 def prepared_copy(estimator: Any, method: str, seed: int, setting: str) -> Any:
@@ -68,6 +72,9 @@ def fit_copy(estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray | None) 
     """A fitted copy of a model, which answers in the labels of `y`."""
     arguments = {} if weights is None else {str(weights_argument(estimator)): weights}
     model = clone(estimator)
+    grows_trees = type(model).__module__.startswith(("sklearn.tree.", "sklearn.ensemble."))
+    if grows_trees and y.dtype.kind == "f" and 0 < y.std() < TINY_TARGET:
+        model = TransformedTargetRegressor(model, transformer=StandardScaler())
     try:
         model.fit(X, y, **arguments)
     except ValueError:

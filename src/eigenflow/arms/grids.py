@@ -40,9 +40,10 @@ def leaves(problem: Problem) -> Grid:
 
 
 def margin_cost(problem: Problem) -> Grid:
-    """In regression, C is in the target's units."""
+    """In regression, C, epsilon and the solver's tolerance are in the target's units."""
     unit = round(float(np.log10(problem.target_scale)))
-    return {"C": [*_powers(unit - 1, unit + 2)]}
+    rescaled = {"epsilon": _powers(unit - 1, unit - 1), "tol": _powers(unit - 3, unit - 3)}
+    return {"C": _powers(unit - 1, unit + 2)} | (rescaled if unit else {})
 
 
 def _powers(first: int, last: int) -> list[float]:
