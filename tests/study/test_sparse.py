@@ -77,6 +77,15 @@ def test_a_partial_spectrum_says_so_everywhere():
     assert "--variance 0.8" not in page
 
 
+def test_a_best_k_at_the_last_component_that_was_taken_is_flagged():
+    X, _ = large()
+    y = PCA(20, svd_solver="arpack").fit_transform(X).sum(axis=1)
+    options = LINEAR | {"components": [1, 20], "scaler": "none", "tune": False, "inner_folds": 2}
+    result = eigenflow.compare(X, y, **options)
+    assert result.spectrum.rank == result.components == 20
+    assert "best-k-at-edge" in [finding.code for finding in result.findings]
+
+
 def test_the_defaults_take_sparse_input_and_are_sized_by_the_values_that_are_stored():
     def plan(X, y):
         with lend(SparseRows(as_matrix(X), pd.DataFrame({"y": y}))) as data:
@@ -156,6 +165,8 @@ def test_inspect_takes_the_target_from_labels_or_from_a_column(tmp_path):
     assert (len(found["numeric"]), found["stored_values"]) == (40, X.nnz)
     with pytest.raises(InputError, match="or pass --labels"):
         invoke("inspect", path, "--target", "kind")
+    with pytest.raises(InputError, match="labels: A sparse matrix can only hold the features"):
+        invoke("inspect", path, "--labels", path, "--target", "0")
     labels.write_text("kind\nspam\nham\n")
     with pytest.raises(InputError, match="has 2 rows, and the sparse matrix 150"):
         invoke("inspect", path, "--labels", labels, "--target", "kind")

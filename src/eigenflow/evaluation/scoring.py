@@ -108,7 +108,7 @@ class _Nested:
                 with self._recording(model):
                     scores = fold.scores(model, self.searches[model.name, arm], ARMS[arm])
                     self.inner.setdefault((model.name, arm), []).append(scores)
-                    rank = fold.columns(model.preprocessing).rank
+                    rank = fold.columns(model.preprocessing).least_rank
                     self.inner_ranks.setdefault(model.name, []).append(rank)
         for key in [(model.name, arm) for model, arm in open_keys]:
             if key in self.inner:

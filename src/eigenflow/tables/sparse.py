@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _UNSUITED = (
-    "drop", "keep", "bypass", "ordinal", "image_shape", "stream", "transpose", "drop_first", "test",
+    "drop", "keep", "bypass", "ordinal", "image_shape", "stream", "transpose", "missing",
+    "drop_first", "test",
 )  # fmt: skip
 _ROLES = ("target", "group", "time", "weights")
 _PLACEHOLDER = "(matrix)"
@@ -72,7 +73,7 @@ def _with_labels(beside: Raw, labels: Raw, rows: int) -> Raw:
     if labels.rows != rows:
         raise InputError(
             f"labels: it has {labels.rows:,} rows, and the sparse matrix {rows:,}. They are "
-            "matched by position, so give it one row for each, below a header."
+            "matched by position, so give it one row for each, below a name that is no number."
         )
     named = labels if labels.header else with_names(labels)
     return Raw(named.columns | beside.columns, findings=labels.findings)

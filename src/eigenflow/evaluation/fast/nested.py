@@ -47,6 +47,11 @@ class Preprocessed:
     def rank(self) -> int:
         return self.spectrum.rank if self.spectrum else 1
 
+    @property
+    def least_rank(self) -> int:
+        """Of a partial spectrum, `rank` counts only the components that were taken."""
+        return self.rank + bool(self.spectrum and self.spectrum.is_partial)
+
     def reduced(self, reducer: str, k: int) -> Pair:
         if reducer not in self._widest or self._widest[reducer][0].shape[1] < k:
             self._widest[reducer] = NESTED[reducer](self, k)

@@ -10,6 +10,7 @@ from eigenflow.config.sections import ReadingSettings
 from eigenflow.errors import InputError
 from eigenflow.sources.addresses import Content
 from eigenflow.sources.parts import Part, check_digest, part_digest, table_digest
+from eigenflow.sources.sparse import SparseRows
 from eigenflow.tables.cells import Raw
 from eigenflow.tables.reading import frames, reader
 from eigenflow.tables.reading.chunks import is_divisible, read_chunks, unpacked_bytes
@@ -46,6 +47,8 @@ def memory_needed(parts: Sequence[Part]) -> float:
 
 def read_whole(content: Content, config: Config, known: Known = NOTHING) -> tuple[Raw, str]:
     """All cells, and the SHA-256 of the content."""
+    if isinstance(content, SparseRows):
+        raise InputError("A sparse matrix can only hold the features. Give a table.")
     if isinstance(content, list):
         if path := only_file(content):
             reader.check_size(path)  # Before the digest, which reads it all.
