@@ -20,14 +20,15 @@ import pandas as pd
 from scipy.sparse import load_npz
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 X, y = load_npz(sys.argv[1]), pd.read_csv(sys.argv[2])["y"]
+X, T, y, actual = train_test_split(X, y, test_size=0.2, random_state=0)
 for reducer in ([], [PCA(100, svd_solver="arpack")]):
     model = make_pipeline(StandardScaler(with_mean=False), *reducer, LogisticRegression())
-    print(f"  by hand, {reducer}: {cross_val_score(model, X, y).mean():.3f}")
+    print(f"  by hand, {reducer}: {model.fit(X, y).score(T, actual):.3f}")
 """
 
 
@@ -36,7 +37,7 @@ def main(quick: bool = False) -> None:
     with TemporaryDirectory(prefix="eigenflow-") as folder:
         files = save(Path(folder), *topics(*shape, filled=50))
         ours = measure(partial(study, Path(folder), *files))
-        # It tunes nothing, and scores one k.
+        # It scores one k on one split, and tunes and ships nothing.
         theirs = measure(partial(run, [sys.executable, "-c", BY_HAND, *files], check=True))
     show(f"eigenflow run, {shape[0]:,} x {shape[1]:,}", ours, theirs, "2000 MB")
 

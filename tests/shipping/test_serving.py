@@ -16,6 +16,7 @@ import pandas as pd
 import pytest
 import requests
 from hypothesis import given, settings
+from matrices import counts
 from mlflow.models import Model
 from rows import ROWS, arrangements
 from shipped import QUICK, customers, invoke
@@ -125,6 +126,15 @@ def test_a_study_of_an_array_is_served_arrays(serving, tmp_path):
     with serving(tmp_path) as ask:
         for body in ({"inputs": X.tolist()}, {"instances": X.tolist()}, *bodies(pd.DataFrame(X))):
             assert ask(body) == pytest.approx(expected)
+
+
+def test_a_study_of_a_sparse_matrix_is_served_its_rows(serving, tmp_path):
+    X, y = counts()
+    result = eigenflow.compare(X, y, models="linear", steps="log", **QUICK)
+    packaging.save(result.pipelines.get("linear", "with_pca"), result.table, Model(), tmp_path)
+    with serving(tmp_path) as ask:
+        answers = ask({"inputs": X.toarray().tolist()})
+    assert answers == result.pipeline("linear", "with_pca").predict(X).tolist()
 
 
 def test_lightgbm_and_xgboost_go_from_run_to_a_served_prediction(serving, store, table):

@@ -1,5 +1,6 @@
 """The leading components of a sparse matrix, which is centred without being filled."""
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ from scipy.sparse import csr_array, issparse
 from scipy.sparse.linalg import LinearOperator, eigsh
 from sklearn.decomposition import PCA
 from sklearn.utils.sparsefuncs import mean_variance_axis
+from threadpoolctl import threadpool_limits
 
 from eigenflow.findings import Finding
 from eigenflow.pca.decompose import divisor_and_total, require_rows, signed_spectrum
@@ -61,6 +63,11 @@ def decompose_sparse(X: csr_array, k: int, tolerance: float = EXACT) -> Spectrum
     if spectrum.rank < k or k >= min(n - 1, p) or spectrum.cumulative_variance[-1] > 1 - 1e-12:
         return spectrum
     return replace(spectrum, all_variances=squares.clip(min=0) / (n - 1))
+
+
+def blas_for(X: object) -> AbstractContextManager[object]:
+    """One thread for a sparse matrix: between ARPACK's many short calls, more would only spin."""
+    return threadpool_limits(1, "blas") if issparse(X) else nullcontext()
 
 
 def stock_pca(k: int, shape: tuple[int, ...]) -> PCA:

@@ -13,6 +13,7 @@ from eigenflow.arms.preprocessing import Preprocessing
 from eigenflow.arms.quiet import quiet
 from eigenflow.errors import InputError, brief
 from eigenflow.evaluation.workers import THREAD_CELLS
+from eigenflow.pca.sparse import blas_for
 from eigenflow.pca.spectrum import Spectrum
 from eigenflow.streaming.fitted import placeholder_rows, with_spectrum
 from eigenflow.streaming.records import exact_statistics_of
@@ -77,7 +78,8 @@ class Pipelines:
     @quiet()
     def _fit(self, arm: Arm, trainer: Trainer) -> Pipeline:
         # Boosting's threads wait for each other by spinning, which crawls when a core is taken.
-        with threadpool_limits(1 if trainer.features.size < THREAD_CELLS else None, "openmp"):
+        threads = 1 if trainer.features.size < THREAD_CELLS else None
+        with threadpool_limits(threads, "openmp"), blas_for(trainer.features):
             return trainer.fit(arm)
 
     @quiet()
@@ -88,7 +90,8 @@ class Pipelines:
         else:
             front, X = trainer.preprocessed(self.preprocessing)
         reducer = Pipeline(Arm(self.preprocessing, "pca", k, None).reduction(X.shape, False))
-        scores = reducer.fit(X).transform(X[:2])
+        with blas_for(X):
+            scores = reducer.fit(X).transform(X[:2])
         pipeline = Pipeline([*front.steps, *reducer.steps, ("name", _naming(scores))])
         return with_spectrum(pipeline, self.spectrum, exact.moments, k) if exact else pipeline
 

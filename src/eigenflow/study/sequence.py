@@ -24,7 +24,7 @@ from eigenflow.evaluation.workers import Workers
 from eigenflow.findings import Finding
 from eigenflow.pca.crosscheck import CrossCheck, cross_check
 from eigenflow.pca.decompose import decompose, from_moments
-from eigenflow.pca.sparse import decompose_sparse
+from eigenflow.pca.sparse import blas_for, decompose_sparse
 from eigenflow.pca.spectrum import Spectrum
 from eigenflow.runtime.progress import counted
 from eigenflow.streaming.records import StreamedTable, exact_statistics_of
@@ -47,7 +47,8 @@ def prepare(table: Table, config: Config) -> Prepared:
 
 def take_spectrum(study: Prepared) -> Spectrum:
     if k := study.preprocessing.sparse_k:
-        spectrum = decompose_sparse(study.design.matrix, k)
+        with blas_for(study.design.matrix):
+            spectrum = decompose_sparse(study.design.matrix, k)
         if spectrum.is_partial:  # A rule that needs more is refused before the folds start.
             study.components.fixed(spectrum, study.design.matrix)
         return spectrum
@@ -56,7 +57,8 @@ def take_spectrum(study: Prepared) -> Spectrum:
 
 
 def check_spectrum(study: Prepared, spectrum: Spectrum) -> CrossCheck:
-    return cross_check(study.design.matrix, spectrum, study.config.seed)
+    with blas_for(study.design.matrix):
+        return cross_check(study.design.matrix, spectrum, study.config.seed)
 
 
 def evaluate(study: Prepared) -> list[FoldScores]:
@@ -74,7 +76,10 @@ def workers_for(study: Prepared) -> Workers:
     cores = study.config.workers
     if (isinstance(study.table, StreamedTable) or study.table.schema.sparse) and not cores:
         # A process would load the libraries again.
-        return Workers.here(study.plan, LARGE_TABLE_CORES)
+        workers = Workers.here(study.plan, LARGE_TABLE_CORES)
+        if study.table.schema.sparse:  # Each fold holds its own components and their scores.
+            return replace(workers, count=min(workers.count, LARGE_TABLE_CORES), threads=1)
+        return workers
     return Workers.here(study.plan, cores).with_processes(study.plan, is_reusable(study.config))
 
 
