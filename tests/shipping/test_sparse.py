@@ -76,6 +76,6 @@ def test_a_whole_run_of_a_saved_matrix_with_labels(home, tmp_path):
     done = home.run("run", "words.npz", "--labels", "y.csv", "--target", "y", "--json")
     assert done.returncode == 0, done.stderr
     document = json.loads(done.stdout)
-    assert document["models"]["linear"]["with_pca"] > 0.8
+    assert document["models"]["linear"]["with_pca"] > document["baseline"] + 0.2
     assert len(document["pca"]["eigenvalues"]) == 100
     assert home.faults() == []

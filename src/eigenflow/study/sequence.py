@@ -35,6 +35,8 @@ from eigenflow.tables.records import Table
 
 LARGE_TABLE_CORES = 2
 """Unless the config sets `workers`, so that memory does not grow with the machine."""
+ONE_FOLD_CELLS = 10_000_000
+"""Of a sparse matrix's components and scores, which each fold holds. Past it, they take turns."""
 
 
 def prepare(table: Table, config: Config) -> Prepared:
@@ -77,8 +79,9 @@ def workers_for(study: Prepared) -> Workers:
     if (isinstance(study.table, StreamedTable) or study.table.schema.sparse) and not cores:
         # A process would load the libraries again.
         workers = Workers.here(study.plan, LARGE_TABLE_CORES)
-        if study.table.schema.sparse:  # Each fold holds its own components and their scores.
-            return replace(workers, count=min(workers.count, LARGE_TABLE_CORES), threads=1)
+        if k := study.preprocessing.sparse_k:
+            most = 1 if k * sum(study.table.features.shape) > ONE_FOLD_CELLS else LARGE_TABLE_CORES
+            return replace(workers, count=min(workers.count, most), threads=1)
         return workers
     return Workers.here(study.plan, cores).with_processes(study.plan, is_reusable(study.config))
 
