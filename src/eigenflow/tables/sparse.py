@@ -33,10 +33,7 @@ _PLACEHOLDER = "(matrix)"
 def build_sparse_table(given: SparseRows, config: Config) -> Table:
     """The columns with a role, such as the target, go through the gate as any table's do."""
     if unsuited := [key for key in _UNSUITED if getattr(config, key, None)]:
-        raise InputError(
-            f"{unsuited[0]} does not apply to a sparse matrix, whose columns are all used, as the "
-            "numbers that they are. Leave it out."
-        )
+        raise InputError(f"{unsuited[0]} does not apply to a sparse matrix. Leave it out.")
     matrix, beside = given.matrix, frames.from_frame(given.beside)
     digest, blank = given.digest or _digest(matrix, beside), pa.nulls(matrix.shape[0], pa.float64())
     layout = tuple(map(str, range(matrix.shape[1])))
