@@ -110,6 +110,24 @@ def test_a_threshold_leaves_the_probabilities_true_and_is_tuned_for_f1():
     assert "F1 of 'bad'" in result.headline
 
 
+@pytest.mark.parametrize(
+    ("metric", "least"), [("matthews_corrcoef", 0.15), ("jaccard", 0.15), ("neg_brier_score", None)]
+)
+def test_a_scorer_of_labels_gets_a_threshold_too(metric, least):
+    features, y = loans(800)
+    result = study(features, np.where(y == "bad", 2, 1), metric=metric, components=2, folds=3)
+    assert "The positive class is 2." in repr(result)
+    assert ("threshold" in result.tuning) == bool(least)
+    assert result.to_frame()["without_pca"].item() > (least or -0.1)
+
+
+def test_a_scorer_may_ask_the_estimator_for_its_score():
+    fixed = {"components": 2, "tune": False}
+    own = study(X, Y, metric=lambda estimator, X, y: estimator.score(X, y), **fixed)
+    plain = study(X, Y, **fixed)
+    assert own.to_frame()["with_pca"].item() == pytest.approx(plain.to_frame()["with_pca"].item())
+
+
 @pytest.mark.parametrize("model", ["linear", "naive-bayes"])
 def test_many_classes_are_weighted_in_the_curve_as_in_the_score(model):
     features, y = signal(300, classes=4)

@@ -83,7 +83,7 @@ def plan_study(table: Table, method: MethodSettings, preprocessing: Preprocessin
     asked = (
         None
         if method.metric is None
-        else build_metric(method.metric, ours, task, np.array(classes))
+        else build_metric(method.metric, ours, task, np.array(classes), positive)
     )
     widest = max(width(model.preprocessing) for model in named or defaults)
     work = Workload(
@@ -122,9 +122,9 @@ def plan_study(table: Table, method: MethodSettings, preprocessing: Preprocessin
         )
     decided = criterion.decide(asked, ours, method, table, rows, folds, models)
     searches = {m.name: replace(work, width=width(m.preprocessing)).search(m) for m in models}
-    for model in models if method.tune else ():
+    for model in models if method.tune and classes else ():
         guarded = decided.metric.one_sided and len(classes) == 2
-        rule = class_rule(model, decided.metric, len(classes), positive)
+        rule = class_rule(model, decided.metric, np.bincount(target_values(table)), positive)
         searches[model.name] = replace(searches[model.name], rule=rule, guarded=guarded)
     return Plan(
         rows=rows,

@@ -6,7 +6,14 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.metrics import (
+    accuracy_score,
+    get_scorer,
+    get_scorer_names,
+    jaccard_score,
+    make_scorer,
+    r2_score,
+)
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
@@ -31,6 +38,10 @@ class Replay(BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         kind = "classifier" if len(self.labels) else "regressor"
         return replace(super().__sklearn_tags__(), estimator_type=kind)
+
+    def score(self, X: Any, y: Any, sample_weight: Weights = None) -> float:
+        measure = accuracy_score if len(self.labels) else r2_score
+        return float(measure(y, self.predict(X), sample_weight=sample_weight))
 
     def predict(self, X: Any) -> np.ndarray:
         # A scorer may ask a constant about some rows.
@@ -75,7 +86,9 @@ def check_name(given: Any) -> None:
         raise InputError(f"metric: {given!r} is no scorer or import path. {suggest(given, names)}")
 
 
-def build_metric(given: Any, ours: dict[str, Metric], task: Task, labels: np.ndarray) -> Metric:
+def build_metric(
+    given: Any, ours: dict[str, Metric], task: Task, labels: np.ndarray, positive: int | None
+) -> Metric:
     """One of ours, scikit-learn's scorer of this name, or the user's."""
     check_name(given)
     if isinstance(given, str) and given in METRICS:
@@ -86,6 +99,8 @@ def build_metric(given: Any, ours: dict[str, Metric], task: Task, labels: np.nda
         return ours[given]
     is_name = isinstance(given, str) and "." not in given
     scorer = get_scorer(given) if is_name else objects.instance(given)
+    if is_name and given == "jaccard" and positive is not None:  # The one about a single class.
+        scorer = make_scorer(jaccard_score, pos_label=labels[positive])
     made = isinstance(scorer, type(get_scorer("r2")))
     name = given if is_name else _name(scorer, made)
     scoring = _Scoring(scorer, labels)
@@ -101,6 +116,15 @@ def build_metric(given: Any, ours: dict[str, Metric], task: Task, labels: np.nda
         is_scorer=True,
         needs_pipeline=not made,
     )
+
+
+def reads_labels(metric: Metric) -> bool:
+    """Whether a scorer of two classes changes with the named classes, the probabilities aside."""
+    if not metric.is_scorer or metric.needs_pipeline:
+        return False
+    y, evidence = np.array([0, 1]), np.zeros((2, 2))
+    first, second = (metric.score(y, Prediction(v, evidence), None) for v in (y, 1 - y))
+    return bool(abs(first - second) > 0)
 
 
 def for_labels(metric: Metric, labels: np.ndarray) -> Metric:

@@ -11,8 +11,10 @@ from typing import Any, Literal
 import numpy as np
 
 from eigenflow.arms.arm import Threshold
+from eigenflow.arms.families import MODELS
 from eigenflow.arms.models import Model, Params
 from eigenflow.evaluation.metrics import Metric, Weights
+from eigenflow.evaluation.scorers import reads_labels
 
 Cut = float | Literal["share"] | None
 """A threshold; `share` is the positive class's share of the training rows."""
@@ -25,6 +27,8 @@ _CUTS: dict[str, tuple[Cut, ...]] = {
 }
 _BY_CLASS = {"class_weight", "priors", "scale_pos_weight", "is_unbalance", "threshold"}
 """If the user has set one of these, the classes are seen to."""
+RARE = 1 / 3
+"""Below this share of one class, a built-in model's threshold is tuned for any scorer too."""
 ERROR_SHARE = 0.6
 """The standard error of a mean over folds that share rows, in their standard deviations."""
 
@@ -63,16 +67,21 @@ class ClassRule:
         return Threshold(labels[self.positive].item(), share if isinstance(given, str) else given)
 
 
-def class_rule(model: Model, metric: Metric, classes: int, positive: int | None) -> ClassRule:
+def class_rule(model: Model, metric: Metric, counts: np.ndarray, positive: int | None) -> ClassRule:
+    """`counts` are the classes' rows."""
+    classes, cuts = len(counts), _CUTS.get(metric.name)
+    is_rare = classes == 2 and counts.min() < RARE * counts.sum()
+    if is_rare and model.name in MODELS and reads_labels(metric):
+        cuts = (None, 0.3 if counts[positive] == counts.min() else 0.7, "share")
     set_by_user = {key.rpartition("__")[2] for key in (*model.given, *model.candidates[0])}
-    if metric.name not in _CUTS or set_by_user & _BY_CLASS:
+    if not cuts or set_by_user & _BY_CLASS:
         return ClassRule()
     # An SVM's own answers do not follow its probabilities, nor do those of a tuned threshold.
     own_mind = "probability" in set_by_user or hasattr(model.estimator, "response_method")
     if classes == 2 and hasattr(model.estimator, "predict_proba") and not own_mind:
-        return ClassRule(_CUTS[metric.name], 1 if positive is None else positive)
+        return ClassRule(cuts, 1 if positive is None else positive)
     takes = {"class_weight", "priors"} & model.estimator.get_params().keys()
-    return ClassRule(balanced=bool(takes) and metric.name != "precision")
+    return ClassRule(balanced=bool(takes) and metric.name != "precision" and not metric.is_scorer)
 
 
 def choose(

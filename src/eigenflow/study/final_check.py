@@ -228,7 +228,8 @@ def _metrics(schema: Schema, held: HeldRows, method: Config) -> tuple[Metric, di
     classes = schema.classes
     code = positive_class(classes, held.y[held.y < len(classes)], method.positive)
     ours = metrics_for(schema.task, code, None if code is None else classes[code])
-    return build_metric(method.metric or next(iter(ours)), ours, schema.task, held.labels), ours
+    asked = method.metric or next(iter(ours))
+    return build_metric(asked, ours, schema.task, held.labels, code), ours
 
 
 def _predicted(key: Key, pipeline: Any, held: HeldRows, metric: Metric) -> Prediction:

@@ -117,6 +117,11 @@ class Result:
         chosen = wording.settings(describe(self.comparison.models[name].chosen[arm]))
         return chosen and f"Chosen for {name} {ARMS[arm].title}: {chosen}."
 
+    def _remarks(self) -> list[str]:
+        positive = self.comparison.positive if self.comparison else None
+        named = "" if positive is None else f"The positive class is {positive!r}."
+        return [remark for remark in (self.tuning, named) if remark]
+
     @as_guest()
     def pipeline(self, model: str | None = None, arm: str | None = None) -> Pipeline:
         """A fitted scikit-learn pipeline on raw columns: by default the recommended one.
@@ -256,7 +261,7 @@ class Result:
         lines = [self.headline]
         if self.comparison:
             lines += [self.overview().to_string(), self.comparison.advice]
-            lines += filter(None, [self.tuning])
+            lines += self._remarks()
         if self.test:
             lines += [self.test.headline, self.test.overview().to_string()]
         lines += [f"Check: {finding.message}" for finding in self.findings if finding.attention]
@@ -269,7 +274,7 @@ class Result:
         if self.comparison:
             page += self.overview().to_html()
             page += f"<p>{escape(self.comparison.advice)}</p>"
-            page += f"<p>{escape(self.tuning)}</p>"
+            page += f"<p>{escape(' '.join(self._remarks()))}</p>"
         if self.test:
             page += f"<p>{escape(self.test.headline)}</p>{self.test.overview().to_html()}"
         notes = "".join(
