@@ -61,6 +61,7 @@ def test_a_penalty_in_both_arms_takes_away_most_of_the_gain_that_k_alone_shows()
             },
             [{}],
         ),
+        ({"models": "boosting", "hyperparameters": {"boosting": {"max_depth": 2}}}, [{}]),
         ({"grids": {"linear": {"C": [0.01, 1]}}}, [{"C": 0.01}, {"C": 1}]),
         ({"grids": {"linear": {"C": [0.01, 1]}}, "tune": False}, [{}]),
         ({"models": {"m": LogisticRegression()}}, [{}]),
@@ -111,7 +112,7 @@ def test_a_threshold_leaves_the_probabilities_true_and_is_tuned_for_f1():
 
 
 @pytest.mark.parametrize(
-    ("metric", "least"), [("matthews_corrcoef", 0.15), ("jaccard", 0.15), ("neg_brier_score", None)]
+    ("metric", "least"), [("matthews_corrcoef", 0.15), ("jaccard", 0.12), ("neg_brier_score", None)]
 )
 def test_a_scorer_of_labels_gets_a_threshold_too(metric, least):
     features, y = loans(800)

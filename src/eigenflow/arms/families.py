@@ -82,7 +82,9 @@ MODELS: dict[str, Family] = {
         "ensemble.HistGradientBoostingClassifier",
         "ensemble.HistGradientBoostingRegressor",
         lambda n, k, c: (c if c > 2 else 1) * (0.04 + 4e-7 * (k + 10) * (n + 10 * min(n, 1000))),
-        scout=Scout({"max_iter": 15, "learning_rate": 0.3, "max_leaf_nodes": 15}, 0.15),
+        grids.small_trees,
+        ("max_depth", "max_leaf_nodes", "min_samples_leaf"),
+        Scout({"max_iter": 15, "learning_rate": 0.3, "max_leaf_nodes": 15}, 0.15),
     ),
     "svm": Family(
         "svm.SVC",

@@ -7,6 +7,8 @@ import numpy as np
 
 Grid = dict[str, list[Any]]
 
+FEW_ROWS = 5000
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -37,6 +39,13 @@ def smoothing(problem: Problem) -> Grid:
 
 def leaves(problem: Problem) -> Grid:
     return {"max_leaf_nodes": [*(n for n in (4, 8, 16, 32, 128) if 4 * n <= problem.rows), None]}
+
+
+def small_trees(problem: Problem) -> Grid:
+    """scikit-learn's defaults suit large tables. A search would cost more than it gains."""
+    if problem.rows > FEW_ROWS:
+        return {}
+    return {"max_leaf_nodes": [8], "min_samples_leaf": [5], "max_features": [0.3]}
 
 
 def margin_cost(problem: Problem) -> Grid:
