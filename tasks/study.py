@@ -13,8 +13,9 @@ from eigenflow.evaluation.workers import Workers
 from eigenflow.runtime.cache import remembered
 from eigenflow.runtime.progress import counted
 from eigenflow.study import sequence
+from eigenflow.study.assembly import Prepared, assemble
 from eigenflow.study.provenance import is_reusable, study_key
-from eigenflow.study.result import Prepared, Result, assemble
+from eigenflow.study.result import Result
 from eigenflow.tables.records import Table
 from eigenflow.tasks.policy import step
 from eigenflow.tasks.runners import numbered_step, on_cluster, on_threads

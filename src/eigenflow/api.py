@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack
 
 from eigenflow.config import Config
-from eigenflow.config.files import load_config
+from eigenflow.config.files import TABLES, load_config
 from eigenflow.config.options import Options, ReadingOptions, ScoringOptions, documenting
 from eigenflow.errors import InputError
 from eigenflow.runtime.guest import as_guest
@@ -118,21 +117,22 @@ def score(
 
     `model` and `table` are as in `predict`. `y` holds the target, unless `table` has its column.
     """
+    from eigenflow.sources.lending import labelled
     from eigenflow.study.final_check import HeldRows
 
     if isinstance(model, str | Path):
         from eigenflow.tracking.rescoring import stored_model
         from eigenflow.tracking.store import connect
 
+        asked = load_config(Config(), metric=options.get("metric"), trust=options.get("trust"))
         with connect(sweep=False) as store:
-            shipped = stored_model(store, str(model), load_config(Config(), **_code(options)))
+            shipped = stored_model(store, str(model), asked)
     else:
-        fitted("predict", model, [])
-        shipped = model.shipped(everything=False)
+        shipped = _result("predict", model).shipped(everything=False)
     method = shipped.method
     if options.get("metric") and options["metric"] != method.metric:
         method = method.model_copy(update={"margin": None})
-    rows = table if y is None else _labelled(table, y, shipped.schema.target)
+    rows = table if y is None else labelled(table, y, shipped.schema.target)
     with _configured(method, None, {**options, "data": rows}) as config:
         return shipped.check(HeldRows.read(config, shipped.schema), config)
 
@@ -171,16 +171,20 @@ def fitted(job: Job, model: "str | Path | Result", trust: list[str]) -> tuple["P
         with connect(sweep=False) as store:
             loaded = load(store, str(model), "predict" if job == "predict" else "transform", trust)
         return loaded.pipeline, loaded.schema
+    result = _result(job, model)
+    if job == "predict" and result.comparison:
+        return result.pipelines.get(*result.comparison.recommended), result.table.schema
+    return result.pipelines.pca, result.table.schema
 
+
+def _result(job: Job, model: Any) -> "Result":
     from eigenflow.study.result import Result
 
     if not isinstance(model, Result):
         raise InputError("Give a run id, a model's name, or what compare or run returned.")
-    if job != "predict":
-        return model.pipelines.pca, model.table.schema
-    if not model.comparison:
+    if job == "predict" and not model.comparison:
         raise InputError("This study is PCA alone and predicts nothing. Use transform.")
-    return model.pipelines.get(*model.comparison.recommended), model.table.schema
+    return model
 
 
 @as_guest()
@@ -206,17 +210,6 @@ def _applied(
     return frame.set_axis(rows.index)
 
 
-def _code(options: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: options.get(key) for key in ("metric", "trust")}
-
-
-def _labelled(X: Any, y: Any, target: Any) -> "pd.DataFrame":
-    from eigenflow.sources.arrays import as_frame, with_column
-
-    frame, name = with_column(as_frame(X).drop(columns=[target], errors="ignore"), y, "y")
-    return frame.rename(columns={name: target})
-
-
 @contextmanager
 def _configured(
     source: Source, y: Any, given: Mapping[str, Any], matrix: bool = False
@@ -228,39 +221,14 @@ def _configured(
     if y is not None:
         if options.get("target") is not None:
             raise InputError("Give y or target, not both.")
+        if isinstance(options.get("data"), str | Path | None) and not isinstance(y, str):
+            raise InputError("y is for a DataFrame or an array. For a file, name it with target.")
         options["target"] = y
     with ExitStack() as stack:
-        if not isinstance(options.get("labels"), str | Path | None):
-            from eigenflow.sources.addresses import lend
-            from eigenflow.sources.arrays import as_frame
+        if any(not isinstance(options.get(key), str | Path | None) for key in TABLES):
+            from eigenflow.sources.lending import lent
 
-            options["labels"] = stack.enter_context(lend(as_frame(options["labels"])))
-        if not isinstance(options.get("data"), str | Path | None):
-            from scipy.sparse import issparse
-
-            from eigenflow.sources.addresses import lend
-            from eigenflow.sources.arrays import as_frame, with_column
-            from eigenflow.sources.sparse import SparseRows
-
-            sparse = SparseRows.of(options["data"]) if issparse(options["data"]) else None
-            frame = sparse.beside if sparse else as_frame(options["data"])
-            for key in ("target", "group", "time", "weights"):
-                if hasattr(values := options.get(key), "__len__") and not isinstance(values, str):
-                    frame, options[key] = with_column(
-                        frame, values, "y" if key == "target" else key
-                    )
-            options["data"] = stack.enter_context(
-                lend(replace(sparse, beside=frame) if sparse else frame)
-            )
-        elif y is not None and not isinstance(y, str):
-            raise InputError("y is for a DataFrame or an array. For a file, name it with target.")
-        if not isinstance(test := options.get("test"), str | Path | None):
-            from eigenflow.sources.addresses import lend
-            from eigenflow.sources.arrays import as_frame
-
-            is_pair = isinstance(test, tuple) and len(test) == 2
-            rows = _labelled(test[0], test[1], options.get("target")) if is_pair else as_frame(test)
-            options["test"] = stack.enter_context(lend(rows))
+            options = stack.enter_context(lent(options))
         config = load_config(source, **options)
         if config.matrix and not matrix:
             raise InputError("This config holds a matrix: use eigenflow.run_matrix.")

@@ -9,7 +9,7 @@ from eigenflow.config import Config
 from eigenflow.errors import InputError, suggest
 
 _YAML = (".yaml", ".yml")
-_TABLES = ("data", "labels", "test")
+TABLES = ("data", "labels", "test")
 
 
 def examples() -> dict[str, Path]:
@@ -29,7 +29,7 @@ def load_config(source: str | Path | Config, **options: Any) -> Config:
         settings.pop("sha256", None)  # It belongs to the table that is being replaced.
         if "://" not in str(options["data"]):
             settings.pop("query", None)
-    options |= {key: _anchor(options[key], Path.cwd()) for key in _TABLES if key in options}
+    options |= {key: _anchor(options[key], Path.cwd()) for key in TABLES if key in options}
     if isinstance(matrix := settings.get("matrix"), dict):
         settings["matrix"] = {
             axis: values for axis, values in matrix.items() if axis not in options
@@ -63,7 +63,7 @@ def _read_yaml(path: Path) -> dict[str, Any]:
     if not isinstance(settings, dict):
         raise InputError(f"{path} should hold settings, one per line, such as `data: table.csv`.")
     for section in (settings, settings.get("matrix")):
-        for key in _TABLES:
+        for key in TABLES:
             if isinstance(section, dict) and section.get(key):
                 section[key] = _anchor(section[key], path.absolute().parent)
     return {"name": path.stem} | settings

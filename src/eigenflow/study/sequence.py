@@ -28,9 +28,10 @@ from eigenflow.pca.sparse import blas_for, decompose_sparse
 from eigenflow.pca.spectrum import Spectrum
 from eigenflow.runtime.progress import counted
 from eigenflow.streaming.records import StreamedTable, exact_statistics_of
+from eigenflow.study.assembly import Prepared, assemble
 from eigenflow.study.final_check import HeldRows, held_rows
 from eigenflow.study.provenance import is_reusable
-from eigenflow.study.result import Prepared, Result, assemble
+from eigenflow.study.result import Result
 from eigenflow.tables.records import Table
 
 LARGE_TABLE_CORES = 2

@@ -1,0 +1,72 @@
+"""From what the stages found to a result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from eigenflow.arms.arm import PAIR, Arm, ArmName
+from eigenflow.arms.preprocessing import Preprocessing
+from eigenflow.config import Config
+from eigenflow.evaluation.components import Components
+from eigenflow.evaluation.conclude import conclude
+from eigenflow.evaluation.design import Design
+from eigenflow.evaluation.plan import Plan
+from eigenflow.evaluation.scoring import FoldScores
+from eigenflow.pca.crosscheck import CrossCheck
+from eigenflow.pca.sparse import partial_finding
+from eigenflow.pca.spectrum import Spectrum
+from eigenflow.shipping.fitting import Pipelines
+from eigenflow.streaming.intake import streamed_finding
+from eigenflow.study.result import Result
+from eigenflow.tables.records import Table
+from eigenflow.tables.splitting import duplicate_finding
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A study before anything is decomposed or fitted."""
+
+    config: Config
+    table: Table
+    preprocessing: Preprocessing
+    design: Design
+    components: Components
+    plan: Plan | None
+    """`None` for PCA alone."""
+
+
+def assemble(
+    study: Prepared,
+    spectrum: Spectrum,
+    check: CrossCheck,
+    folds: Sequence[FoldScores],
+    unfitted: dict[str, str],
+) -> Result:
+    """Reach the verdicts, and gather what each stage found."""
+    table, plan, design = study.table, study.plan, study.design
+    findings = [*streamed_finding(table, exact=not study.config.steps), *table.findings]
+    findings += [*design.findings, *study.components.findings]
+    findings += partial_finding(spectrum)
+    arms: dict[tuple[str, ArmName], Arm] = {}
+    if plan:
+        comparison = conclude(table, plan, folds, unfitted)
+        findings += [*plan.findings, *comparison.findings]
+        k = min(comparison.models[comparison.recommended[0]].components, spectrum.rank)
+        arms = {
+            (name, arm): m.shipped[arm] for name, m in comparison.models.items() for arm in PAIR
+        }
+    else:
+        comparison, k = None, study.components.fixed(spectrum, design.matrix)
+        findings += duplicate_finding(table)
+    rows = plan.rows if plan and len(plan.rows) < table.rows else slice(None)
+    return Result(
+        config=study.config,
+        table=table,
+        design=design,
+        spectrum=spectrum,
+        components=k,
+        cross_check=check,
+        plan=plan,
+        comparison=comparison,
+        findings=tuple(sorted(findings, key=lambda finding: not finding.attention)),
+        pipelines=Pipelines(table, study.preprocessing, spectrum, k, rows, arms),
+    )
