@@ -198,3 +198,13 @@ def test_text_in_the_studys_notation_is_read_by_it(load):
         [1200300, 1000.5],
         [7.5, 2.25],
     ]
+
+
+def test_thousands_are_read_as_in_the_study(load):
+    table = load('cost,size\n"8,651",1.5\n950,2.5\n"1,200,000.5",4.5\n')
+    step = respell(table)
+    rows = pd.DataFrame({"cost": ["8,651", "950", "-1,200,000.5"], "size": 1.5})
+    assert step.transform(rows)["cost"].tolist() == [8651, 950, -1_200_000.5]
+    for other in ("0,125", "-0,125", "1234,567", "2,5"):
+        with pytest.raises(ValueError, match="could not convert"):
+            step.transform(rows.assign(cost=other))

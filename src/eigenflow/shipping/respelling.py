@@ -87,8 +87,21 @@ def _features(table: Table, known: Schema) -> Call:
 
 def _vector(name: str, parts: Sequence[str], schema: Schema) -> Call:
     """A column for each number of a column of vectors. A missing vector is NaN throughout."""
+    as_objects = method("astype", "object")
+    written = chain(
+        method("replace", regex=r"^\s*\[|,|\]\s*$", value=" "),
+        attrgetter("str"),
+        method("split"),
+    )
     rows = chain(
-        method("astype", "object"),
+        method("reset_index", drop=True),
+        as_objects,
+        method("replace", regex=_any_of([*MISSING_NUMBERS, *schema.missing]), value=np.nan),
+        as_objects,
+        or_else(written, as_objects),
+        # Refuses any other length, so that only a missing vector is repeated below.
+        method("map", func=partial(np.reshape, shape=len(parts)), na_action="ignore"),
+        as_objects,
         method("fillna", np.nan),
         partial(map, partial(np.broadcast_to, shape=len(parts))),
         list,
@@ -124,8 +137,7 @@ def _alike(names: Sequence[str], schema: Schema) -> Iterable[tuple[NumberFormat,
     groups: dict[NumberFormat, list[str]] = {}
     for name in names:
         form = schema.reading.numbers.get(name, _PLAIN) if schema.reading else _PLAIN
-        mark = "," if form.mark == "," else None
-        groups.setdefault(NumberFormat(mark, form.unit), []).append(name)
+        groups.setdefault(NumberFormat(form.mark, form.unit), []).append(name)
     return groups.items()
 
 
@@ -136,8 +148,8 @@ def _rewritings(form: NumberFormat) -> list[Call]:
         patterns[rf"(?i)\s*{re.escape(form.unit.removesuffix('s') or 's')}s?\s*"] = ""
     if form.mark == ",":
         patterns |= {r"(?<=\d)(?<!^0)(?<!^-0)(?<!\d{4})\.(?=\d{3}(?:[.,]|$))": "", ",": "."}
-    elif form.unit:
-        patterns[r"(?<=\d)(?<!^0),(?=\d{3}(?:[.,]|$))"] = ""
+    elif form.mark or form.unit:
+        patterns[r"(?<=\d)(?<!^0)(?<!^-0)(?<!\d{4}),(?=\d{3}(?:[.,]|$))"] = ""
     return [method("replace", regex={old: new}) for old, new in patterns.items()]
 
 

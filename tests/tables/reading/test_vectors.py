@@ -123,3 +123,59 @@ def test_all_components_reconstruct_a_vector():
     result = eigenflow.compare(frame, components=SIZE + 3)
     rebuilt = eigenflow.transform(result, frame, reconstruct=True)
     np.testing.assert_allclose(rebuilt[list(PARTS)], X, atol=1e-8)
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda vector: str(list(vector)),
+        lambda vector: str(tuple(vector.tolist())),
+        lambda vector: "{" + ",".join(map(str, vector)) + "}",
+        lambda vector: str([vector.tolist()]),
+    ],
+    ids=["NumPy scalars", "tuple", "PostgreSQL", "batch of one"],
+)
+def test_other_ways_to_write_a_vector(load, write):
+    frame, X = embedded()
+    table = load(frame.assign(e=list(map(write, X))))
+    np.testing.assert_allclose(table.features[list(PARTS)], X, atol=1e-5)
+
+
+def test_batches_of_one_vector_and_bits(load):
+    frame, X = embedded()
+    nested = frame.assign(e=[None, *X[1:, None].tolist()])
+    for content in (nested, nested.to_parquet(), frame.assign(e=[None, *X[1:, None]])):
+        features = load(content).features[list(PARTS)]
+        np.testing.assert_array_equal(features, [[np.nan] * SIZE, *X[1:]])
+    np.testing.assert_array_equal(load(frame.assign(e=list(X > 3))).features[list(PARTS)], X > 3)
+    assert not load(frame.assign(e=X.reshape(-1, 2, 4).tolist())).schema.vectors
+
+
+def test_null_in_a_written_vector_is_missing(load):
+    frame, X = embedded()
+    table = load(frame.assign(e=["[1, null, 3, 4, 5, 6, 7, 8]", *map(str, X[1:].tolist())]))
+    assert table.missing_counts == {"e[1]": 1}
+
+
+def test_served_vectors_are_read_as_predict_reads_them():
+    frame, X = embedded()
+    result = studied(frame)
+    expected = eigenflow.predict(result, frame[:4].assign(e=[X[0], None, X[2], X[3]]))
+    texts = [str(X[0].tolist()), "NA", str(X[2]), str(X[3].tolist())]
+    for cells in (texts, [texts[0], None, X[2], X[3].tolist()]):
+        rows = frame[:4].assign(e=cells).set_axis([9, 9, 3, 1])
+        chances = result.pipeline().predict_proba(rows)[:, 1]
+        np.testing.assert_allclose(chances, expected["probability_1"], atol=1e-5)
+    for missing in (None, np.nan):
+        chances = result.pipeline().predict_proba(frame[1:2].assign(e=missing))[:, 1]
+        np.testing.assert_allclose(chances, expected["probability_1"][1])
+    for short in ([[1.0], X[1]], [1.0, 2.0], ["[1.0]", None]):
+        with pytest.raises((ValueError, AttributeError)):
+            result.pipeline().predict(frame[:2].assign(e=short))
+
+
+def test_a_new_vector_is_found_in_any_letter_case():
+    frame, _ = embedded()
+    result = studied(frame)
+    renamed = eigenflow.predict(result, frame.rename(columns={"e": "E"}))
+    pd.testing.assert_frame_equal(renamed, eigenflow.predict(result, frame))

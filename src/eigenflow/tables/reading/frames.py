@@ -19,6 +19,7 @@ from eigenflow.tables.names import unique_names
 from eigenflow.tables.reading.layout import ROW_NAMES
 
 CHUNK_CELLS = 4_000_000
+_LISTS = pa.ListType | pa.LargeListType | pa.FixedSizeListType
 
 
 def from_frame(frame: pd.DataFrame) -> Raw:
@@ -56,7 +57,7 @@ def parquet_rows(metadata: Any) -> int:
 
 
 def is_number_list(kind: pa.DataType) -> bool:
-    if not isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
+    if not isinstance(kind, _LISTS):
         return False
     return bool(pa.types.is_floating(kind.value_type) or pa.types.is_integer(kind.value_type))
 
@@ -130,6 +131,7 @@ def _from_series(series: pd.Series) -> Cells:
         cells = pa.array(series, from_pandas=True)
     except (pa.ArrowException, OverflowError, UnicodeError, TypeError):
         return _from_mixed(series)
+    cells = _plain_lists(cells)
     return from_objects(series.tolist()) if _is_foreign(cells.type) else _simple(cells)
 
 
@@ -140,9 +142,25 @@ def _from_mixed(series: pd.Series) -> Cells:
         hasattr(v, "__len__") and not isinstance(v, str | bytes) for v in filled
     ):
         with suppress(pa.ArrowException, ValueError, TypeError):
-            arrays = series.map(lambda vector: np.asarray(vector, float), na_action="ignore")
-            return pa.array(arrays, from_pandas=True)
+            return pa.array(series.map(_vector, na_action="ignore"), from_pandas=True)
     return from_objects(series.tolist())
+
+
+def _vector(cell: Any) -> np.ndarray:
+    numbers = np.asarray(cell, float)
+    return numbers[0] if numbers.shape[:-1] == (1,) else numbers
+
+
+def _plain_lists(cells: Cells) -> Cells:
+    """Bits as numbers, and a batch of one vector, as encoders give it, as that vector."""
+    if not isinstance(cells.type, _LISTS):
+        return cells
+    if pa.types.is_boolean(cells.type.value_type):
+        return cells.cast(pa.large_list(pa.int8()))
+    if is_number_list(cells.type.value_type):
+        with suppress(pa.ArrowInvalid):  # Some cell holds no vector, or several.
+            return pc.list_element(cells.cast(pa.list_(cells.type.value_type, 1)), 0)
+    return cells
 
 
 def _is_foreign(kind: pa.DataType) -> bool:
@@ -155,7 +173,7 @@ def _is_foreign(kind: pa.DataType) -> bool:
 
 def _simple(cells: Cells) -> Cells:
     """The cells in a type that the later stages know."""
-    if _is_foreign(cells.type):
+    if _is_foreign((cells := _plain_lists(cells)).type):
         return from_objects(cells.to_pylist())
     if isinstance(cells.type, pa.FixedShapeTensorType):
         return pa.chunked_array(cells).combine_chunks().storage

@@ -13,13 +13,15 @@ from eigenflow.sources import limits
 from eigenflow.tables.cells import MISSING_VALUES, Cells, Raw, flags, is_among, is_text
 from eigenflow.tables.names import Spellings, dimension, dimensions_in
 from eigenflow.tables.reading.frames import from_objects, is_number_list
-from eigenflow.tables.records import Known
+from eigenflow.tables.records import Known, Schema
 
 USUAL_SHARE = 0.9
 """If so many of its lists have one length, a column holds vectors, and the others are faulty."""
 _NUMBER = r"(?:[-+]?[\d.]+(?:e[-+]?\d+)?|nan)"
-_WRITTEN = rf"(?i)^\[\s*(?:{_NUMBER}[,\s]+){{7,}}{_NUMBER}\s*\]$"
-"""Eight numbers or more, as Python, NumPy and pgvector write them. Fewer may be a label."""
+_TYPED = r"np\.[a-z]+\d+\("
+_ITEM = rf"(?:(?:{_TYPED})?{_NUMBER}\)?|null|None)"
+_WRITTEN = rf"(?i)^[\[{{(]+\s*(?:{_ITEM}[,\s]+){{7,}}{_ITEM}\s*[\]}})]+$"
+"""Eight numbers or more, as Python, NumPy, JSON and PostgreSQL write them. Fewer may be a label."""
 BARE = rf"(?i)^\s*(?:{_NUMBER}[,\s]+){{7,}}{_NUMBER}\s*$"
 """Without brackets they could be a list of codes, so they are vectors only under `numeric`."""
 
@@ -32,6 +34,8 @@ def unfold(raw: Raw, config: ColumnSettings, before: Known) -> Raw:
     known = set(before.names)
     spellings = Spellings(raw.columns)
     numeric = {name for one in config.numeric for name in spellings.matching(one)}
+    if before.model:
+        raw = _spelled_as(raw, before.model)
     found = [
         name
         for name, cells in raw.columns.items()
@@ -71,11 +75,22 @@ def unfold(raw: Raw, config: ColumnSettings, before: Known) -> Raw:
     return replace(raw, columns=columns, vectors=vectors)
 
 
+def _spelled_as(raw: Raw, model: Schema) -> Raw:
+    """A model's vectors match apart from case and spacing, as its other columns do."""
+    spellings = Spellings(name for name in raw.columns if name not in model.inputs)
+    renamed = {
+        found[0]: name
+        for name in model.vectors
+        if name not in raw.columns and len(found := spellings.candidates(name)) == 1
+    }
+    return replace(raw, columns={renamed.get(n, n): cells for n, cells in raw.columns.items()})
+
+
 def looks_written(cells: Cells, pattern: str = _WRITTEN) -> bool:
     if not is_text(cells):
         return False
     head = cells[:100]
-    if pattern == _WRITTEN and not flags(pc.starts_with(head, "[")).any():
+    if pattern == _WRITTEN and not flags(pc.match_substring_regex(head, r"^[\[{(]")).any():
         return False
     if not len(head := _filled(head).drop_null()):
         return False
@@ -83,14 +98,16 @@ def looks_written(cells: Cells, pattern: str = _WRITTEN) -> bool:
 
 
 def _filled(text: Cells) -> Cells:
-    return pc.if_else(is_among(text, (*MISSING_VALUES, "None", "[]")), None, text)
+    return pc.if_else(is_among(text, (*MISSING_VALUES, "None", "[]", "{}", "()")), None, text)
 
 
 def _as_lists(name: str, cells: Cells) -> Cells:
     if is_number_list(cells.type):
         return cells
     try:
-        text = pc.utf8_trim(_filled(cells.cast(pa.large_string())), "[] \r\n")
+        text = pc.utf8_trim(_filled(cells.cast(pa.large_string())), "[]{}() \r\n")
+        text = pc.replace_substring_regex(text, rf"{_TYPED}|\)", "")
+        text = pc.replace_substring_regex(text, "(?i)null|None", "nan")
         words = pc.ascii_split_whitespace(pc.replace_substring(text, ",", " "))
         return words.cast(pa.large_list(pa.float64()))
     except pa.ArrowException:
