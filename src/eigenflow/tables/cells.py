@@ -51,6 +51,8 @@ class Raw:
     """If these rows are a sample: some columns' distinct values per row, over all rows."""
     vectors: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """The columns that each column of lists became. If it is no vector, it stays, but is blank."""
+    set_aside: tuple[str, ...] = ()
+    """Columns that the source itself marks as no features."""
 
     @property
     def rows(self) -> int:

@@ -21,11 +21,13 @@ from eigenflow.tables.records import Roles
 IDENTIFIER = "identifier"
 FREE_TEXT = "free text"
 RAGGED = "ragged lists"
+MARKED = "marked in the file"
 RELABELS = "relabels the target"
 _FINDINGS = {
     IDENTIFIER: ("identifier", "they name rows and measure nothing"),
     FREE_TEXT: ("free-text", "free text would become one category per row"),
     RAGGED: ("ragged-lists", "their lists are empty or differ in length, so are no vectors"),
+    MARKED: ("marked-column", "the file gives them the role meta, ignore or weight"),
     "date": ("date-column", "they hold dates"),
     "constant": ("constant-column", "they have one value only"),
     "empty": ("empty-column", "they have no values"),
@@ -78,6 +80,8 @@ def by_content(columns: Sequence[Column], raw: Raw, roles: Roles) -> dict[str, s
             reasons[name] = FREE_TEXT
         elif identifiers.is_identifier(_as_written(column, raw), not raw.header and name == "0"):
             reasons[name] = IDENTIFIER
+        elif name in raw.set_aside:
+            reasons[name] = MARKED
     return reasons
 
 
@@ -113,7 +117,7 @@ def no_features(dropped: dict[str, str], columns: dict[str, Column], config: Con
     remedies = (
         _remedy(why, [columns[name]], config)
         for name, why in dropped.items()
-        if why in ("date", IDENTIFIER, FREE_TEXT, RELABELS)
+        if why in ("date", IDENTIFIER, FREE_TEXT, MARKED, RELABELS)
     )
     return InputError(
         f"No column is left as a feature{': ' if reasons else ''}{reasons}."

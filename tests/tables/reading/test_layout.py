@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from eigenflow.errors import InputError
@@ -148,10 +149,48 @@ def spectra(first):
     [
         ("cm-1,80,79,78,77,76,75,74,73\nnm,900,910,920,930,940,950,960,970\n" + spectra("s"), 8),
         ("a\tb\ty\nc\tc\td\n\t\tclass\n" + "1.5\t2\tp\n2.5\t7\tq\n" * 6, 3),
-        ("a\tb\ty\nd\tred blue\td\nmeta\t\tclass\n" + "u\tred\tp\nv\tblue\tq\n" * 6, 3),
+        ("a\tb\ty\nd\tred blue\td\nmeta\t\tclass\n" + "u\tred\tp\nv\tblue\tq\n" * 6, 2),
         ("7,call,2,call,5,call\n" + "31,P,-4,A,16,P\n-2,A,55,P,3,A\n" * 6, 6),
     ],
 )
 def test_headers_of_instruments_and_other_programs(load, text, columns):
     table = load(text)
     assert (table.features.shape, table.reading["header"]) == ((12, columns), True)
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("roles", ["class\tmeta\tignore\tweight\t\t", "c\tm\ti\tw"])
+def test_oranges_roles_set_columns_aside(load, codes, roles, stream):
+    rows = "".join(
+        f"{'pq'[n % 2]}\t{n % 7}.5\t{n % 5}.5\t{n % 3}.5\t{n % 11}.5\t{n % 13}.5\n"
+        for n in range(40)
+    )
+    text = f"y\ta\tb\tc\td\te\nd\tc\tc\tc\tc\tc\n{roles}\n{rows}"
+    table = load(text, target="y", stream=stream)
+    assert (table.rows, table.schema.columns) == (40, ("d", "e"))
+    assert codes(table)["marked-column"] == ("a", "b", "c")
+    assert load(text, target="y", keep="a", stream=stream).schema.columns == ("a", "d", "e")
+
+
+@pytest.mark.parametrize("level", [1, 1000, 20_000])
+@pytest.mark.parametrize("second", [lambda nm: 1240 / nm, lambda nm: 1e7 / nm, lambda nm: nm - 800])
+def test_a_second_axis_near_the_values_is_no_row(load, second, level):
+    nm = np.arange(800, 840, 2)
+    values = np.random.default_rng(0).uniform(0.1, 1, (30, 20)) * level
+    rows = [nm, second(nm).round(4), *values.round(3)]
+    lines = [f"s{n}," + ",".join(map(str, row)) + "\n" for n, row in enumerate(rows)]
+    table = load("".join(lines))
+    assert table.schema.columns == tuple(map(str, nm))
+    np.testing.assert_array_equal(table.features, values.round(3))
+
+
+def test_curves_that_all_rise_are_all_rows(load):
+    curves = np.outer(np.random.default_rng(0).uniform(1, 2, 30), np.arange(1, 13)).round(3)
+    assert load("".join(",".join(map(str, row)) + "\n" for row in curves)).rows == 30
+
+
+@pytest.mark.parametrize("cells", [["up", "down"], [1.5, 2.5]])
+@pytest.mark.parametrize("prefix", ["", "S"])
+def test_one_column_beside_unnamed_row_names(load, prefix, cells):
+    table = load(",y\n" + "".join(f"{prefix}{n},{cells[n % 2]}\n" for n in range(20)))
+    assert (table.rows, table.schema.columns) == (20, ("y",))

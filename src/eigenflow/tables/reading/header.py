@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from itertools import pairwise, takewhile
 from statistics import median_low
 
+import numpy as np
+
 from eigenflow.errors import InputError
 from eigenflow.tables.cells import MISSING_NUMBERS, is_figure
 from eigenflow.tables.names import fold, squeeze
@@ -20,6 +22,7 @@ _BARE = re.compile(r"[-+\u2212(]?[\d.,'\s]*\d\.?([eE][-+]?\d+)?[-)]?|(?i:-?inf)"
 _UNIT = re.compile(r"[(\[].*[)\]]|.*[%°$€£].*|\w{1,3}/\w{1,3}|[kmcnµ]?[gm]|sec|min|years|units?")
 _ORANGE_TYPE = re.compile(r"[cdst]|continuous|discrete|string|text|time")
 _ORANGE_ROLES = re.compile(r"(?:(?:class|meta|ignore|weight|[cmiw]|\S+=\S*)(?: +|$))*")
+_ORANGE_ASIDE = frozenset({"meta", "m", "ignore", "i", "weight", "w"})
 _WITH_UNIT = re.compile(r"-?[\d.,]+ \S+|\d\d? \w{3,9} \d{4}")
 
 
@@ -94,8 +97,9 @@ def outline(
     first = _best_names(rows, top) if titles else filled[0]
     first = first if named is None else named
     later = [i for i in filled if i > first]
+    two_axes = _are_two_axes([rows[i] for i in (first, *later[:11])], profile)
     if header is None:
-        header = first == named or _is_far_axis(rows[first], profile)
+        header = first == named or two_axes or _is_far_axis(rows[first], profile)
         header = header or _is_header(rows[first], [rows[i] for i in later], width)
     if not header:
         while titles and first and _is_sparse_data(rows[first - 1], width, profile):
@@ -105,7 +109,8 @@ def outline(
         return Outline(first, first + 3, width)
 
     def is_note(i: int) -> bool:
-        return _is_units(rows[i], profile) or _is_far_axis(rows[i], profile)
+        is_axis = (two_axes and i == later[0]) or _is_far_axis(rows[i], profile)
+        return is_axis or _is_units(rows[i], profile)
 
     notes = len(list(takewhile(is_note, later[:-2][:3])))
     return Outline(first, later[notes] if notes else first + 1, width)
@@ -160,6 +165,8 @@ def _count(row: Row) -> int:
 
 def _is_dense(row: Row, width: int, typical: int) -> bool:
     """Whether a row is about as full as the table's, which titles and export details are not."""
+    if len(row) == width == 2 and row[1] and not is_figure(row[1]):
+        return True  # pandas and R leave the name above the row names blank.
     fits = len(row) >= width - 1 and not any(row[width:])
     return fits and _count(row) >= max(min(2, typical), 0.55 * typical)
 
@@ -181,7 +188,14 @@ def _is_orange(rows: Sequence[Row]) -> bool:
     if len(rows) < 2 or not any(map(_ORANGE_TYPE.fullmatch, rows[0])):
         return False
     typed = all(_ORANGE_TYPE.fullmatch(cell) or " " in cell or not cell for cell in rows[0])
-    return typed and "" in rows[1] and all(map(_ORANGE_ROLES.fullmatch, rows[1]))
+    has_features = "" in rows[1] or len(rows[1]) < len(rows[0])
+    return typed and has_features and all(map(_ORANGE_ROLES.fullmatch, rows[1]))
+
+
+def set_aside(below: Sequence[Row]) -> list[int]:
+    """The columns that the rows below the header, if they are Orange's, mark as no features."""
+    roles = below[1] if _is_orange(below) else ()
+    return [j for j, cell in enumerate(roles) if _ORANGE_ASIDE.intersection(cell.split())]
 
 
 def _is_far_axis(row: Row, profile: _Profile) -> bool:
@@ -195,6 +209,26 @@ def _is_far_axis(row: Row, profile: _Profile) -> bool:
         seen = [abs(y) for cell in profile.values[j] if (y := _number(cell)) is not None]
         far += len(seen) >= 3 and not min(seen) / 10 <= abs(x) <= 10 * max(seen)
     return far >= 0.9 * len(axis)
+
+
+def _are_two_axes(rows: Sequence[Row], profile: _Profile) -> bool:
+    """Whether the first two rows give the same positions in two units, such as nm and eV.
+
+    Both rise or fall throughout, unlike the rows below, and one is linear in the other or in its
+    reciprocal.
+    """
+    numbers = [[_number(r[j]) if j < len(r) else None for j in profile.values] for r in rows]
+    if len(numbers) < 7:
+        return False
+    grid = np.array(numbers, float)[:, 1:]  # The first column may number the rows.
+    grid = grid[:, ~np.isnan(grid[:2]).any(axis=0)]
+    steps = np.diff(grid)
+    turns = np.array([(row > 0).any() and (row < 0).any() for row in steps])
+    if grid.shape[1] < 8 or turns[:2].any() or not steps[:2].all() or not turns[2:].all():
+        return False
+    upper, lower = grid[:2]
+    with np.errstate(all="ignore"):
+        return any(abs(np.corrcoef(x, lower)[0, 1]) > 0.9999 for x in (upper, 1 / upper))
 
 
 def _is_sparse_data(row: Row, width: int, profile: _Profile) -> bool:

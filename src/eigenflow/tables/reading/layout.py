@@ -15,7 +15,7 @@ from eigenflow.tables.cells import is_figure
 from eigenflow.tables.names import UNNAMED, unique_names
 from eigenflow.tables.reading import separators
 from eigenflow.tables.reading.files import not_a_table
-from eigenflow.tables.reading.header import Row, outline, outline_for_model
+from eigenflow.tables.reading.header import Row, outline, outline_for_model, set_aside
 from eigenflow.tables.records import Known
 
 HEAD_ROWS = 120
@@ -44,6 +44,7 @@ class Layout:
     reading: dict[str, Any]
     findings: tuple[Finding, ...]
     notes: tuple[tuple[str, ...], ...]
+    set_aside: tuple[str, ...] = ()
     separator: str = ""
     padded: bool = False
     """Whether spaces stand between a separator and an opening quote."""
@@ -150,9 +151,10 @@ def lay_out(
             )
             findings.append(Finding("units-row", message))
     reading = {"header": found.header is not None, "skip_rows": starts[top]}
+    aside = tuple(names[j] for j in set_aside(below) if j < len(names))
     return Layout(
         tuple(names), found.header is not None, starts[found.body], required, row_names, sample,
-        reading, tuple(findings), notes,
+        reading, tuple(findings), notes, aside,
     )  # fmt: skip
 
 

@@ -68,6 +68,7 @@ def assemble(layout: Layout, columns: dict[str, Cells], notes: int, known: Known
     message = f"{notes} line(s) below the table were taken for footnotes and left out."
     findings = layout.findings + ((Finding("footnotes", message),) if notes else ())
     raw = Raw(columns, layout.header, layout.row_names, layout.reading, findings, layout.notes)
+    raw = replace(raw, set_aside=layout.set_aside)
     return tidy(raw, known)
 
 
