@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import eigenflow
 from eigenflow.config import Config
 from eigenflow.errors import InputError
 from eigenflow.sources.addresses import lend
@@ -227,3 +228,12 @@ def test_the_first_part_that_shows_a_notation_settles_it(load, tmp_path):
     schema = load(ENGLISH, target="y").schema
     chunks = conform_chunks(Config(data=tmp_path, stream=True), schema)
     assert [features["pay"].item() for features, _ in chunks] == [900, 7804]
+
+
+def test_a_column_of_unknown_labels_gets_a_warning(caplog):
+    frame = pd.DataFrame({"size": np.arange(30) % 7 + 0.5, "kind": ["oak", "ash"] * 15})
+    result = eigenflow.compare(frame)
+    eigenflow.transform(result, frame.assign(kind=["oak", "elm"] * 15))
+    assert "knows none" not in caplog.text
+    eigenflow.transform(result, frame.assign(kind=[1, 2] * 15))
+    assert "knows none of the labels in 'kind'" in caplog.text

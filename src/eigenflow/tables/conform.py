@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -29,6 +30,7 @@ from eigenflow.tables.repairs import repairs
 from eigenflow.tables.weights import read_weights
 
 _ROWS_LEFT_OUT = ("total-row", "footnotes", "units-row", "blank-rows")
+_MANY_ROWS = 10
 _OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -54,7 +56,8 @@ def conform_chunks(config: Config, schema: Schema) -> Iterator[tuple[pd.DataFram
             notation, forms, settled = _notation(raw, cells, config, schema)
         read = partial(_column, cells, schema, notation, forms, rows)
         columns = for_each(read, schema.columns, raw.rows)
-        for finding in (*raw.findings, *repairs(columns), *_without_values(columns, rows)):
+        doubts = (*_without_values(columns, rows), *_unknown_labels(columns, schema))
+        for finding in (*raw.findings, *repairs(columns), *doubts):
             matters = finding.attention or finding.code in _ROWS_LEFT_OUT
             if matters and (finding.code, finding.columns) not in told:
                 told.add((finding.code, finding.columns))
@@ -93,7 +96,7 @@ def conform_labelled(
         reading=schema.reading
         and replace(schema.reading, incomplete=(*schema.reading.incomplete, target)),
     )
-    chunks = zip(*conform_chunks(config, wider), strict=True)
+    chunks = zip(*_labelled_chunks(config, wider), strict=True)
     frame, names = (pd.concat(parts, ignore_index=True) for parts in chunks)
     labels = frame[target]
     known = labels.notna()
@@ -110,6 +113,22 @@ def conform_labelled(
         read_weights(weighted[0], weights[known])
     labels = labels.infer_objects() if known.all() else labels
     return frame[list(schema.columns)], labels, weights, names
+
+
+def _labelled_chunks(config: Config, schema: Schema) -> list[tuple[pd.DataFrame, pd.DataFrame]]:
+    """A study's `test` table may lie otherwise than its own, which these settings describe.
+
+    The model's names tell how it lies, so the settings serve only where the names fail.
+    """
+    unset = {key: None for key in ("skip_rows", "transpose", "decimal") if getattr(config, key)}
+    if not (config.test and unset and schema.has_header):
+        return list(conform_chunks(config, schema))
+    try:
+        return list(conform_chunks(config.model_copy(update=unset), schema))
+    except InputError as error:
+        with suppress(InputError):
+            return list(conform_chunks(config, schema))
+        raise error from None
 
 
 def feature_frame(columns: Mapping[str, Any]) -> pd.DataFrame:
@@ -138,6 +157,19 @@ def _without_values(columns: Sequence[Column], above: int) -> Iterator[Finding]:
             return
     message = f"Row {above + rows[0] + 1:,} has no value in any feature. It still gets an answer."
     yield Finding("empty-row", message, attention=True)
+
+
+def _unknown_labels(columns: Sequence[Column], schema: Schema) -> Iterator[Finding]:
+    """A few new labels are usual. Only new ones suggest codes for names, or another language."""
+    for column in columns:
+        if (levels := schema.levels.get(column.name)) and column.name != schema.target:
+            labels = pd.Series(column.values, dtype=object).dropna()
+            if len(labels) >= _MANY_ROWS and not labels.isin(levels).any():
+                message = (
+                    f"The model knows none of the labels in {column.name!r}, so cannot tell them "
+                    "apart. Check that they are written as in the study's table."
+                )
+                yield Finding("unknown-labels", message, (column.name,), attention=True)
 
 
 def _by_name(raw: Raw, schema: Schema) -> dict[str, Cells]:

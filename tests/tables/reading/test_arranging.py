@@ -134,3 +134,51 @@ def test_labels_that_cannot_be_joined(load, save, sheet, message):
 def test_the_labels_address_is_masked():
     config = load_config("t.csv", labels="https://ada:secret@example.org/l.csv")
     assert "secret" not in json.dumps(config.to_dict())
+
+
+def scored(source, **options):
+    options = QUICK | {"models": "linear", "target": "y"} | options
+    test = eigenflow.compare(source, **options).test
+    return test.rows, test.score
+
+
+@pytest.fixture(scope="module")
+def halves():
+    X = np.random.default_rng(0).standard_normal((80, 4)).round(3)
+    frame = pd.DataFrame(X, [f"S{n}" for n in range(80)], [*"abcd"]).assign(y=X[:, 0] - X[:, 1])
+    return frame[:40].round(3), frame[40:].round(3)
+
+
+def test_a_test_table_never_gets_the_studys_labels_by_position(halves):
+    (X, y), (X_test, y_test) = ((half[[*"abcd"]].to_numpy(), half.y.array) for half in halves)
+    labels = pd.DataFrame({"y": y})
+    with pytest.raises(InputError, match="labels name none of its rows"):
+        scored(X, labels=labels, test=X_test)
+    assert scored(X, labels=labels, test=(X_test, y_test)) == (40, pytest.approx(1, abs=0.01))
+
+
+def test_a_test_table_may_lie_otherwise_than_the_studys(halves, save):
+    train, test = halves
+    expected = pytest.approx(scored(train, test=test))
+    for write, settings in (
+        (lambda rows: "Export\nof March\n" + rows.to_csv(), {"skip_rows": 2}),
+        (lambda rows: "a note\n" * 200 + rows.to_csv(), {"skip_rows": 200}),
+        (lambda rows: rows.T.to_csv(), {"transpose": True}),
+        (lambda rows: rows.to_csv(sep=";", decimal=","), {"decimal": ","}),
+    ):
+        for text in (write(test), test.to_csv()):
+            assert scored(save(write(train)), test=save(text), **settings) == expected
+
+
+def test_labels_in_another_order_are_not_matched_by_position(halves):
+    frame = halves[0].reset_index(drop=True)
+    with pytest.raises(InputError, match="labels has the rows of X in another order"):
+        eigenflow.compare(frame[[*"abcd"]], labels=frame[["y"]][::-1], target="y")
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_a_test_table_keeps_its_own_target_beside_labels(halves, named):
+    train, test = (half.assign(y=np.sign(half.y)) for half in halves)
+    labels = pd.concat([train, test])[["y"]]
+    test = test if named else test.reset_index(drop=True)
+    assert scored(train.drop(columns="y"), labels=labels, test=test) == scored(train, test=test)

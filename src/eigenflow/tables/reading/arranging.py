@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from eigenflow.config import Config
 from eigenflow.config.sections import ColumnSettings
@@ -14,7 +15,7 @@ from eigenflow.sources.parts import check_digest
 from eigenflow.tables.cells import Raw, as_text
 from eigenflow.tables.reading import transposing
 from eigenflow.tables.reading.content import read_whole
-from eigenflow.tables.reading.joining import joined
+from eigenflow.tables.reading.joining import BY_POSITION, joined
 from eigenflow.tables.reading.shapes import take
 from eigenflow.tables.records import NOTHING, Known
 
@@ -35,8 +36,24 @@ def read_arranged(content: Content, config: Config, known: Known = NOTHING) -> t
         labels, of_labels = read_labels(config)
         digest = hashlib.sha256(f"{digest} {of_labels}".encode()).hexdigest()
         check_digest(digest, config.sha256)
-        raw = joined(raw, labels, config, known.names)
+        raw = joined(raw, labels, config, known)
+        if any(finding.code == BY_POSITION for finding in raw.findings):
+            _check_order(content, config)
     return raw, digest
+
+
+def _check_order(content: Content, config: Config) -> None:
+    """An index of integers names no rows, but it does show that two frames differ in order."""
+    if not isinstance(content, pd.DataFrame) or config.transpose:
+        return
+    labels = open_source(Config(data=config.labels))
+    if not isinstance(labels, pd.DataFrame) or labels.index.equals(content.index):
+        return
+    if labels.index.isin(content.index).all():
+        raise InputError(
+            "labels has the rows of X in another order. To match them by index, pass "
+            "labels.loc[X.index]; to match them by position, labels.set_axis(X.index)."
+        )
 
 
 def _lies_as_studied(content: Content, config: Config, known: Known) -> bool:

@@ -1,7 +1,7 @@
 """Join a second table, such as a sample sheet, to the rows that it names."""
 
 import logging
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -15,28 +15,45 @@ from eigenflow.tables import names
 from eigenflow.tables.cells import Cells, Raw, as_text, is_text
 from eigenflow.tables.names import Spellings, listing
 from eigenflow.tables.reading.transposing import has_words
+from eigenflow.tables.records import Known
 
 LABEL = "label"
 """The name of a column of labels that has no header."""
+BY_POSITION = "labels-by-position"
 
 
-def joined(raw: Raw, labels: Raw, config: Config, expected: Collection[str] = ()) -> Raw:
+def joined(raw: Raw, labels: Raw, config: Config, known: Known) -> Raw:
     """`raw`, with those columns of `labels` that the config names or that a model takes.
 
     The others describe the samples, often by their class, so they become no features unasked.
     """
     findings: list[Finding] = []
+    expected = known.names
     if not labels.header:
         labels = with_names(labels)
+    target = (known.model and known.model.target) or ""
+    has_target = bool(target and Spellings(raw.columns).candidates(target))
+    if has_target:  # New rows bring their own, and it names no row.
+        spelled = Spellings(labels.columns).candidates(target)
+        if not (others := {n: cells for n, cells in labels.columns.items() if n not in spelled}):
+            return raw
+        labels = replace(labels, columns=others)
     if keys := _keys(raw, labels):
         ours, theirs = _row_names(raw.columns[keys[0]]), _row_names(labels.columns[keys[1]])
         places = _places(ours, theirs, keys[1])
         findings += _unmatched(ours, theirs, config.log_rows)
         raw = replace(raw, row_names=tuple(dict.fromkeys((keys[0], *raw.row_names))))
+    elif known.model and config.test:  # Their order is that of the study's rows, not of these.
+        if has_target:
+            return raw
+        raise InputError(
+            "The labels name none of its rows. Give it a column with the target, or leave out "
+            "--test and pass it to `eigenflow score` with its own --labels."
+        )
     elif raw.rows == labels.rows and (not _has_names(raw) or len(labels.columns) == 1):
         places = pa.array(np.arange(raw.rows))
         message = "The rows have no names to join by, so the labels were matched by position."
-        findings.append(Finding("labels-by-position", message))
+        findings.append(Finding(BY_POSITION, message))
     else:
         raise InputError(
             f"labels: no column of its {labels.rows:,} rows holds any of the names of the table's "
