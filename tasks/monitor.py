@@ -82,7 +82,7 @@ def challenge(result: Result) -> tuple[Decision, str | None] | None:
     if not (name := result.config.register_as) or not result.comparison:
         return None
     if not result.comparison.worth_shipping:
-        return Decision(False, "Nothing is registered: no model beats a constant prediction."), None
+        return Decision(False, "Nothing is registered: no model clearly beats a constant."), None
     with connect(sweep=False) as store:
         if not (holder := registry.champion_of(store, name)):
             return Decision(True, "This model becomes the champion, as there was none."), None
@@ -111,6 +111,8 @@ def review(
     before = past.latest and past.latest.data.tags.get(tags.VERDICT)
     if before and result.comparison and before != result.comparison.verdict:
         notes["verdict"] = f"The verdict has changed from {before} to {result.comparison.verdict}."
+    if result.comparison and (failed := result.comparison.failed):
+        notes["failed"] = f"The study is incomplete: {', '.join(failed)} failed."
     if outcome:
         notes["champion"] = outcome[0].reason
     ships = result.comparison and result.comparison.worth_shipping

@@ -15,7 +15,7 @@ from prefect.runtime import flow_run
 from prefect.settings import Settings, get_current_settings
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
-from eigenflow.errors import EigenflowError
+from eigenflow.errors import EigenflowError, InputError
 from eigenflow.evaluation import workers
 from eigenflow.servers.cluster import WAIT_SECONDS, connected
 from eigenflow.tasks.policy import step
@@ -49,6 +49,11 @@ def on_cluster(task: Task[..., Any], work: Work[R], count: int, address: str) ->
             # Dask's advice is to scatter, but scattered data dies with the worker that holds it.
             warnings.filterwarnings("ignore", "Sending large graph")
             shared = client.submit(pickle.loads, cloudpickle.dumps(work), pure=False)
+        if isinstance(error := shared.exception(), ImportError | AttributeError):
+            raise InputError(
+                f"A Dask worker cannot load this study's code ({error}). Install your package on "
+                "every worker, or put your module on their PYTHONPATH."
+            )
 
         def remotely(index: int) -> R:
             result: R = client.submit(_apply, shared, index, pure=False).result()

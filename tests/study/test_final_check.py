@@ -61,6 +61,10 @@ def test_arrays_weights_and_regression():
     predicted = weighted.pipeline().predict(NEW)
     expected = accuracy_score(NEW["plan"], predicted, sample_weight=NEW["visits"])
     assert weighted.test.score == pytest.approx(expected)
+    w = 1 + rng.random(160)
+    test, options = (X[100:], y[100:], w[100:]), {"models": "linear", "weights": w[:100]} | QUICK
+    result = eigenflow.compare(X[:100], y[:100], test=test, **options)
+    assert result.test.score == pytest.approx(result.pipeline().score(*test))
 
 
 def test_training_rows_are_flagged_and_the_score_without_them_is_given():
@@ -74,8 +78,8 @@ def test_training_rows_are_flagged_and_the_score_without_them_is_given():
 def test_rows_without_a_target_or_with_a_new_class():
     plan = np.array([None] * 10 + ["a gift"] * 5 + list(NEW["plan"][15:]))
     result = compared(NEW.assign(plan=plan), metric="f1", positive="plus")
-    predicted = result.pipeline().predict(NEW)[10:]
-    assert result.test.score == pytest.approx(f1_score(plan[10:] == "plus", predicted == "plus"))
+    predicted = result.pipeline().predict(NEW)[15:]
+    assert result.test.score == pytest.approx(f1_score(plan[15:] == "plus", predicted == "plus"))
     assert set(found(result.test)) == {"test-unlabelled", "test-unknown-class"}
 
 
@@ -91,6 +95,9 @@ def test_whole_groups_are_resampled():
     few = compared(new, rows, group="shop").test
     assert "few-test-units" in found(few)
     assert json.dumps(few.to_dict(), allow_nan=False)
+    assert "200 of the 200 test rows belong" in found(few)["test-shares-groups"].message
+    apart = compared(new.assign(shop=np.arange(200) // 4 + 30), rows, group="shop").test
+    assert not apart.findings
     assert "test-without-groups" in found(compared(NEW, rows, group="shop").test)
 
 

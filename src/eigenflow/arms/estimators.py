@@ -45,10 +45,22 @@ def innermost(estimator: Any, end: int = -1) -> Any:
     return innermost(estimator[end], end) if isinstance(estimator, Pipeline) else estimator
 
 
+def parameter(estimator: Any, name: str) -> str | None:
+    """The key of this parameter of the innermost estimator, if that has it."""
+    if isinstance(estimator, Pipeline):
+        step, last = estimator.steps[-1]
+        return (inner := parameter(last, name)) and f"{step}__{inner}"
+    return name if name in estimator.get_params() else None
+
+
+def imputes(transformer: Any) -> bool:
+    return hasattr(innermost(transformer, 0), "missing_values")
+
+
 def encodes_columns(transformer: Any) -> bool:
     """Whether it asks for raw columns, by name or with their text, and not for numbers."""
     first = innermost(transformer, 0)
-    if not hasattr(first, "transform") or hasattr(first, "missing_values"):
+    if not hasattr(first, "transform") or imputes(first):
         return False
     takes = get_tags(first).input_tags
     return isinstance(first, ColumnTransformer) or takes.categorical or takes.string

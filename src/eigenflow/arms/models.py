@@ -22,6 +22,8 @@ from eigenflow.arms.estimators import (
 )
 from eigenflow.arms.families import MODELS, UNKNOWN, Family, Scout, family_of
 from eigenflow.arms.grids import Grid, Problem
+from eigenflow.arms.estimators import imputes
+from eigenflow.arms.selectors import by_name
 from eigenflow.arms.preprocessing import Preprocessing
 from eigenflow.config import objects
 from eigenflow.config.sections import MethodSettings
@@ -69,8 +71,8 @@ def build_model(
     families.check_name(given)
     is_ours = isinstance(given, str) and given in MODELS
     estimator = families.built_in(given, task) if is_ours else objects.instance(given)
-    own = {} if is_ours else objects.arguments(innermost(estimator)) or {}
-    estimator = prepared_copy(estimator, "predict", method.seed, "models")
+    original, estimator = estimator, prepared_copy(estimator, "predict", method.seed, "models")
+    own = {} if is_ours else objects.arguments(innermost(original)) or {}
     fixed = objects.restore(method.hyperparameters.get(name, {}))
     fixed = _apply(estimator, fixed, f"hyperparameters.{name}", table.schema.classes)
     _hush(innermost(estimator))
@@ -97,7 +99,12 @@ def build_model(
             {key.removeprefix(prefix): v for key, v in params.items() if key.startswith(prefix)}
             for params in (fixed, *candidates)
         )
-        preprocessing, estimator = replace(preprocessing, encoder=estimator[:-1]), estimator[-1]
+        encoder = by_name(estimator[:-1], table, preprocessing.main.names)
+        preprocessing, estimator = replace(preprocessing, encoder=encoder), estimator[-1]
+    elif isinstance(estimator, Pipeline) and imputes(estimator):
+        # After PCA it would find nothing missing.
+        if table.missing_counts.keys() & set(preprocessing.main.numeric):
+            preprocessing = preprocessing.imputing_by(innermost(estimator, 0))
     family = family_of(estimator)
     return Model(name, estimator, preprocessing, family, own | fixed, tuple(candidates), scout)
 

@@ -19,9 +19,10 @@ from sklearn.preprocessing import (
 )
 
 from eigenflow.arms.columns import MISSING, ColumnKinds, bypass_columns, pca_columns, raw_target
-from eigenflow.arms.estimators import encodes_columns, innermost
+from eigenflow.arms.estimators import encodes_columns, imputes
 from eigenflow.arms.quiet import quiet
 from eigenflow.arms.scaling import standard_scaler
+from eigenflow.arms.selectors import by_name
 from eigenflow.arms.steps import DATES, STEPS, build_step, calendar, cycles_in
 from eigenflow.config import Scaler
 from eigenflow.config.objects import title
@@ -61,6 +62,7 @@ class Preprocessing:
             if given != DATES
         ]
         encoder = steps.pop(0)[1] if steps and encodes_columns(steps[0][1]) else None
+        encoder = None if encoder is None else by_name(encoder, table, main.names)
         if steps and not (main.numeric or encoder is not None):
             raise InputError("steps work on numeric columns, and PCA gets none. Leave them out.")
         if main.vectors and not _keep_columns(table, main, steps, encoder):
@@ -68,6 +70,12 @@ class Preprocessing:
         cycles = {name: cycles_in(table.features[name].to_numpy()) for name in table.schema.dates}
         bypass = ColumnKinds.of(table, bypass_columns(table))
         return cls(settings, settings.scaler, main, bypass, cycles, steps, encoder)
+
+    def imputing_by(self, imputer: Any) -> "Preprocessing":
+        """With a model's own imputer in place of ours, unless the steps have one."""
+        if self.encoder is not None or (self.steps and imputes(self.steps[0][1])):
+            return self
+        return replace(self, steps=[("0-imputer", imputer), *self.steps])
 
     @property
     def is_plain(self) -> bool:
@@ -120,7 +128,7 @@ class Preprocessing:
     def _numeric(self) -> Any:
         fill = _fill(self.settings.impute)
         # An imputer of the user's has to see the missing values.
-        if self.steps and hasattr(innermost(self.steps[0][1], 0), "missing_values"):
+        if self.steps and imputes(self.steps[0][1]):
             return Pipeline(self.steps)
         if any(name.partition("-")[2] not in STEPS for name, _ in self.steps):
             fill.set_output(transform="pandas")  # The user's steps may go by the columns' names.

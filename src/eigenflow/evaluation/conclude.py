@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+from sklearn.pipeline import Pipeline
 
 from eigenflow.arms.arm import ARMS, PAIR, ArmName
 from eigenflow.arms.models import Model
@@ -14,7 +15,7 @@ from eigenflow.evaluation.fold import ComparedRows, Fold
 from eigenflow.evaluation.metrics import per_class
 from eigenflow.evaluation.plan import Plan
 from eigenflow.evaluation.records import ArmResult, Comparison, ModelComparison
-from eigenflow.evaluation.score_findings import score_findings
+from eigenflow.evaluation.score_findings import PIPED, score_findings
 from eigenflow.evaluation.scoring import ArmScores, FoldScores, ModelScores
 from eigenflow.evaluation.splits import Split
 from eigenflow.evaluation.tuning import Choice, choose
@@ -32,6 +33,8 @@ def conclude(
     names = [name for name in plan.models if name not in failed]
     if not names:
         reasons = "".join(f"\n{name}: {why}" for name, why in failed.items())
+        if any(isinstance(model.estimator, Pipeline) for model in plan.models.values()):
+            reasons += f"\n{PIPED}"
         raise InputError(f"No model could be fitted. Check hyperparameters and models.{reasons}")
     everything, rows = np.arange(len(plan.rows)), ComparedRows(table, plan.rows)
     whole = Fold(rows, Split(everything, everything[:1]), plan.metric)

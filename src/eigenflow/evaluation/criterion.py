@@ -11,7 +11,7 @@ from eigenflow.config.sections import MethodSettings
 from eigenflow.errors import InputError, suggest
 from eigenflow.evaluation.folds import Folds
 from eigenflow.evaluation.metrics import Metric, is_mean_over_rows
-from eigenflow.evaluation.scorers import score_range
+from eigenflow.evaluation.scorers import floor, score_range
 from eigenflow.evaluation.splits import target_values
 from eigenflow.findings import Finding
 from eigenflow.tables.records import Table
@@ -77,7 +77,7 @@ def decide(
     _check_defined(metric, folds, y, models)
     low, high = score_range(metric, table, rows) if metric.is_scorer else (0, 1)
     if metric.is_scorer and not metric.needs_pipeline and high in (0, 1):
-        metric = replace(metric, bounds=(-np.inf, high))
+        metric = replace(metric, bounds=(floor(metric, classes) if high else -np.inf, high))
     margin, reason = default_margin(metric, low, high, y)
     if method.margin is None and reason:
         message = f"The margin is {margin:g}: {MARGIN:.0%} of {reason}. Set margin to change it."

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from sklearn.pipeline import Pipeline
+
 from eigenflow.arms.arm import PAIR, ArmName
 from eigenflow.arms.families import MODELS
 from eigenflow.evaluation.plan import Plan
@@ -11,6 +13,10 @@ from eigenflow.findings import Finding
 
 NEAR_PERFECT = 0.99
 FEW_TEST_ROWS = 10
+PIPED = (
+    "A Pipeline's transformers get scaled numbers, or components. Pass those that need the raw "
+    "values as steps."
+)
 
 
 def score_findings(
@@ -98,6 +104,9 @@ def score_findings(
             "better one may lie beyond. Widen components.",
             attention=recommended[0] in at_edge,
         )
+
+    if piped := [name for name in plan.models if isinstance(plan.models[name].estimator, Pipeline)]:
+        yield Finding("pipeline-follows-pca", f"{listed(piped)}: {PIPED}")
 
     if holders := [name for name in models if plan.models[name].holds_rows]:
         yield Finding(

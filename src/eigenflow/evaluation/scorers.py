@@ -127,6 +127,16 @@ def reads_labels(metric: Metric) -> bool:
     return bool(abs(first - second) > 0)
 
 
+def floor(metric: Metric, classes: int) -> float:
+    """The least that a scorer whose best is 1 gives, by its score for being always wrong."""
+    if not classes:
+        return -np.inf
+    wrong = np.roll(np.arange(classes), 1)
+    evidence = np.where(np.eye(classes)[wrong], 0.0, -50.0)
+    worst = metric.score(np.arange(classes), Prediction(wrong, evidence), None)
+    return 0.0 if worst >= 0 else -1.0 if worst >= -1 else -np.inf
+
+
 def for_labels(metric: Metric, labels: np.ndarray) -> Metric:
     """The same metric for codes that stand for these labels."""
     scoring = metric.score

@@ -11,6 +11,7 @@ from typing import Any, Literal
 import numpy as np
 
 from eigenflow.arms.arm import Threshold
+from eigenflow.arms.estimators import innermost, parameter
 from eigenflow.arms.families import MODELS
 from eigenflow.arms.models import Model, Params
 from eigenflow.evaluation.metrics import Metric, Weights
@@ -54,9 +55,10 @@ class ClassRule:
         """For the training rows' class codes."""
         if not self.balanced:
             return {}
-        if "class_weight" in model.estimator.get_params():
-            return {"class_weight": "balanced"}
-        return {"priors": [1 / (classes := len(np.unique(y)))] * classes}
+        if key := parameter(model.estimator, "class_weight"):
+            return {key: "balanced"}
+        classes = len(np.unique(y))
+        return {str(parameter(model.estimator, "priors")): [1 / classes] * classes}
 
     def threshold(
         self, cut: int, y: np.ndarray, w: Weights, labels: np.ndarray
@@ -77,10 +79,10 @@ def class_rule(model: Model, metric: Metric, counts: np.ndarray, positive: int |
     if not cuts or set_by_user & _BY_CLASS:
         return ClassRule()
     # An SVM's own answers do not follow its probabilities, nor do those of a tuned threshold.
-    own_mind = "probability" in set_by_user or hasattr(model.estimator, "response_method")
+    own_mind = "probability" in set_by_user or hasattr(innermost(model.estimator), "response_method")
     if classes == 2 and hasattr(model.estimator, "predict_proba") and not own_mind:
         return ClassRule(cuts, 1 if positive is None else positive)
-    takes = {"class_weight", "priors"} & model.estimator.get_params().keys()
+    takes = parameter(model.estimator, "class_weight") or parameter(model.estimator, "priors")
     return ClassRule(balanced=bool(takes) and metric.name != "precision" and not metric.is_scorer)
 
 

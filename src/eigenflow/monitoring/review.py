@@ -12,7 +12,7 @@ class Review:
     """It is recorded with the study, so that the next run can act on it if this one is killed."""
 
     notes: dict[str, str]
-    """Sentences on `drift`, a changed `verdict` and the `champion`, where there is any to say."""
+    """Sentences on `drift`, a changed `verdict`, `failed` models and the `champion`, if any."""
     drift: Literal["reference", "none", "alarm"]
     measures: dict[str, Any] = field(default_factory=dict)
     """`Drift.to_dict()`, if drift could be measured."""

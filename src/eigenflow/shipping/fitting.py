@@ -69,7 +69,9 @@ class Pipelines:
 
     def training_rows(self) -> Fingerprints | None:
         table = self.table
-        return None if table.schema.sparse else Fingerprints.of(table.features.iloc[self.rows])
+        if table.schema.sparse:
+            return None
+        return Fingerprints.of(table.features.iloc[self.rows], table.group_keys)
 
     def _trainer(self, rows: Rows) -> Trainer:
         weights = None if self.table.weights is None else self.table.weights[rows]

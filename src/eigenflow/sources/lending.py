@@ -28,17 +28,20 @@ def lent(given: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
             if hasattr(values := options.get(key), "__len__") and not isinstance(values, str):
                 frame, options[key] = with_column(frame, values, "y" if key == "target" else key)
         tables["data"] = replace(sparse, beside=frame) if sparse else frame
-    if isinstance(test := options.get("test"), tuple) and len(test) == 2:
-        options["test"] = labelled(test[0], test[1], options.get("target"))
+    if isinstance(test := options.get("test"), tuple) and len(test) in (2, 3):
+        rows, weights = labelled(test[0], test[1], options.get("target")), options.get("weights")
+        if weights and weights not in rows and len(test) == 2:
+            raise InputError("This study has weights, so give test as (X, y, weights).")
+        options["test"] = labelled(rows, test[2], weights) if len(test) == 3 else rows
     tables |= {k: as_frame(options[k]) for k in ("labels", "test") if _in_memory(options.get(k))}
     with ExitStack() as stack:
         yield options | {key: stack.enter_context(lend(table)) for key, table in tables.items()}
 
 
 def labelled(X: Any, y: Any, target: Any) -> pd.DataFrame:
-    """`X` with `y` under the name of a study's target."""
+    """`X` with `y` under the name of a study's target, or of its weights."""
     if target is None:
-        raise InputError("A test pair (X, y) needs the study's y, or target, in the same call.")
+        raise InputError("test has a target or weights that this call does not give the study.")
     frame, name = with_column(as_frame(X).drop(columns=[target], errors="ignore"), y, "y")
     return frame.rename(columns={name: target})
 

@@ -1,7 +1,7 @@
 """From what the stages found to a result."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from eigenflow.arms.arm import PAIR, Arm, ArmName
 from eigenflow.arms.preprocessing import Preprocessing
@@ -48,12 +48,18 @@ def assemble(
     findings += partial_finding(spectrum)
     arms: dict[tuple[str, ArmName], Arm] = {}
     if plan:
-        comparison = conclude(table, plan, folds, unfitted)
+        comparison, models = conclude(table, plan, folds, unfitted), plan.models.values()
         findings += [*plan.findings, *comparison.findings]
         k = min(comparison.models[comparison.recommended[0]].components, spectrum.rank)
         arms = {
             (name, arm): m.shipped[arm] for name, m in comparison.models.items() for arm in PAIR
         }
+        if all(m.preprocessing.encoder is not study.preprocessing.encoder for m in models):
+            findings = [f for f in findings if f.code != "dominant-column"]  # No model sees that.
+        if not comparison.worth_shipping:  # Classes that were taken for numbers end here.
+            findings = [
+                replace(f, attention=True) if f.code == "task-inferred" else f for f in findings
+            ]
     else:
         comparison, k = None, study.components.fixed(spectrum, design.matrix)
         findings += duplicate_finding(table)

@@ -25,24 +25,26 @@ from eigenflow.tables.fingerprints import Fingerprints
 from eigenflow.tables.hashing import twin_codes
 from eigenflow.tables.names import listing
 from eigenflow.tables.records import Schema
-from eigenflow.tables.splitting import group_of
+from eigenflow.tables.splitting import group_keys
 
 Key = tuple[str, ArmName]
-METHOD = ("target", "threshold", "group", "group_pattern", "metric", "positive", "margin", "seed")
+METHOD: tuple[str, ...] = ("target", "threshold", "group", "group_pattern", "time")
+METHOD += ("metric", "positive", "margin", "seed")
 
 
 @dataclass(frozen=True)
 class HeldRows:
-    """Those rows of a test table that have a target."""
+    """Those rows of a test table that have a target that the study knows."""
 
     features: pd.DataFrame
     labels: np.ndarray
-    """The study's classes, then any that it never saw."""
+    """The study's classes."""
     y: np.ndarray
     """Numbers, or positions in `labels`."""
     weights: np.ndarray | None
     units: np.ndarray
     """Rows that are not independent share a code."""
+    groups: list[str] | None
     numbers: np.ndarray
     """1 is the table's first row of data."""
     findings: tuple[Finding, ...]
@@ -51,36 +53,39 @@ class HeldRows:
     def read(cls, config: Config, schema: Schema) -> Self:
         """From `config.data`."""
         features, target, weights, names = conform_labelled(config, schema)
-        kept = np.flatnonzero(target.notna())
-        features = features.iloc[kept].reset_index(drop=True)
-        labels, y = coded(target.iloc[kept].infer_objects().to_numpy(), schema.classes)
-        if schema.classes and y.min() >= len(schema.classes):
+        known = target.isin(schema.classes) if schema.classes else target.notna()
+        if not known.any():
             raise InputError(
                 f"No row of {schema.target!r} holds one of the study's classes, "
                 f"{listing([*map(str, schema.classes)])}."
             )
-        units, findings = twin_codes(features), []
+        kept = np.flatnonzero(known)
+        features = features.iloc[kept].reset_index(drop=True)
+        labels, y = coded(target.iloc[kept].infer_objects().to_numpy(), schema.classes)
+        units, groups, findings = twin_codes(features), None, []
         if config.group in names:
-            groups, pattern = names[config.group].iloc[kept], config.group_pattern
-            keys = [g and (group_of(g, pattern, groups.name) if pattern else g) for g in groups]
-            units = pd.factorize(pd.Series([key or row for row, key in enumerate(keys)]))[0]
+            groups = group_keys(names[config.group].iloc[kept], config.group_pattern, config.group)
+            units = pd.factorize(pd.Series([key or row for row, key in enumerate(groups)]))[0]
         elif config.group:
             message = (
                 f"The test table lacks the group column {config.group!r}, so its intervals take "
                 "the rows for independent, and may be too narrow."
             )
             findings.append(Finding("test-without-groups", message, (config.group,), True))
-        if unlabelled := len(target) - len(kept):
+        if unlabelled := int(target.isna().sum()):
             message = f"{unlabelled:,} test row(s) have no target, and are left out."
             findings.append(Finding("test-unlabelled", message))
-        if schema.classes and (strangers := np.count_nonzero(y >= len(schema.classes))):
+        if strangers := len(target) - len(kept) - unlabelled:
             message = (
-                f"{strangers:,} test row(s) hold a class that the study never saw. They count as "
-                "mistakes."
+                f"{strangers:,} test row(s) hold a class that the study never saw, and are left "
+                "out. If that is no misspelling, the model gets them all wrong."
             )
             findings.append(Finding("test-unknown-class", message, attention=True))
+        if config.time:
+            message = f"That the test rows are later in {config.time!r} is not checked."
+            findings.append(Finding("test-time-unchecked", message, (config.time,)))
         weights = None if weights is None else weights[kept]
-        return cls(features, labels, y, weights, units, kept + 1, tuple(findings))
+        return cls(features, labels, y, weights, units, groups, kept + 1, tuple(findings))
 
 
 @dataclass(frozen=True)
@@ -123,7 +128,9 @@ class FinalCheck:
             model: {
                 **{ARMS[arm].title: f"{self.arms[model, arm]:.3f}" for arm in PAIR},
                 "gain": f"{gain.mean:+z.3f}",
-                "95 % interval": "{:+z.3f} to {:+z.3f}".format(*gain.interval),
+                "95 % interval": "{:+z.3f} to {:+z.3f}".format(*gain.interval)
+                if np.isfinite(gain.interval[0])
+                else "too few rows",
                 "verdict": gain.verdict,
             }
             for model, gain in self.gains.items()
@@ -207,8 +214,18 @@ class Shipped:
             gains=gains,
             overlap=None if seen is None else held.numbers[seen],
             unseen_score=unseen_score,
-            findings=(*_findings(held, seen, unseen_score), *held.findings),
+            findings=(*_findings(held, seen, unseen_score), *self._shared(held), *held.findings),
         )
+
+    def _shared(self, held: HeldRows) -> Iterator[Finding]:
+        if self.training and held.groups and (rows := self.training.in_groups(held.groups).sum()):
+            yield Finding(
+                "test-shares-groups",
+                f"{rows:,} of the {len(held.y):,} test rows belong to a {self.method.group!r} that "
+                "also occurs in training, so the test score says little about new ones. Split the "
+                "tables by that column.",
+                attention=True,
+            )
 
 
 def held_rows(config: Config, schema: Schema) -> HeldRows:
@@ -226,7 +243,7 @@ def _metrics(schema: Schema, held: HeldRows, method: Config) -> tuple[Metric, di
     """The deciding one, and all of ours."""
     assert schema.task
     classes = schema.classes
-    code = positive_class(classes, held.y[held.y < len(classes)], method.positive)
+    code = positive_class(classes, held.y, method.positive)
     ours = metrics_for(schema.task, code, None if code is None else classes[code])
     asked = method.metric or next(iter(ours))
     return build_metric(asked, ours, schema.task, held.labels, code), ours

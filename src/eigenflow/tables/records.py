@@ -192,6 +192,8 @@ class Table:
     """Labels from `schema.classes` (0 and 1 after a threshold), or float64. None is missing."""
     groups: np.ndarray | None = None
     """Integer codes of `roles.group`."""
+    group_keys: tuple[str, ...] = ()
+    """The groups that occur, as `splitting.group_keys` spells them."""
     times: np.ndarray | None = None
     """Integer ranks of `roles.time`; equal times have equal ranks."""
     row_names: pd.Series | None = None

@@ -1,7 +1,7 @@
 """What the folds need to know about rows: their groups, their times, and their repeats."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -32,6 +32,12 @@ def read_groups(column: Column, pattern: str | None) -> np.ndarray:
     missing = codes < 0
     codes[missing] = codes.max() + 1 + np.arange(missing.sum())
     return pd.factorize(codes)[0]
+
+
+def group_keys(labels: Iterable[str], pattern: str | None, name: str) -> list[str]:
+    """Each label's group, spelled so that two tables can be matched. A blank one has none."""
+    texts = (label.strip() for label in labels)
+    return [(group_of(t, pattern, name) if pattern and t else t).casefold() for t in texts]
 
 
 def read_times(column: Column, roles: Roles, day_first: bool | None) -> np.ndarray:

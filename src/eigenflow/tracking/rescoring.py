@@ -62,5 +62,5 @@ def _training(study: Run, settings: dict[str, Any]) -> Fingerprints | None:
     with suppress(EigenflowError):
         table = load_table(Config.parse(settings))
         if table.digest == study.data.tags[tags.DIGEST] and not table.schema.sparse:
-            return Fingerprints.of(table.features)
+            return Fingerprints.of(table.features, table.group_keys)
     return None

@@ -1,5 +1,6 @@
 """Fingerprints of each study's training rows. They stay on this machine, and never reach MLflow."""
 
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ FORMAT = 1
 
 def keep(run_id: str, rows: Fingerprints) -> None:
     with replacing(_path(run_id)) as draft:
-        np.savez(draft, format=FORMAT, salt=rows.salt, columns=rows.columns, hashes=rows.hashes)
+        np.savez(draft, format=FORMAT, **asdict(rows))
 
 
 def recall(run_id: str) -> Fingerprints | None:
@@ -21,7 +22,8 @@ def recall(run_id: str) -> Fingerprints | None:
     with np.load(path) as kept:
         if kept["format"] > FORMAT:
             return None
-        return Fingerprints(kept["salt"].item(), tuple(kept["columns"].tolist()), kept["hashes"])
+        columns = tuple(kept["columns"].tolist())
+        return Fingerprints(kept["salt"].item(), columns, kept["hashes"], kept["groups"])
 
 
 def _path(run_id: str) -> Path:
