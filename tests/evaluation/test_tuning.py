@@ -94,7 +94,15 @@ def test_mistakes_are_named(options, message):
 
 @pytest.mark.parametrize(
     "model",
-    ["linear", "naive-bayes", "knn", "tree", "svm", make_pipeline(StandardScaler(), SVC()), XGBClassifier(n_estimators=9, max_depth=2)],
+    [
+        "linear",
+        "naive-bayes",
+        "knn",
+        "tree",
+        "svm",
+        make_pipeline(StandardScaler(), SVC()),
+        XGBClassifier(n_estimators=9, max_depth=2),
+    ],
 )
 def test_a_rare_class_is_fitted_for_and_that_is_what_ships(model):
     result, (new, truth) = study(*loans(500), model, components=2, folds=3), loans(3000, seed=1)
@@ -120,7 +128,9 @@ def test_a_threshold_leaves_the_probabilities_true_and_is_tuned_for_f1():
 def test_a_scorer_of_labels_gets_a_threshold_too(metric, least):
     features, y = loans(800)
     result = study(features, np.where(y == "bad", 2, 1), metric=metric, components=2, folds=3)
-    assert result.comparison.metric.bounds[0] == {"jaccard": 0, "matthews_corrcoef": -1}.get(metric, -np.inf)
+    assert result.comparison.metric.bounds[0] == {"jaccard": 0, "matthews_corrcoef": -1}.get(
+        metric, -np.inf
+    )
     assert "The positive class is 2." in repr(result)
     assert ("threshold" in result.tuning) == bool(least)
     assert result.to_frame()["without_pca"].item() > (least or -0.1)

@@ -89,11 +89,23 @@ def test_the_smallest_tables(study, frame, reshape, has_biplot):
 def test_thousands_of_columns_and_many_classes_stay_small(study):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(200, 2000))).add_prefix("gene")
-    frame["y"] = [f"kind {row % 20}" for row in range(200)]
+    frame["y"] = [f"kind {row % 40}" for row in range(200)]
     html = render(study(frame)).html
-    assert "the 14 largest of 20 classes" in words(html)
+    assert "the 30 largest of 40 classes" in words(html)
     assert "the 24 columns, of 2,000" in words(html)
     assert_whole(html)
+
+
+def test_long_names_that_differ_in_the_middle_are_told_apart(study):
+    kinds = [
+        f"customers of the branch in town {n:02} who have renewed this year" for n in range(15)
+    ]
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(150, 3)))
+    frame.columns = [f"How did you like the {what} of your most recent order?" for what in "ABC"]
+    html = render(study(frame.assign(y=kinds * 10))).html
+    shown = set(re.findall(r'<bdi title="([^"]*)">([^<]*)</bdi>', html))
+    assert {whole for whole, _ in shown} == {*kinds, *frame}
+    assert len({short for _, short in shown}) == len(shown)
 
 
 def test_failures_and_findings_to_check_stand_out_without_their_secrets(study, frame):

@@ -59,6 +59,14 @@ def test_a_workers_input_error_reaches_the_user(cluster, folder):
         eigenflow.run(folder, dask=cluster[0], **OPTIONS)
 
 
+def test_a_module_that_the_workers_lack_is_named(cluster, folder, tmp_path, monkeypatch):
+    source = "from sklearn import linear_model\nclass Own(linear_model.LogisticRegression): ..."
+    (tmp_path / "only_here.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(InputError, match=r"Dask worker cannot load .*only_here"):
+        eigenflow.run(folder, dask=cluster[0], **OPTIONS | {"models": "only_here.Own"})
+
+
 def test_killing_a_worker_midway_gives_the_same_study(cluster, folder, monkeypatch):
     address, (victim, survivor) = cluster
     monkeypatch.delattr(runners, "on_threads")  # The tasks themselves have to run on Dask.

@@ -14,6 +14,7 @@ from sklearn.utils import get_tags
 from eigenflow.arms import families
 from eigenflow.arms.estimators import (
     encodes_columns,
+    imputes,
     innermost,
     prepared_copy,
     takes_sparse,
@@ -22,9 +23,8 @@ from eigenflow.arms.estimators import (
 )
 from eigenflow.arms.families import MODELS, UNKNOWN, Family, Scout, family_of
 from eigenflow.arms.grids import Grid, Problem
-from eigenflow.arms.estimators import imputes
-from eigenflow.arms.selectors import by_name
 from eigenflow.arms.preprocessing import Preprocessing
+from eigenflow.arms.selectors import by_name
 from eigenflow.config import objects
 from eigenflow.config.sections import MethodSettings
 from eigenflow.errors import InputError, suggest
@@ -101,10 +101,9 @@ def build_model(
         )
         encoder = by_name(estimator[:-1], table, preprocessing.main.names)
         preprocessing, estimator = replace(preprocessing, encoder=encoder), estimator[-1]
-    elif isinstance(estimator, Pipeline) and imputes(estimator):
-        # After PCA it would find nothing missing.
-        if table.missing_counts.keys() & set(preprocessing.main.numeric):
-            preprocessing = preprocessing.imputing_by(innermost(estimator, 0))
+    elif imputes(estimator) and table.missing_counts.keys() & set(preprocessing.main.numeric):
+        # After PCA, a pipeline's imputer would find nothing missing.
+        preprocessing = preprocessing.imputing_by(innermost(estimator, 0))
     family = family_of(estimator)
     return Model(name, estimator, preprocessing, family, own | fixed, tuple(candidates), scout)
 

@@ -25,7 +25,9 @@ def by_name(encoder: Any, table: Table, features: list[str]) -> Any:
     encoder = clone(encoder)
     if not isinstance(first := innermost(encoder, 0), ColumnTransformer):
         return encoder
-    parts = [(name, part, _names(given, table, features)) for name, part, given in first.transformers]
+    parts = [
+        (name, part, _names(given, table, features)) for name, part, given in first.transformers
+    ]
     chosen = {name for *_, names in parts for name in np.atleast_1d(names).tolist()}
     unused = [name for name in features if name not in chosen]
     for (name, _, names), (*_, given) in zip(parts, first.transformers, strict=True):

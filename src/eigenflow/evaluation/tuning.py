@@ -79,7 +79,9 @@ def class_rule(model: Model, metric: Metric, counts: np.ndarray, positive: int |
     if not cuts or set_by_user & _BY_CLASS:
         return ClassRule()
     # An SVM's own answers do not follow its probabilities, nor do those of a tuned threshold.
-    own_mind = "probability" in set_by_user or hasattr(innermost(model.estimator), "response_method")
+    own_mind = "probability" in set_by_user or hasattr(
+        innermost(model.estimator), "response_method"
+    )
     if classes == 2 and hasattr(model.estimator, "predict_proba") and not own_mind:
         return ClassRule(cuts, 1 if positive is None else positive)
     takes = parameter(model.estimator, "class_weight") or parameter(model.estimator, "priors")

@@ -11,8 +11,9 @@ from sklearn.preprocessing import minmax_scale
 from eigenflow.pca.spectrum import Spectrum
 from eigenflow.report.canvas import GREY, Picture, finish, new_axes
 from eigenflow.report.clouds import MOST_DOTS, draw_cloud, snap
-from eigenflow.report.formats import percent, shorten
+from eigenflow.report.formats import percent
 from eigenflow.report.heat import Heat, shade
+from eigenflow.report.names import Names, letters
 from eigenflow.report.sample import Sample, thin
 from eigenflow.study.result import Result
 
@@ -140,7 +141,8 @@ def _biplot(
     shown = _leaders(plane**2, _MOST_ARROWS)
     longest = 0.3 * np.array([width, -height]) * PLANE_SIZE
     tips = origin + plane[shown] / np.hypot(*plane[shown].T).max() * longest
-    names = [shorten(name, 22) for name in loadings.index[shown]]
+    known = Names(loadings.index)
+    names = [known.short(name, 22) for name in loadings.index[shown]]
     labels = _place_labels(names, tips, tips[:, 0] >= origin[0])
     arrows = map(Arrow, names, map(tuple, tips.round(1)), map(tuple, labels.round(1)))
     return Biplot(picture, tuple(origin.round(1)), tuple(arrows))
@@ -149,7 +151,7 @@ def _biplot(
 def _place_labels(names: list[str], tips: np.ndarray, right: np.ndarray) -> np.ndarray:
     """Beside each tip, but inside the picture and clear of each other."""
     x, y = tips.T.copy()
-    widths = _LETTER_WIDTH * np.array([len(name) for name in names])
+    widths = _LETTER_WIDTH * np.array([letters(name) for name in names])
     x = np.where(right, np.minimum(x + 5, PLANE_SIZE[0] - widths), np.maximum(x - 5, widths))
     for side in (right, ~right):
         y[side] = spread(y[side], _LINE_HEIGHT)

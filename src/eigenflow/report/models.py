@@ -10,7 +10,10 @@ from eigenflow.evaluation.records import Comparison
 from eigenflow.report.canvas import COLOURS, INK, Picture, add_legend, finish, new_axes
 from eigenflow.report.clouds import MOST_DOTS, snap
 from eigenflow.report.heat import Heat, shade
-from eigenflow.report.sample import MOST_CLASSES, thin
+from eigenflow.report.sample import thin
+
+MOST_CLASSES = 30
+"""In a table."""
 
 
 @dataclass(frozen=True)

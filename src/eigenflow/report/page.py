@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +20,10 @@ from eigenflow.report.features import TALLEST_BAR, describe_features
 from eigenflow.report.history import History
 from eigenflow.report.images import rebuild_images
 from eigenflow.report.meaning import PLANE_SIZE, describe_meaning
-from eigenflow.report.models import describe_mistakes
+from eigenflow.report.models import MOST_CLASSES, describe_mistakes
+from eigenflow.report.names import Names
 from eigenflow.report.outliers import find_outliers
-from eigenflow.report.sample import MOST_CLASSES, draw_sample
+from eigenflow.report.sample import draw_sample
 from eigenflow.report.trend import draw_trends
 from eigenflow.runtime.redaction import redact
 from eigenflow.study.result import Result
@@ -38,6 +40,8 @@ def render(result: Result, history: History | None = None) -> Report:
     """Draw the study's charts and fill the page. Safe to call from any thread."""
     sample, rules = draw_sample(result), choices.by_rule(result)
     charts = _draw_curves(result, rules)
+    schema = result.table.schema
+    levels = chain(*schema.levels.values())
     page = _templates().get_template("page.html")
     html = page.render(
         result=result,
@@ -45,6 +49,7 @@ def render(result: Result, history: History | None = None) -> Report:
         table=result.table,
         comparison=result.comparison,
         metrics=result.plan.metrics if result.plan else {},
+        names=Names([*schema.layout, *result.design.names, *schema.classes, *levels]),
         history=history,
         trends=draw_trends(history) if history else (),
         curves=charts,

@@ -94,6 +94,8 @@ def _classes(target: pd.Series, threshold: float | None) -> tuple[np.ndarray, tu
     ]
     if others := len(labels) - len(shown):
         label = count(others, "other class", "other classes")
+        if others == 1:
+            label = _class_label(labels[np.argsort(-sizes, kind="stable")[-1]], threshold)
         groups.append(Group(label, GREY, "o", int(sizes.sum() - sizes[shown].sum())))
     codes = np.full(len(labels), len(shown))
     codes[shown] = np.arange(len(shown))

@@ -20,6 +20,7 @@ from eigenflow.evaluation.records import Gain
 from eigenflow.evaluation.scorers import build_metric
 from eigenflow.evaluation.wording import number
 from eigenflow.findings import Finding
+from eigenflow.sources.database import is_database
 from eigenflow.tables.conform import conform_labelled
 from eigenflow.tables.fingerprints import Fingerprints
 from eigenflow.tables.hashing import twin_codes
@@ -63,7 +64,7 @@ class HeldRows:
         features = features.iloc[kept].reset_index(drop=True)
         labels, y = coded(target.iloc[kept].infer_objects().to_numpy(), schema.classes)
         units, groups, findings = twin_codes(features), None, []
-        if config.group in names:
+        if config.group and config.group in names:
             groups = group_keys(names[config.group].iloc[kept], config.group_pattern, config.group)
             units = pd.factorize(pd.Series([key or row for row, key in enumerate(groups)]))[0]
         elif config.group:
@@ -230,6 +231,8 @@ class Shipped:
 
 def held_rows(config: Config, schema: Schema) -> HeldRows:
     """A study's `test`, which is written as its `data` is, but is another table."""
+    if is_database(str(config.test)):
+        raise InputError("test: a database needs a query of its own. Use eigenflow score --query.")
     same_kind = str(config.test).rpartition(".")[2] == str(config.data).rpartition(".")[2]
     other: dict[str, Any] = {"data": config.test, "sha256": None, "query": None, "stream": None}
     other |= {} if same_kind else {"sheet": None, "separator": None, "skip_rows": None}

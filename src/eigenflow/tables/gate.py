@@ -98,12 +98,14 @@ def build_table(
     time, weights = (
         written[role].take(rows) if role else None for role in (roles.time, roles.weights)
     )
+    groups, group_keys = _groups(raw, rows, roles, notation)
     return Table(
         digest=digest,
         schema=schema,
         features=feature_frame({column.name: column.values for column in features}),
         target=target.values if target else None,
-        groups=_groups(raw, rows, roles, notation),
+        groups=groups,
+        group_keys=group_keys,
         times=splitting.read_times(time, roles, notation.day_first) if time else None,
         row_names=next(row_names, None),
         row_numbers=row_numbers,
@@ -195,9 +197,13 @@ def _target_forms(columns: dict[str, Column], target: Target | None, roles: Role
     return [written, Column(written.name, "number", target.values.to_numpy(float))]
 
 
-def _groups(raw: Raw, rows: np.ndarray, roles: Roles, notation: Notation) -> np.ndarray | None:
+def _groups(
+    raw: Raw, rows: np.ndarray, roles: Roles, notation: Notation
+) -> tuple[np.ndarray | None, tuple[str, ...]]:
+    """Each row's code, and the groups' keys."""
     if roles.group is None:
-        return None
+        return None, ()
     # As text, since long numeric ids would collide as floats.
     labels = labels_column(roles.group, raw.columns[roles.group].take(rows), notation)
-    return splitting.read_groups(labels, roles.group_pattern)
+    keys = splitting.group_keys(labels.values.categories, roles.group_pattern, roles.group)
+    return splitting.read_groups(labels, roles.group_pattern), tuple(dict.fromkeys(keys))
