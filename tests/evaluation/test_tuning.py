@@ -197,6 +197,14 @@ def test_a_targets_unit_changes_no_score(model, unit):
     assert scaled.pipeline().score(features, y * unit) > score - 0.1
 
 
+def test_two_folds_can_show_that_a_model_is_of_use():
+    def useful(y, seed):
+        return study(X, y, folds=2, components=2, seed=seed, tune=False).comparison.worth_shipping
+
+    assert all(useful(Y, seed) for seed in range(8))
+    assert sum(useful(np.random.default_rng(seed).permutation(Y), 0) for seed in range(20)) <= 2
+
+
 def test_a_fit_that_stops_short_is_a_finding():
     result = study(X, Y, hyperparameters={"linear": {"max_iter": 1}}, components=2)
     (finding,) = [f for f in result.findings if f.code == "not-converged"]

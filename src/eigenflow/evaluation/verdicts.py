@@ -13,6 +13,7 @@ from eigenflow.evaluation.plan import Plan
 from eigenflow.evaluation.records import Gain, Verdict
 from eigenflow.evaluation.scoring import ArmScores, FoldScores
 
+FEW_FOLDS = 5
 CLEAR_LEAD = 0.01
 """Of balanced accuracy over chance."""
 
@@ -83,17 +84,26 @@ class Judge:
                 np.count_nonzero(f.confusion.sum(axis=1)) for f in arm if f.confusion is not None
             ]
             balanced = _by_fold(arm, "balanced_accuracy") - 1 / np.array(present)
-            if not self._leads(balanced, CLEAR_LEAD):
+            if not self._leads(balanced, CLEAR_LEAD, 1 - 1 / max(present)):
                 return False
             if np.isclose(np.nanmean(self.baseline), metric.bounds[1], atol=CLEAR_LEAD):
                 return True  # Always naming the class has a perfect recall.
         lead = metric.sign * (_by_fold(arm, metric.name) - self.baseline)
-        return self._leads(lead, self.plan.margin)
+        room = abs(metric.bounds[metric.sign > 0] - np.nanmean(self.baseline))
+        return self._leads(lead, self.plan.margin, float(room))
 
-    def _leads(self, leads: np.ndarray, least: float) -> bool:
-        """By more than `least`, and with 95 % confidence where there are folds to tell."""
+    def _leads(self, leads: np.ndarray, least: float, room: float) -> bool:
+        """By more than `least`, with 95 % confidence. A perfect model would lead by `room`."""
         gain = corrected_gain(leads, self.plan.folds.test_share, 0, 2 * ALPHA)
-        return bool(gain.mean > least and not gain.interval[0] <= 0)
+        # A few folds tell little about their own spread, but the rows limit what luck can do.
+        beyond_luck = len(leads) < FEW_FOLDS and gain.mean > 2 * room / np.sqrt(self._evidence())
+        return bool(gain.mean > least and (beyond_luck or not gain.interval[0] <= 0))
+
+    def _evidence(self) -> int:
+        """The independent rows, counting no class as larger than the smallest."""
+        units, classes = self.plan.folds.splitter.units, len(self.rows.labels)
+        even = classes * np.bincount(self.rows.y).min() if classes else len(units)
+        return max(1, min(even, len(np.unique(units))))
 
     def _rows_to_settle(self, gain: Gain) -> int | None:
         """If the gain stays as it is, while the interval shrinks with the root of the rows."""

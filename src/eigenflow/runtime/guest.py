@@ -2,6 +2,7 @@
 
 import logging
 import logging.config
+import os
 import sys
 import warnings
 from collections.abc import Iterator
@@ -19,6 +20,8 @@ NO_TELEMETRY = {
 # Importing scikit-learn would set these for good. On macOS, where a second OpenMP library aborts
 # the process without them, it may.
 _OPENMP = {"KMP_DUPLICATE_LIB_OK": "True", "KMP_INIT_AT_FORK": "FALSE"}
+_ALLOCATOR = "_RJEM_MALLOC_CONF"
+"""polars sets and reads it as it is imported, which MLflow does wherever polars is installed."""
 
 _visit, _autologging = Shared(), Shared()
 
@@ -40,6 +43,8 @@ def _restored() -> Iterator[None]:
     with environment(settings), warnings.catch_warnings(), ExitStack() as stack:
         if pending := {name for name in ("prefect.main", "mlflow") if name not in sys.modules}:
             stack.enter_context(_loggers_kept(pending))
+        if "polars" not in sys.modules:
+            stack.callback(_put_back, _ALLOCATOR, os.environ.get(_ALLOCATOR))
         if "prefect.main" in pending:
             stack.enter_context(_handlers_kept_open())
         yield
@@ -78,3 +83,10 @@ def _handlers_kept_open() -> Iterator[None]:
         yield
     finally:
         names["_clearExistingHandlers"] = close_all
+
+
+def _put_back(name: str, value: str | None) -> None:
+    if value is None:
+        os.environ.pop(name, None)
+    else:
+        os.environ[name] = value
