@@ -92,6 +92,8 @@ def _results(runner: TaskRunner[Any], task: Task[..., Any], work: Any, count: in
     futures = deque(runner.submit(task, {"work": work, "index": i}) for i in range(count))
     try:
         while futures:
+            while not futures[0].wrapped_future.done():
+                futures[0].wait(workers.WAKE_SECONDS)
             yield futures[0].result()
             futures.popleft()  # A result that was handed on is no longer held.
     finally:

@@ -7,7 +7,7 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
@@ -30,6 +30,8 @@ POOL_SECONDS, WARM_POOL_SECONDS = 4.0, 1.0
 THREAD_CELLS = 500_000
 """The size from which NumPy's calls, which release the GIL, are long enough for threads to pay."""
 IDLE_SECONDS = 300
+WAKE_SECONDS = 0.25
+"""Once polars is imported, Ctrl-C does not end a wait, and is noticed only after it."""
 
 _blas = Shared()
 _one_at_a_time, _pool_lock = threading.Lock(), threading.Lock()
@@ -97,7 +99,10 @@ class Workers:
         """`work(0)` to `work(count - 1)`, in order, on `self.count` threads."""
         threads = ThreadPoolExecutor(self.count)
         try:
-            yield from threads.map(work, range(count))
+            for future in [threads.submit(work, index) for index in range(count)]:
+                while not future.done():
+                    wait([future], WAKE_SECONDS)
+                yield future.result()
         except KeyboardInterrupt:
             stop()
             raise
