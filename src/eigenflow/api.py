@@ -207,6 +207,8 @@ def _applied(
         frame = pd.concat(answers(job, pipeline, schema, config), ignore_index=True)
     if rows is None or len(rows) != len(frame) or options.get("transpose"):
         return frame
+    if schema.transposed and schema.columns[0] in rows.index.astype(str):
+        return frame  # Its index names the features.
     return frame.set_axis(rows.index)
 
 
