@@ -103,19 +103,22 @@ def fit_predict(
     train, test = (X if model.is_stock else X.copy() for X in (data.train, data.test))
     start = time.perf_counter()
     fitted = fit_copy(DummyClassifier() if data.one_class else estimator, train, y, data.weights)
-    seconds, likeliest = time.perf_counter() - start, model.family.likeliest and not threshold
+    seconds = time.perf_counter() - start
+    # Between two classes, a plain SVM goes by the sign of its decision value.
+    by_sign = model.is_stock and len(data.labels) == 2 and not hasattr(fitted, "predict_proba")
+    likeliest = (model.family.likeliest or by_sign) and not threshold
     prediction = predict(with_threshold(fitted, threshold), test, data.labels, likeliest)
     return replace(prediction, fit_seconds=seconds)
 
 
 def predict(fitted: Any, X: Any, labels: np.ndarray, likeliest: bool = False) -> Prediction:
-    """With `likeliest`, the classes are read off the probabilities, and not asked for."""
+    """With `likeliest`, the classes are read off the evidence, and not asked for."""
     if not len(labels):
         numbers = np.asarray(fitted.predict(X), dtype=float).ravel()
         return replace(Prediction.of_numbers(numbers), origin=(fitted, X))
     place = pd.Index(labels).get_indexer
     calibrated = hasattr(fitted, "predict_proba")
-    values = None if likeliest and calibrated else place(np.ravel(fitted.predict(X)))
+    values = None if likeliest else place(np.ravel(fitted.predict(X)))
     if values is not None and (values < 0).any():
         raise ValueError("it predicts labels that the target does not have")
     codes = place(getattr(fitted, "classes_", labels))
