@@ -134,7 +134,7 @@ def test_trust_in_one_package_is_needed_and_enough(ship, predicted, name, model)
 def test_a_users_module_is_neither_copied_nor_imported_unasked(ship, predicted, own_module, caplog):
     folder, expected = ship(own_module.Mine())
     assert "my_parts is in no installed package" in caplog.text
-    assert not list(folder.rglob("*.py"))
+    assert [path.name for path in folder.rglob("*.py")] == ["served_classifier.py"]
     del sys.modules["my_parts"]
     with pytest.raises(InputError, match=r"uses my_parts\.Mine.*--trust my_parts"):
         predicted(folder)

@@ -192,8 +192,6 @@ class Table:
     """Labels from `schema.classes` (0 and 1 after a threshold), or float64. None is missing."""
     groups: np.ndarray | None = None
     """Integer codes of `roles.group`."""
-    group_keys: tuple[str, ...] = ()
-    """The groups that occur, as `splitting.group_keys` spells them."""
     times: np.ndarray | None = None
     """Integer ranks of `roles.time`; equal times have equal ranks."""
     row_names: pd.Series | None = None
@@ -212,6 +210,8 @@ class Table:
     """The config's `data`, with credentials masked."""
     weights: np.ndarray | None = None
     """float64, from `roles.weights`: none is negative, and some are above 0."""
+    group_keys: tuple[str, ...] = ()
+    """The groups that occur, as `splitting.group_keys` spells them."""
 
     @property
     def rows(self) -> int:
