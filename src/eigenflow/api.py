@@ -118,7 +118,7 @@ def score(
     `model` and `table` are as in `predict`. `y` holds the target, unless `table` has its column.
     """
     from eigenflow.sources.lending import labelled
-    from eigenflow.study.final_check import HeldRows
+    from eigenflow.study.held_rows import HeldRows
 
     if isinstance(model, str | Path):
         from eigenflow.tracking.rescoring import stored_model

@@ -1,5 +1,6 @@
 """Things that a study noticed or did, which its reader should know."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +25,10 @@ class Finding:
             "message": self.message,
             "attention": self.attention,
         }
+
+
+def attention_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    return tuple(sorted(findings, key=lambda finding: not finding.attention))
 
 
 def flag(key: str, *values: str) -> str:

@@ -68,9 +68,14 @@ def as_numbers(X: Any) -> Any:
     return X if issparse(X) else np.asarray(X, float)
 
 
+def as_rows(table: Table, positions: np.ndarray) -> Rows:
+    """A slice if these are all of the table's rows, so that taking them copies nothing."""
+    return positions if len(positions) < table.rows else slice(None)
+
+
 def take_rows(X: Any, rows: Rows) -> Any:
-    """Of a frame, an array or a sparse matrix."""
-    if isinstance(rows, slice) and rows == slice(None):
+    """Of a frame, an array or a sparse matrix, or of weights that may be `None`."""
+    if X is None or (isinstance(rows, slice) and rows == slice(None)):
         return X  # SciPy would copy it.
     return getattr(X, "iloc", X)[rows]
 

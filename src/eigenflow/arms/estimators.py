@@ -47,10 +47,15 @@ def innermost(estimator: Any, end: int = -1) -> Any:
 
 def parameter(estimator: Any, name: str) -> str | None:
     """The key of this parameter of the innermost estimator, if that has it."""
-    if isinstance(estimator, Pipeline):
-        step, last = estimator.steps[-1]
-        return (inner := parameter(last, name)) and f"{step}__{inner}"
-    return name if name in estimator.get_params() else None
+    return _prefix(estimator) + name if name in innermost(estimator).get_params() else None
+
+
+def _prefix(estimator: Any) -> str:
+    """What routes a parameter or an argument of `fit` to the innermost estimator."""
+    if not isinstance(estimator, Pipeline):
+        return ""
+    step, last = estimator.steps[-1]
+    return f"{step}__{_prefix(last)}"
 
 
 def imputes(transformer: Any) -> bool:
@@ -72,12 +77,9 @@ def takes_sparse(estimator: Any) -> bool:
 
 def weights_argument(estimator: Any) -> str | None:
     """The name under which `fit` takes row weights, if it does."""
-    if isinstance(estimator, Pipeline):
-        name, last = estimator.steps[-1]
-        return (inner := weights_argument(last)) and f"{name}__{inner}"
-    taken = inspect.signature(estimator.fit).parameters.values()
+    taken = inspect.signature(innermost(estimator).fit).parameters.values()
     weighs = any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in taken)
-    return "sample_weight" if weighs else None
+    return f"{_prefix(estimator)}sample_weight" if weighs else None
 
 
 def fit_copy(estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray | None) -> Any:

@@ -104,7 +104,7 @@ def models_for(task: Task) -> list[str]:
 
 
 def check_name(given: Any) -> None:
-    if isinstance(given, str) and "." not in given and given not in MODELS:
+    if objects.is_name(given) and given not in MODELS:
         raise InputError(f"models: {given!r} is no model or import path. {suggest(given, MODELS)}")
 
 

@@ -12,7 +12,7 @@ from eigenflow.arms.columns import ColumnKinds
 from eigenflow.arms.estimators import takes_sparse
 from eigenflow.arms.preprocessing import Preprocessing
 from eigenflow.arms.steps import build_step
-from eigenflow.config import Config
+from eigenflow.config import Config, objects
 from eigenflow.config.objects import title
 from eigenflow.errors import InputError
 from eigenflow.pca.sparse import USUAL_K, component_cap, is_small
@@ -64,7 +64,7 @@ def _as_sparse() -> FunctionTransformer:
 def _step(given: Any, table: Table, seed: int) -> Any:
     if given == "log" and table.features.min() >= 0:
         return FunctionTransformer(np.log1p)
-    if not isinstance(given, str) or "." in given:
+    if not objects.is_name(given):
         step = build_step(given, table.features.shape[1], seed)
         if takes_sparse(step):
             return step

@@ -56,7 +56,7 @@ STEPS: dict[str, tuple[Callable[[int], Any], int]] = {
 
 def build_step(given: Any, columns: int, seed: int) -> Any:
     """The unfitted transformer behind a name, an import path or an object."""
-    if not isinstance(given, str) or "." in given:
+    if not objects.is_name(given):
         return prepared_copy(objects.instance(given), "transform", seed, "steps")
     check_name(given)
     make, fewest = STEPS[given]
@@ -68,7 +68,7 @@ def build_step(given: Any, columns: int, seed: int) -> Any:
 
 
 def check_name(given: Any) -> None:
-    if isinstance(given, str) and "." not in given and given not in (names := [*STEPS, DATES]):
+    if objects.is_name(given) and given not in (names := [*STEPS, DATES]):
         raise InputError(f"steps: {given!r} is no step or import path. {suggest(given, names)}")
 
 

@@ -87,6 +87,11 @@ def restore(data: Any) -> Any:
     return {key: restore(item) for key, item in data.items()}
 
 
+def is_name(given: Any) -> bool:
+    """Whether it can only be a built-in's name, being no import path, description or object."""
+    return isinstance(given, str) and "." not in given
+
+
 def instance(given: Any) -> Any:
     """The object behind an import path, a description, a class or an object."""
     found = locate(given) if isinstance(given, str) else restore(given)

@@ -11,7 +11,7 @@ from eigenflow.arms.quiet import quiet
 from eigenflow.errors import InputError
 from eigenflow.evaluation.gains import bootstrapped_gain
 from eigenflow.evaluation.metrics import Metric, Weights
-from eigenflow.evaluation.predictions import predict
+from eigenflow.evaluation.predictions import Prediction, predict
 from eigenflow.evaluation.records import Gain
 from eigenflow.evaluation.scorers import for_labels
 from eigenflow.tables.hashing import twin_codes
@@ -23,6 +23,12 @@ def coded(y: np.ndarray, classes: Sequence[Any]) -> tuple[np.ndarray, np.ndarray
         return np.array([]), y.astype(float)
     labels = pd.Index(dict.fromkeys([*classes, *pd.unique(y)]))
     return labels.to_numpy(), labels.get_indexer(y)
+
+
+def predicted(metric: Metric, pipeline: Any, features: Any, labels: np.ndarray) -> Prediction:
+    """Ready to be resampled: it keeps the pipeline only if the metric would run that again."""
+    made = predict(pipeline, features, labels)
+    return made if metric.needs_pipeline else replace(made, origin=None)
 
 
 @quiet()
@@ -47,8 +53,6 @@ def paired_test(
         raise InputError("There are no rows to compare the two pipelines on.")
     classes = (*classes, *getattr(first, "classes_", ()), *getattr(second, "classes_", ()))
     labels, actual = coded(np.asarray(y), classes if metric.task == "classification" else ())
-    pair = predict(first, features, labels), predict(second, features, labels)
-    if not metric.needs_pipeline:
-        pair = replace(pair[0], origin=None), replace(pair[1], origin=None)
+    pair = predicted(metric, first, features, labels), predicted(metric, second, features, labels)
     units = twin_codes(features) if groups is None else groups
     return bootstrapped_gain(for_labels(metric, labels), actual, pair, units, weights, seed, margin)

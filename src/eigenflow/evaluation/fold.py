@@ -13,7 +13,7 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from eigenflow.arms.arm import Arm, ArmKind, Threshold, Trainer
-from eigenflow.arms.columns import as_numbers, raw_features, raw_target, take_rows
+from eigenflow.arms.columns import as_numbers, as_rows, raw_features, raw_target, take_rows
 from eigenflow.arms.models import Model
 from eigenflow.arms.preprocessing import Preprocessing
 from eigenflow.evaluation.budget import SCOUT_ROWS, Search
@@ -32,9 +32,9 @@ class ComparedRows:
     """What all splits of these rows share. Nothing in it is learned."""
 
     def __init__(self, table: Table, rows: np.ndarray) -> None:
-        self.table, self.rows = table, rows if len(rows) < table.rows else slice(None)
+        self.table, self.rows = table, as_rows(table, rows)
         self.y, self.labels = target_values(table)[self.rows], np.array(table.schema.classes)
-        self.weights = None if table.weights is None else table.weights[self.rows]
+        self.weights = take_rows(table.weights, self.rows)
         self._encoded: dict[tuple[str, ...], EncodedColumns] = {}
 
     @cached_property
@@ -52,8 +52,7 @@ class Fold:
         self.rows, self.split, self.metric = rows, split, metric
         self.y, self.actual = rows.y[split.train], rows.y[split.test]
         self.train_weights, self.test_weights = (
-            None if rows.weights is None else rows.weights[side]
-            for side in (split.train, split.test)
+            take_rows(rows.weights, side) for side in (split.train, split.test)
         )
         self._columns: dict[Preprocessing, Preprocessed] = {}
 

@@ -104,7 +104,7 @@ def users_folds(
 
 def build_splitter(given: Any, method: MethodSettings) -> Any:
     """An object with `split`, seeded unless the user did that; or a list of splits."""
-    if isinstance(given, str) and "." not in given:
+    if objects.is_name(given):
         given = _named(given, method)
     if isinstance(given, int):
         raise InputError(f"cv takes a splitter. For {given} folds, set folds.")

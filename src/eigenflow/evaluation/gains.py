@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from eigenflow.arms.columns import take_rows
 from eigenflow.evaluation.metrics import Metric, Weights
 from eigenflow.evaluation.predictions import Prediction
 from eigenflow.evaluation.records import Gain
@@ -48,7 +49,7 @@ def bootstrapped_gain(
     """
 
     def gain(rows: np.ndarray) -> float:
-        w = None if weights is None else weights[rows]
+        w = take_rows(weights, rows)
         old, new = (metric.score(actual[rows], p.take(rows), w) for p in pair)
         return metric.sign * float(new - old)
 
@@ -62,7 +63,7 @@ def bootstrapped_score(
     """The interval of one prediction's score."""
 
     def score(rows: np.ndarray) -> float:
-        return float(metric.score(actual[rows], made.take(rows), None if w is None else w[rows]))
+        return float(metric.score(actual[rows], made.take(rows), take_rows(w, rows)))
 
     return _bootstrap(score, units, seed, ALPHA)[1:]
 

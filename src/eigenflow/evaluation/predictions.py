@@ -61,7 +61,7 @@ class Prediction:
         return Prediction(values.astype(np.intp), self.evidence)
 
     def take(self, rows: np.ndarray) -> "Prediction":
-        evidence = None if self.evidence is None else self.evidence[rows]
+        evidence = take_rows(self.evidence, rows)
         origin = self.origin and (self.origin[0], take_rows(self.origin[1], rows))
         return Prediction(self.values[rows], evidence, self.calibrated, origin)
 
@@ -86,7 +86,7 @@ class FoldData:
         if len(self.y) <= most:
             return self
         rows = np.argsort(self.y, kind="stable")[np.linspace(0, len(self.y) - 1, most).astype(int)]
-        weights = None if self.weights is None else self.weights[rows]
+        weights = take_rows(self.weights, rows)
         return replace(self, train=self.train[rows], y=self.y[rows], weights=weights)
 
     @property

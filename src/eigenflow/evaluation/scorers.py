@@ -17,7 +17,7 @@ from sklearn.metrics import (
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
-from eigenflow.arms.columns import raw_features
+from eigenflow.arms.columns import raw_features, take_rows
 from eigenflow.config import Task, objects
 from eigenflow.errors import InputError, brief, suggest
 from eigenflow.evaluation.metrics import METRICS, Metric, Weights, constants
@@ -82,7 +82,7 @@ class _Scoring:
 
 def check_name(given: Any) -> None:
     names = [*METRICS, *get_scorer_names()]
-    if isinstance(given, str) and "." not in given and given not in names:
+    if objects.is_name(given) and given not in names:
         raise InputError(f"metric: {given!r} is no scorer or import path. {suggest(given, names)}")
 
 
@@ -97,7 +97,7 @@ def build_metric(
                 f"The metric {given} is not for {task}. Choose from {', '.join(ours)}, or set task."
             )
         return ours[given]
-    is_name = isinstance(given, str) and "." not in given
+    is_name = objects.is_name(given)
     scorer = get_scorer(given) if is_name else objects.instance(given)
     if is_name and given == "jaccard" and positive is not None:  # The one about a single class.
         scorer = make_scorer(jaccard_score, pos_label=labels[positive])
@@ -150,7 +150,7 @@ def score_range(metric: Metric, table: Table, rows: np.ndarray) -> tuple[float, 
     scoring = metric.score
     assert isinstance(scoring, _Scoring)
     y, classes = target_values(table)[rows], len(scoring.labels)
-    w = None if table.weights is None else table.weights[rows]
+    w = take_rows(table.weights, rows)
     perfect = Prediction(y, np.where(np.eye(classes)[y], 0.0, -50.0) if classes else None)
     X = raw_features(table, rows) if metric.needs_pipeline else y
     try:

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from eigenflow.arms.columns import take_rows
+from eigenflow.arms.columns import as_rows, take_rows
 from eigenflow.tables.hashing import twin_codes
 from eigenflow.tables.records import Table
 
@@ -38,9 +38,7 @@ class Splitter:
 
     @classmethod
     def of(cls, table: Table, rows: np.ndarray, folds: int) -> Self:
-        twins = twin_codes(
-            take_rows(table.features, rows if len(rows) < table.rows else slice(None))
-        )
+        twins = twin_codes(take_rows(table.features, as_rows(table, rows)))
         duplicates = len(rows) - int(twins.max()) - 1
         classes = table.schema.classes
         strata = target_values(table)[rows] if classes else np.zeros(len(rows), int)

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from eigenflow.arms.arm import PAIR, ArmName
+from eigenflow.arms.columns import take_rows
 from eigenflow.evaluation.fold import ComparedRows
 from eigenflow.evaluation.gains import ALPHA, bootstrapped_gain, corrected_gain, judged
 from eigenflow.evaluation.plan import Plan
@@ -67,7 +68,7 @@ class Judge:
         old, new = (_by_fold(side, metric.name) for side in (plain, arm))
         if len(arm) == 1 and plain[0].prediction and arm[0].prediction:
             test, pair = folds.splits[0].test, (plain[0].prediction, arm[0].prediction)
-            w = None if self.rows.weights is None else self.rows.weights[test]
+            w = take_rows(self.rows.weights, test)
             y, units = self.rows.y[test], folds.splitter.units[test]
             return bootstrapped_gain(metric, y, pair, units, w, folds.seed, margin, alpha)
         gain = corrected_gain(metric.sign * (new - old), folds.test_share, margin, alpha)

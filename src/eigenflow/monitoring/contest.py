@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eigenflow.arms.arm import Trainer
+from eigenflow.arms.columns import take_rows
 from eigenflow.arms.quiet import quiet
 from eigenflow.config.sections import MethodSettings
 from eigenflow.evaluation.challenge import paired_test
@@ -93,7 +94,7 @@ def contest(champion: ReferenceStudy, result: Result) -> Decision:
     train = np.random.default_rng(result.config.seed).permutation(held.train)[: comparison.rows]
     try:
         with quiet():
-            trainer = Trainer(features.iloc[train], y[train], _at(table.weights, train))
+            trainer = Trainer(features.iloc[train], y[train], take_rows(table.weights, train))
             refitted = trainer.fit(result.pipelines.arms[comparison.recommended])
     except ValueError:
         return stays(f"the challenger cannot be refitted on the {len(train):,} rows left to it")
@@ -104,7 +105,7 @@ def contest(champion: ReferenceStudy, result: Result) -> Decision:
         champion.pipeline,
         refitted,
         groups=held.units,
-        weights=_at(table.weights, held.test),
+        weights=take_rows(table.weights, held.test),
         seed=result.config.seed,
         margin=comparison.margin,
         classes=[labels.get(label, label) for label in new.classes],
@@ -117,7 +118,3 @@ def contest(champion: ReferenceStudy, result: Result) -> Decision:
     if gain.verdict != "helps":
         return stays(f"{evidence}, which is no clear win")
     return Decision(True, f"This model replaces the champion, {champion.name}: {evidence}.")
-
-
-def _at(weights: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
-    return None if weights is None else weights[rows]

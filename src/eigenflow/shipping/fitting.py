@@ -1,6 +1,7 @@
 """A study's pipelines, each fitted when it is first asked for."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from sklearn.compose import ColumnTransformer
@@ -8,7 +9,7 @@ from sklearn.pipeline import Pipeline
 from threadpoolctl import threadpool_limits
 
 from eigenflow.arms.arm import Arm, ArmName, Trainer
-from eigenflow.arms.columns import Rows, raw_features, raw_target
+from eigenflow.arms.columns import Rows, raw_features, raw_target, take_rows
 from eigenflow.arms.preprocessing import Preprocessing
 from eigenflow.arms.quiet import quiet
 from eigenflow.errors import InputError, brief
@@ -67,6 +68,7 @@ class Pipelines:
         self.fitted[PCA_ALONE] = self._fit_pca(whole)
         return self.fitted
 
+    @cached_property
     def training_rows(self) -> Fingerprints | None:
         table = self.table
         if table.schema.sparse:
@@ -74,7 +76,7 @@ class Pipelines:
         return Fingerprints.of(table.features.iloc[self.rows], table.group_keys)
 
     def _trainer(self, rows: Rows) -> Trainer:
-        weights = None if self.table.weights is None else self.table.weights[rows]
+        weights = take_rows(self.table.weights, rows)
         return Trainer(raw_features(self.table, rows), raw_target(self.table, rows), weights)
 
     @quiet()

@@ -24,6 +24,7 @@ from eigenflow.shipping.calls import Call, chain, method, or_else, select, side_
 from eigenflow.shipping.parts import estimators_in
 from eigenflow.tables.categories import label_key
 from eigenflow.tables.cells import MISSING_NUMBERS, MISSING_VALUES
+from eigenflow.tables.dates import DAY_MICROSECONDS, SPREADSHEET_1970
 from eigenflow.tables.numbers import NumberFormat
 from eigenflow.tables.records import Schema, Table
 
@@ -37,8 +38,11 @@ _PLAIN = NumberFormat()
 _COMMONEST = 1000
 """Categories per column that get their other spellings."""
 _NUMBER = r"^[-+]?[\d.]+(?:[eE][-+]?\d+)?$"
-_DAY_MICROSECONDS = 86_400e6
-_DATE_UNITS = {"spreadsheet": (25_569, 1), "seconds": (0, 86_400), "milliseconds": (0, 86_400e3)}
+_DATE_UNITS = {
+    "spreadsheet": (SPREADSHEET_1970, 1),
+    "seconds": (0, 86_400),
+    "milliseconds": (0, 86_400e3),
+}
 """The number that stands for 1970-01-01, and the length of a day."""
 
 
@@ -216,7 +220,7 @@ def _days(name: str, schema: Schema) -> Call:
         method("astype", "datetime64[us, UTC]"),
         method("astype", "int64"),
         method("replace", np.iinfo(np.int64).min, np.nan),  # NaT.
-        method("div", _DAY_MICROSECONDS),
+        method("div", DAY_MICROSECONDS),
     )
     if unit := _DATE_UNITS.get(schema.date_units.get(name, "")):
         numbers = partial(pd.to_numeric, errors="coerce")

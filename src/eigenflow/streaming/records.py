@@ -5,7 +5,6 @@ from functools import cached_property
 
 from sklearn.pipeline import Pipeline
 
-from eigenflow.evaluation.design import Design
 from eigenflow.pca.moments import Moments
 from eigenflow.tables.records import Table
 
@@ -38,14 +37,6 @@ class StreamedTable(Table):
     @cached_property
     def missing_counts(self) -> dict[str, int]:
         return self.all_missing
-
-
-@dataclass(frozen=True, kw_only=True)
-class StreamedDesign(Design):
-    """`matrix` is the sample, preprocessed as all rows dictate."""
-
-    moments: Moments
-    """Of all rows."""
 
 
 def exact_statistics_of(table: Table) -> TableStatistics | None:

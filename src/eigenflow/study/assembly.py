@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from eigenflow.arms.arm import PAIR, Arm, ArmName
+from eigenflow.arms.columns import as_rows
 from eigenflow.arms.preprocessing import Preprocessing
 from eigenflow.config import Config
 from eigenflow.evaluation.components import Components
@@ -11,6 +12,7 @@ from eigenflow.evaluation.conclude import conclude
 from eigenflow.evaluation.design import Design
 from eigenflow.evaluation.plan import Plan
 from eigenflow.evaluation.scoring import FoldScores
+from eigenflow.findings import attention_first
 from eigenflow.pca.crosscheck import CrossCheck
 from eigenflow.pca.sparse import partial_finding
 from eigenflow.pca.spectrum import Spectrum
@@ -63,7 +65,7 @@ def assemble(
     else:
         comparison, k = None, study.components.fixed(spectrum, design.matrix)
         findings += duplicate_finding(table)
-    rows = plan.rows if plan and len(plan.rows) < table.rows else slice(None)
+    rows = as_rows(table, plan.rows) if plan else slice(None)
     return Result(
         config=study.config,
         table=table,
@@ -73,6 +75,6 @@ def assemble(
         cross_check=check,
         plan=plan,
         comparison=comparison,
-        findings=tuple(sorted(findings, key=lambda finding: not finding.attention)),
+        findings=attention_first(findings),
         pipelines=Pipelines(table, study.preprocessing, spectrum, k, rows, arms),
     )

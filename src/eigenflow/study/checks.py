@@ -10,7 +10,7 @@ from eigenflow.evaluation.folds import build_splitter
 from eigenflow.evaluation.plan import plan_study
 from eigenflow.sources.addresses import source_of
 from eigenflow.streaming import intake
-from eigenflow.study.final_check import held_rows
+from eigenflow.study.held_rows import held_rows
 from eigenflow.tables.records import Table
 
 
@@ -23,7 +23,7 @@ def check_names(config: Config) -> None:
     for step in config.steps:
         steps.check_name(step)
     scorers.check_name(config.metric)
-    if isinstance(config.cv, str) and "." not in config.cv:
+    if objects.is_name(config.cv):
         build_splitter(config.cv, config)
 
 

@@ -2,91 +2,32 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from eigenflow.arms.arm import ARMS, PAIR, ArmName
+from eigenflow.arms.arm import ARMS, PAIR
+from eigenflow.arms.columns import take_rows
 from eigenflow.arms.quiet import quiet
 from eigenflow.config import Config
 from eigenflow.errors import InputError, brief
-from eigenflow.evaluation.challenge import coded
+from eigenflow.evaluation.challenge import predicted
 from eigenflow.evaluation.criterion import default_margin, positive_class
 from eigenflow.evaluation.gains import MIN_UNITS, bootstrapped_gain, bootstrapped_score
 from eigenflow.evaluation.metrics import Metric, metrics_for
-from eigenflow.evaluation.predictions import Prediction, predict
+from eigenflow.evaluation.predictions import Prediction
 from eigenflow.evaluation.records import Gain
 from eigenflow.evaluation.scorers import build_metric
+from eigenflow.evaluation.scoring import Key
 from eigenflow.evaluation.wording import number
 from eigenflow.findings import Finding
-from eigenflow.sources.database import is_database
-from eigenflow.tables.conform import conform_labelled
+from eigenflow.study.held_rows import HeldRows
 from eigenflow.tables.fingerprints import Fingerprints
-from eigenflow.tables.hashing import twin_codes
-from eigenflow.tables.names import listing
 from eigenflow.tables.records import Schema
-from eigenflow.tables.splitting import group_keys
 
-Key = tuple[str, ArmName]
 METHOD: tuple[str, ...] = ("target", "threshold", "group", "group_pattern", "time")
 METHOD += ("metric", "positive", "margin", "seed")
-
-
-@dataclass(frozen=True)
-class HeldRows:
-    """Those rows of a test table that have a target that the study knows."""
-
-    features: pd.DataFrame
-    labels: np.ndarray
-    """The study's classes."""
-    y: np.ndarray
-    """Numbers, or positions in `labels`."""
-    weights: np.ndarray | None
-    units: np.ndarray
-    """Rows that are not independent share a code."""
-    groups: list[str] | None
-    numbers: np.ndarray
-    """1 is the table's first row of data."""
-    findings: tuple[Finding, ...]
-
-    @classmethod
-    def read(cls, config: Config, schema: Schema) -> Self:
-        """From `config.data`."""
-        features, target, weights, names = conform_labelled(config, schema)
-        known = target.isin(schema.classes) if schema.classes else target.notna()
-        if not known.any():
-            raise InputError(
-                f"No row of {schema.target!r} holds one of the study's classes, "
-                f"{listing([*map(str, schema.classes)])}."
-            )
-        kept = np.flatnonzero(known)
-        features = features.iloc[kept].reset_index(drop=True)
-        labels, y = coded(target.iloc[kept].infer_objects().to_numpy(), schema.classes)
-        units, groups, findings = twin_codes(features), None, []
-        if config.group and config.group in names:
-            groups = group_keys(names[config.group].iloc[kept], config.group_pattern, config.group)
-            units = pd.factorize(pd.Series([key or row for row, key in enumerate(groups)]))[0]
-        elif config.group:
-            message = (
-                f"The test table lacks the group column {config.group!r}, so its intervals take "
-                "the rows for independent, and may be too narrow."
-            )
-            findings.append(Finding("test-without-groups", message, (config.group,), True))
-        if unlabelled := int(target.isna().sum()):
-            message = f"{unlabelled:,} test row(s) have no target, and are left out."
-            findings.append(Finding("test-unlabelled", message))
-        if strangers := len(target) - len(kept) - unlabelled:
-            message = (
-                f"{strangers:,} test row(s) hold a class that the study never saw, and are left "
-                "out. If that is no misspelling, the model gets them all wrong."
-            )
-            findings.append(Finding("test-unknown-class", message, attention=True))
-        if config.time:
-            message = f"That the test rows are later in {config.time!r} is not checked."
-            findings.append(Finding("test-time-unchecked", message, (config.time,)))
-        weights = None if weights is None else weights[kept]
-        return cls(features, labels, y, weights, units, groups, kept + 1, tuple(findings))
 
 
 @dataclass(frozen=True)
@@ -202,7 +143,7 @@ class Shipped:
         seen = None if self.training is None else self.training.seen(held.features)
         unseen_score = None
         if seen is not None and seen.any() and len(rows := np.flatnonzero(~seen)):
-            score = float(metric.score(y[rows], own.take(rows), None if w is None else w[rows]))
+            score = float(metric.score(y[rows], own.take(rows), take_rows(w, rows)))
             unseen_score = None if np.isnan(score) else score
         return FinalCheck(
             rows=len(y),
@@ -229,19 +170,6 @@ class Shipped:
             )
 
 
-def held_rows(config: Config, schema: Schema) -> HeldRows:
-    """A study's `test`, which is written as its `data` is, but is another table."""
-    if is_database(str(config.test)):
-        raise InputError("test: a database needs a query of its own. Use eigenflow score --query.")
-    same_kind = str(config.test).rpartition(".")[2] == str(config.data).rpartition(".")[2]
-    other: dict[str, Any] = {"data": config.test, "sha256": None, "query": None, "stream": None}
-    other |= {} if same_kind else {"sheet": None, "separator": None, "skip_rows": None}
-    try:
-        return HeldRows.read(config.model_copy(update=other), schema)
-    except InputError as error:
-        raise InputError(f"test: {error}") from None
-
-
 def _metrics(schema: Schema, held: HeldRows, method: Config) -> tuple[Metric, dict[str, Metric]]:
     """The deciding one, and all of ours."""
     assert schema.task
@@ -254,12 +182,9 @@ def _metrics(schema: Schema, held: HeldRows, method: Config) -> tuple[Metric, di
 
 def _predicted(key: Key, pipeline: Any, held: HeldRows, metric: Metric) -> Prediction:
     try:
-        made = predict(pipeline, held.features, held.labels)
+        return predicted(metric, pipeline, held.features, held.labels)
     except ValueError as error:
         raise InputError(f"{key[0]} cannot predict the test rows: {brief(error)}") from None
-    return (
-        made if metric.needs_pipeline else Prediction(made.values, made.evidence, made.calibrated)
-    )
 
 
 def _findings(held: HeldRows, seen: np.ndarray | None, unseen: float | None) -> Iterator[Finding]:

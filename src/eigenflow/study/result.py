@@ -148,7 +148,7 @@ class Result:
         decided = self._decided()
         method = Config().model_copy(update={key: getattr(decided, key) for key in METHOD})
         fitted = {key: self.pipelines.get(*key) for key in keys}
-        return Shipped(fitted, best, self.table.schema, method, self.pipelines.training_rows())
+        return Shipped(fitted, best, self.table.schema, method, self.pipelines.training_rows)
 
     def to_frame(self) -> pd.DataFrame:
         """One row per model, with the entries of `to_dict()["models"]`."""

@@ -21,7 +21,7 @@ from eigenflow.evaluation.fast.encoding import EncodedColumns
 from eigenflow.evaluation.plan import plan_study
 from eigenflow.evaluation.scoring import FoldScores, score_fold
 from eigenflow.evaluation.workers import Workers
-from eigenflow.findings import Finding
+from eigenflow.findings import Finding, attention_first
 from eigenflow.pca.crosscheck import CrossCheck, cross_check
 from eigenflow.pca.decompose import decompose, from_moments
 from eigenflow.pca.sparse import blas_for, decompose_sparse
@@ -29,7 +29,7 @@ from eigenflow.pca.spectrum import Spectrum
 from eigenflow.runtime.progress import counted
 from eigenflow.streaming.records import StreamedTable, exact_statistics_of
 from eigenflow.study.assembly import Prepared, assemble
-from eigenflow.study.final_check import HeldRows, held_rows
+from eigenflow.study.held_rows import HeldRows, held_rows
 from eigenflow.study.provenance import is_reusable
 from eigenflow.study.result import Result
 from eigenflow.tables.records import Table
@@ -104,8 +104,7 @@ def score_test(result: Result, held: HeldRows) -> Result:
     except InputError as error:  # The study stands without it.
         failed = Finding("test-failed", f"The test table was not scored. {error}", attention=True)
         return replace(result, findings=(failed, *result.findings))
-    findings = sorted([*test.findings, *result.findings], key=lambda finding: not finding.attention)
-    return replace(result, test=test, findings=tuple(findings))
+    return replace(result, test=test, findings=attention_first([*test.findings, *result.findings]))
 
 
 @dataclass(frozen=True)

@@ -32,8 +32,8 @@ _TIME_OF_DAY = r"[0-2]?\d:[0-5]\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?"
 _DATE = rf"(?i)((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?({_DAY})((t|,? ){_CLOCK})?|{_TIME_OF_DAY}"
 _DAY_AND_MONTH = r"^(\d\d?)[-/.](\d\d?)[-/.](\d\d(?:\d\d)?)\b"
 _DATE_WORDS = {"date", "datetime", "timestamp", "datum", "fecha", "dteday", "when"}
-_DAY_MICROSECONDS = 86_400e6
-_SPREADSHEET_1970 = 25_569
+DAY_MICROSECONDS = 86_400e6
+SPREADSHEET_1970 = 25_569
 UNITS = {
     "spreadsheet": (1e4, 8e4),
     "yyyymmdd": (19_000_101, 21_001_231),
@@ -99,7 +99,7 @@ def read_days(cells: Cells, form: DateFormat, notation: Notation) -> Numbers:
     if pa.types.is_temporal(cells.type):
         typed = pa.time64("us") if pa.types.is_time(cells.type) else pa.timestamp("us")
         ticks = cells.cast(typed, safe=False).cast(pa.int64())
-        return Numbers(read_numbers(ticks, Notation()).values / _DAY_MICROSECONDS)
+        return Numbers(read_numbers(ticks, Notation()).values / DAY_MICROSECONDS)
     codes, spellings = distinct(cells)
     numbers = read_numbers(spellings, notation)
     missing = flags(is_among(spellings, (*MISSING_VALUES, *notation.missing)))
@@ -120,9 +120,9 @@ def _unit(values: np.ndarray) -> str | None:
 
 def _from_numbers(values: np.ndarray, unit: str | None) -> np.ndarray:
     if unit == "spreadsheet":
-        days = values - _SPREADSHEET_1970
+        days = values - SPREADSHEET_1970
     elif unit in ("seconds", "milliseconds"):
-        days = values * (1e6 if unit == "seconds" else 1e3) / _DAY_MICROSECONDS
+        days = values * (1e6 if unit == "seconds" else 1e3) / DAY_MICROSECONDS
     else:  # Among written dates too, 20240131 can mean only one thing.
         unit = "yyyymmdd"
         days = np.full(len(values), np.nan)
@@ -135,7 +135,7 @@ def _from_numbers(values: np.ndarray, unit: str | None) -> np.ndarray:
 
 def _days(times: pd.Series) -> np.ndarray:
     ticks = times.dt.tz_localize(None).to_numpy("datetime64[us]")
-    return np.where(np.isnat(ticks), np.nan, ticks.astype(np.int64) / _DAY_MICROSECONDS)
+    return np.where(np.isnat(ticks), np.nan, ticks.astype(np.int64) / DAY_MICROSECONDS)
 
 
 def _parse(spellings: pd.Series, day_first: bool) -> pd.Series:

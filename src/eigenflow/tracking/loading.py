@@ -107,9 +107,8 @@ def _of_run(store: Store, run_id: str, kind: Kind) -> LoggedModel:
 
 def _recommended(store: Store, study: Run) -> Run:
     part = study.data.tags[tags.RECOMMENDED]
-    for child in studies.children(store, study):
-        if child.data.tags.get(tags.PART) == part:
-            return child
+    if child := studies.child(store, study, part):
+        return child
     raise InputError(f"The recommended run, {part}, was deleted. Restore it in MLflow's UI.")
 
 

@@ -4,12 +4,12 @@ from contextlib import suppress
 from typing import Any
 
 from mlflow.entities import Run
-from sklearn.pipeline import Pipeline
 
 from eigenflow.arms.arm import PAIR
 from eigenflow.config import Config
 from eigenflow.config.trust import require_trust
 from eigenflow.errors import EigenflowError, InputError
+from eigenflow.shipping.components import projection
 from eigenflow.streaming.intake import load_table
 from eigenflow.study.final_check import METHOD, Shipped
 from eigenflow.tables.fingerprints import Fingerprints
@@ -22,7 +22,7 @@ from eigenflow.tracking.store import Store
 def stored_model(store: Store, model: str, asked: Config) -> Shipped:
     """`model` and its other arm. If a metric is `asked` for, the study's is not needed."""
     loaded = load(store, model, "predict", asked.trust)
-    name, arm = "the model", PAIR[_has_pca(loaded.pipeline)]
+    name, arm = "the model", PAIR[projection(loaded.pipeline) is not None]
     settings, training, others = {"threshold": loaded.schema.threshold}, None, {}
     if run := _run_of(store, loaded.run_id):
         study = studies.find_study(store, run.info.run_id)
@@ -30,19 +30,14 @@ def stored_model(store: Store, model: str, asked: Config) -> Shipped:
         training = _training(study, settings)
         name, _, stored_arm = run.data.tags[tags.PART].rpartition("/")
         arm, other = PAIR if stored_arm == PAIR[0] else PAIR[::-1]
-        for child in studies.children(store, study):
-            if child.data.tags.get(tags.PART) == f"{name}/{other}":
-                others[name, other] = load(store, child.info.run_id, trust=asked.trust).pipeline
+        if child := studies.child(store, study, f"{name}/{other}"):
+            others[name, other] = load(store, child.info.run_id, trust=asked.trust).pipeline
     kept = {key: settings[key] for key in METHOD if key in settings}
     method = Config.parse(kept | {"target": loaded.schema.target})
     if not asked.metric:
         require_trust(method.import_paths(), asked.trust, "This study's metric")
     pipelines = {(name, arm): loaded.pipeline} | others
     return Shipped(pipelines, (name, arm), loaded.schema, method, training)
-
-
-def _has_pca(pipeline: Pipeline) -> bool:
-    return any(key.rpartition("__")[2] == "pca" for key in pipeline.get_params())
 
 
 def _run_of(store: Store, run_id: str | None) -> Run | None:

@@ -67,6 +67,12 @@ def children(store: Store, parent: Run) -> list[Run]:
     return sorted(found, key=lambda run: run.info.start_time)
 
 
+def child(store: Store, parent: Run, part: str) -> Run | None:
+    """The run of `MODEL/ARM`, unless it was deleted."""
+    found = (run for run in children(store, parent) if run.data.tags.get(tags.PART) == part)
+    return next(found, None)
+
+
 def read_file(store: Store, run: Run, name: str) -> bytes:
     """One of a run's artifacts, such as `config.yaml` or `tables/eigenvalues.csv`."""
     run_id, inside = run.info.run_id, name.rpartition("/")[0] or None

@@ -5,6 +5,8 @@ FORMAT_VERSION = 2
 FORMAT = "eigenflow.format"
 KIND = "eigenflow.kind"
 """`study` on a parent run, `arm` on its children."""
+TOP_KINDS = ("study", "matrix")
+"""The kinds that are whole without the user's run that they may be nested under."""
 PART = "eigenflow.part"
 """Which run of its flow run this is: `study`, or `MODEL/ARM`. A retry finds its run by this."""
 NAME = "eigenflow.name"

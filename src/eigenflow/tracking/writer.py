@@ -72,7 +72,7 @@ def write_study(store: Store, result: Result, report: Report, origin: Origin) ->
         run_id = parent.info.run_id
         with replacing(page := folder("reports") / f"{run_id}.html") as draft:
             draft.write_text(report.html, encoding="utf-8")
-        if comparison and (rows := result.pipelines.training_rows()):
+        if comparison and (rows := result.pipelines.training_rows):
             training_rows.keep(run_id, rows)
         store.client.set_terminated(run_id)
     return Tracked(

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.linalg.blas import dtpsv
 from scipy.linalg.lapack import dtrttp
 
-from eigenflow.evaluation.fast.paths import FastPath, Weights, positive
+from eigenflow.evaluation.fast.paths import FastPath, positive
+from eigenflow.evaluation.metrics import Weights
 
 TOLERANCE = 1e-6
 """On the squared Newton decrement: coefficients end within a thousandth of a standard error."""

@@ -15,7 +15,8 @@ from typing import Any
 import numpy as np
 from scipy.linalg import solve_triangular
 
-Weights = np.ndarray | None
+from eigenflow.evaluation.metrics import Weights
+
 Sweep = Callable[..., Iterator[np.ndarray]]
 
 CACHED_DISTANCES = 60_000

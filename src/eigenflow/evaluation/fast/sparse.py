@@ -9,7 +9,8 @@ from scipy.sparse import csr_array
 from sklearn.base import clone
 
 from eigenflow.evaluation.fast.logistic import LOGISTIC
-from eigenflow.evaluation.fast.paths import RIDGE, FastPath, Weights
+from eigenflow.evaluation.fast.paths import RIDGE, FastPath
+from eigenflow.evaluation.metrics import Weights
 
 TOLERANCE = 1e-6
 LEAST_STEPS, WORK = 500, 10**9

@@ -82,8 +82,7 @@ def _export(
 
 
 def _stands_alone(run: Run) -> bool:
-    """Whether it is whole without the user's run that it may be nested under."""
-    return run.data.tags.get(tags.KIND) in ("study", "matrix")
+    return run.data.tags.get(tags.KIND) in tags.TOP_KINDS
 
 
 def _is_busy(run: Run) -> bool:

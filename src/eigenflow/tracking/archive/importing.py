@@ -123,7 +123,7 @@ class _Importer:
 
     def _find(self, record: RunRecord) -> Run | None:
         """A copy or the original. A deleted study is imported anew, with new children."""
-        alone = record.tags.get(tags.KIND) in ("study", "matrix")  # Maybe imported without parent.
+        alone = record.tags.get(tags.KIND) in tags.TOP_KINDS  # Maybe imported without parent.
         parent = None if alone else self.ids.get(record.parent or "")
         for field in (f"tags.`{ORIGIN}`", "attributes.run_id"):
             for run in self.store.runs(f"{field} = '{record.origin}'", self.searched):
