@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from eigenflow.cli.options import FORMAT, METHOD, ROLES, RUNNING, TRUST, AsJson, with_flags
+from eigenflow.cli.gate import gate
+from eigenflow.cli.options import FORMAT, GATE, METHOD, ROLES, RUNNING, TRUST, AsJson, with_flags
 from eigenflow.cli.runs import RunId
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ def diff(first: RunId, second: RunId, as_json: AsJson = False) -> None:
 
 
 @commands.command()
-@with_flags(_TABLES, _UNSTORED, _PLACES, TRUST)
+@with_flags(_TABLES, _UNSTORED, _PLACES, GATE, TRUST)
 def rerun(run: RunId, as_json: AsJson = False, **options: Any) -> None:
     """Compute a study afresh from its stored config, and say whether the result is the same."""
     from eigenflow import api
@@ -67,6 +68,7 @@ def rerun(run: RunId, as_json: AsJson = False, **options: Any) -> None:
             _show(changed)
     style = "bold" if changed.same_result else "bold yellow"
     say(f"\n{in_words(changed)}", style, stderr=as_json)
+    gate(result.config.fail_on, [result.to_dict()])
 
 
 def _show(changed: "Difference") -> None:

@@ -1,6 +1,7 @@
 """`eigenflow run` on a config that holds a matrix."""
 
 from eigenflow import api
+from eigenflow.cli.gate import gate
 from eigenflow.cli.terminal import say, show_json, show_link, show_table, showing_progress
 from eigenflow.config import Config
 from eigenflow.errors import EigenflowError, InputError
@@ -22,3 +23,4 @@ def run_matrix(config: Config, as_json: bool) -> None:
         kind = InputError if all(cell.bad_input for cell in failed) else EigenflowError
         reasons = "".join(f"\n{cell.name}: {cell.error}" for cell in failed)
         raise kind(f"{len(failed)} of {len(summary.cells)} studies failed.{reasons}")
+    gate(config.fail_on, [cell.study.to_dict() for cell in summary.cells if cell.study])

@@ -88,6 +88,13 @@ RUNNING: Flags = {
     "workers": (int, "N", "Cores to use. Default: all."),
     "dask": (str, "ADDRESS", "Send the work to this Dask scheduler."),
 }
+GATE: Flags = {
+    "fail_on": (
+        list[str],
+        "A,B",
+        "Exit with 3 on these verdicts or finding codes, or on not-worth-shipping.",
+    ),
+}
 TRUST: Flags = {
     "trust": (list[str], "PACKAGE", "Let a stored study or model import this package. Repeatable."),
 }

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from eigenflow.cli.options import FORMAT, METHOD, ROLES, RUNNING, AsJson, Source, with_flags
+from eigenflow.cli.gate import gate
+from eigenflow.cli.options import FORMAT, GATE, METHOD, ROLES, RUNNING, AsJson, Source, with_flags
 from eigenflow.findings import Finding
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ commands = typer.Typer()
 
 
 @commands.command()
-@with_flags(ROLES, METHOD, RUNNING, FORMAT)
+@with_flags(ROLES, METHOD, RUNNING, GATE, FORMAT)
 def run(source: Source, as_json: AsJson = False, **options: Any) -> None:
     """Compare models with and without PCA, and record the study in MLflow."""
     from eigenflow import api
@@ -30,7 +31,8 @@ def run(source: Source, as_json: AsJson = False, **options: Any) -> None:
         return run_matrix(config, as_json)
     with showing_progress():
         result = api.run(config)
-    return show_result(result, as_json)
+    show_result(result, as_json)
+    return gate(config.fail_on, [result.to_dict()])
 
 
 def show_result(result: "Result", as_json: bool) -> None:

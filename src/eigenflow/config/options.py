@@ -81,6 +81,7 @@ class Options(ScoringOptions, total=False):
     log_rows: bool
     workers: int
     dask: str
+    fail_on: str | Iterable[str]
     matrix: Mapping[str, Any]
     monitor: Mapping[str, Any]
 

@@ -23,6 +23,8 @@ from eigenflow.config.fields import (
     as_name,
     choice,
 )
+from eigenflow.errors import suggest
+from eigenflow.findings import CODES, NOT_WORTH_SHIPPING, VERDICTS
 
 
 class ReadingSettings(Section):
@@ -201,7 +203,7 @@ class MethodSettings(Section):
 
 
 class RunningSettings(Section):
-    """Where the work is done, and whose code may run there."""
+    """Where the work is done, whose code may run there, and how the command ends."""
 
     workers: PositiveInt | None = None
     """Cores to use. Default: all."""
@@ -209,6 +211,18 @@ class RunningSettings(Section):
     """The address of a Dask scheduler."""
     trust: Annotated[list[str], BeforeValidator(as_items)] = []
     """Packages whose code a stored study or model may import, such as `lightgbm`."""
+    fail_on: Annotated[list[str], BeforeValidator(lambda v: [*map(as_name, as_items(v))])] = []
+    """Verdicts, finding codes or `not-worth-shipping` that make the command's exit code 3."""
+
+    @field_validator("fail_on")
+    @classmethod
+    def _check_gates(cls, names: list[str]) -> list[str]:
+        """A mistyped gate would let every study pass."""
+        known = [*VERDICTS, NOT_WORTH_SHIPPING, *CODES]
+        for name in names:
+            if name not in known:
+                raise ValueError(f"{name!r} is no verdict or finding. {suggest(name, known)}")
+        return names
 
 
 class RecordingSettings(Section):

@@ -105,5 +105,6 @@ def _explain(error: Any) -> str:
         choices = re.findall("'([^']*)'", error["ctx"]["expected"])
         return f"{where}: {given!r} is unknown. {suggest(given, choices)}"
     if error["type"] == "value_error":
-        return f"{where or 'Config'}: {error['ctx']['error']}."
+        reason = str(error["ctx"]["error"])
+        return f"{where or 'Config'}: {reason}{'' if reason.endswith(('.', '?')) else '.'}"
     return f"{where}: {error['msg']}, not {given!r}."

@@ -26,7 +26,7 @@ def stored_config(original: Recorded, **options: Any) -> Config:
                 f"The credentials of {data} are not stored. Pass the whole URL with --{key}."
             )
     # A pinned digest would refuse a changed table, which a rerun is there to report.
-    left_out = {"register", "dask", "workers", "sha256", "trust", "matrix", "test"}
+    left_out = {"register", "dask", "workers", "sha256", "trust", "matrix", "test", "fail_on"}
     left_out |= {key for key in ("metric", "cv") if options.get(key)}
     stored = Config.parse({k: v for k, v in original.settings.items() if k not in left_out})
     config = load_config(stored, **options)
