@@ -56,6 +56,12 @@ ROLES: Flags = {
     "min_category_rows": (int, "N", "Pool the categories that have fewer rows. Default: 5."),
 }
 METHOD: Flags = {
+    "goal": (str, "GOAL", "score, or compress: the fewest components that lose under the margin."),
+    "reducers": (
+        str,
+        "A,B",
+        "Rivals of PCA: whitened, pls, select, kernel-pca, random, or import paths.",
+    ),
     "models": (
         str,
         "A,B",

@@ -59,6 +59,8 @@ class Options(ScoringOptions, total=False):
     drop_first: bool
     max_categories: int
     min_category_rows: int
+    goal: Literal["score", "compress"]
+    reducers: str | Iterable[Any] | Mapping[str, Any] | Any
     components: Literal["auto"] | Rule | Names
     variance: float
     models: str | Iterable[Any] | Mapping[str, Any] | Any

@@ -145,6 +145,10 @@ class PreprocessingSettings(Section):
 class MethodSettings(Section):
     """What is compared, and how."""
 
+    goal: Annotated[Literal["score", "compress"], choice] = "score"
+    """`score` seeks the best score; `compress` the fewest components that lose under the margin."""
+    reducers: Models = []
+    """Rivals of PCA: names, import paths or transformers. Default: `pls` on a wide table."""
     components: Annotated[
         Literal["auto"] | Rule | Annotated[list[int], Field(min_length=1)],
         BeforeValidator(as_components),
@@ -199,7 +203,15 @@ class MethodSettings(Section):
 
     @property
     def named_models(self) -> dict[str, Any]:
-        return self.models if isinstance(self.models, dict) else {m: m for m in self.models}
+        return _by_name(self.models)
+
+    @property
+    def named_reducers(self) -> dict[str, Any]:
+        return _by_name(self.reducers)
+
+
+def _by_name(parts: list[str] | dict[str, Any]) -> dict[str, Any]:
+    return parts if isinstance(parts, dict) else {name: name for name in parts}
 
 
 class RunningSettings(Section):

@@ -20,7 +20,7 @@ from eigenflow.errors import InputError, suggest
 from eigenflow.runtime.redaction import redact
 
 VERSION = 2
-_CODE = {"models", "steps", "metric", "cv", "hyperparameters", "grids"}
+_CODE = {"models", "reducers", "steps", "metric", "cv", "hyperparameters", "grids"}
 """The settings that can name code."""
 
 
@@ -84,6 +84,7 @@ class Config(
     def import_paths(self) -> list[str]:
         """All that this study would import, beyond the built-in names. Nothing is imported yet."""
         named = [*self.named_models.values(), *self.hyperparameters, *self.grids, *self.steps]
+        named += self.named_reducers.values()
         paths = [
             name for name in (*named, self.metric, self.cv) if isinstance(name, str) and "." in name
         ]

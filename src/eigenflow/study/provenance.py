@@ -44,6 +44,7 @@ def study_key(digest: str, config: Config) -> str:
 def is_reusable(config: Config) -> bool:
     """Whether the key says all. An object may hold more, and the user's module import more."""
     parts = [*config.named_models.values(), *config.steps, config.metric, config.cv]
+    parts += config.named_reducers.values()
     if any(not isinstance(part, str | dict | None) for part in parts):
         return False
     return all(_is_installed(_file(package(path))) for path in config.import_paths())
