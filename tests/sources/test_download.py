@@ -3,6 +3,7 @@ import hashlib
 import os
 import threading
 import time
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -16,13 +17,27 @@ from eigenflow.sources.download import download
 
 BODY = b"a,b\n1,2\n3,5\n"
 DIGEST = hashlib.sha256(BODY).hexdigest()
+PACKED = {
+    "gzip": ("gzip", gzip.compress),
+    "members": ("gzip", lambda body: gzip.compress(body[:5]) + gzip.compress(body[5:])),
+    "deflate": ("deflate", zlib.compress),
+    "bare": ("deflate", lambda body: zlib.compress(body, wbits=-15)),
+    "table.gz": ("identity", lambda body: gzip.compress(body, mtime=0)),
+}
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         kind = self.path.strip("/").partition("?")[0]
+        if kind == "latest":
+            self.send_response(302)
+            self.send_header("Location", self.server.latest)
+            self.end_headers()
+            return
         body = self.server.body
         tag = hashlib.sha256(body).hexdigest()
+        if kind.startswith("day"):  # Files of one size and time, which is all that many tags hold.
+            body = kind.encode()
         status = 304 if self.headers["If-None-Match"] == tag else 200
         self.server.answers.append(status := int(kind) if kind.isdecimal() else status)
         self.send_response(status)
@@ -31,7 +46,11 @@ class Handler(BaseHTTPRequestHandler):
         if kind == "packed":
             body = gzip.compress(body)
             self.send_header("Content-Encoding", "gzip")
-        if kind != "unsized":
+        if kind in PACKED:
+            encoding, pack = PACKED[kind]
+            body = pack(body)[: self.server.cut]
+            self.send_header("Content-Encoding", encoding)
+        if kind not in ("unsized", *PACKED):
             self.send_header(
                 "Content-Length", str(len(body) + 999 * (kind in ("cut", "stall", "trickle")))
             )
@@ -52,6 +71,7 @@ def server(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.body, server.answers, server.cache = BODY, [], tmp_path / "cache" / "downloads"
+        server.cut = None
         server.url = f"http://ada:secret@127.0.0.1:{server.server_port}/{{}}?sig=secret".format
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
@@ -65,6 +85,26 @@ def test_the_cache_asks_whether_the_table_changed(server, kind):
     assert download(server.url(kind))[0].read_bytes() == server.body
     assert server.answers == [200, 304, 200]
     assert not any(b"secret" in path.read_bytes() for path in server.cache.iterdir())
+
+
+def test_a_redirect_to_another_file_is_not_answered_from_the_cache(server):
+    for day in ("day1", "day1", "day2"):
+        server.latest = f"/{day}?sig=secret"
+        assert download(server.url("latest"))[0].read_text() == day
+    assert server.answers[:2] == [200, 304]
+    assert not any(b"secret" in path.read_bytes() for path in server.cache.iterdir())
+
+
+@pytest.mark.parametrize("kind", PACKED)
+def test_a_compressed_reply_is_whole_or_worth_a_retry(server, kind):
+    server.body = BODY * 300_000
+    for server.cut in (1000, -2):
+        with pytest.raises(TransientError, match="cut short"):
+            download(server.url(kind))
+    assert list(server.cache.iterdir()) == []
+    server.cut = None
+    saved = download(server.url(kind))[0].read_bytes()
+    assert (gzip.decompress(saved) if kind == "table.gz" else saved) == server.body
 
 
 def test_a_pinned_table_needs_no_request_unless_its_copy_is_damaged(server):

@@ -10,10 +10,14 @@ import json
 import os
 import time
 import uuid
+import zlib
+from collections import deque
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import requests
 import urllib3
@@ -29,7 +33,9 @@ STALL_SECONDS = 30.0
 MIN_BYTES_PER_SECOND = 1_000
 CACHE_BYTES = 5 * limits.GIGABYTE
 
-_VERSION = 1
+_VERSION = 2
+_CHUNK = 2**20
+_GZIP = b"\x1f\x8b"
 _CONDITIONS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 
 
@@ -38,37 +44,50 @@ def download(url: str, sha256: str | None = None) -> tuple[Path, str]:
     cache = home.folder("cache", "downloads")
     if sha256 and (pinned := _claim(cache, sha256)):
         return pinned, sha256
-    record = cache / f"{hashlib.sha256(url.encode()).hexdigest()}.json"
-    digest, conditions = _recall(record)
-    body = _claim(cache, digest) if digest else None
+    record = cache / f"{_hashed(url)}.json"
+    known = _recall(record)
+    body = _claim(cache, known["digest"]) if known else None
     try:
-        with requests.get(
-            url,
-            headers=conditions if body else {},
-            stream=True,
-            timeout=(CONNECT_SECONDS, STALL_SECONDS),
-        ) as response:
-            if body and response.status_code == 304:
-                return body, digest
-            _check_status(response, url)
-            body = _save(response, cache, url)
-    except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
+        if known and body:
+            with _get(url, known["ask"]) as response:
+                if response.status_code != 304:
+                    return _keep(response, record, url)
+                # A date or a tag says nothing of another file, to which a redirect may now lead.
+                if _hashed(response.url) == known["source"]:
+                    return body, body.stem
+        with _get(url, {}) as response:
+            return _keep(response, record, url)
+    except (requests.RequestException, urllib3.exceptions.HTTPError, zlib.error) as error:
         # The libraries' messages quote the URL in pieces that `redact` would not recognise.
         raise _explain(error, url) from None
-    headers = response.headers
-    conditions = {asked: headers[given] for given, asked in _CONDITIONS.items() if given in headers}
+
+
+def _get(url: str, conditions: dict[str, str]) -> requests.Response:
+    headers = conditions | {"Accept-Encoding": "gzip, deflate"}
+    return requests.get(url, headers=headers, stream=True, timeout=(CONNECT_SECONDS, STALL_SECONDS))
+
+
+def _keep(response: requests.Response, record: Path, url: str) -> tuple[Path, str]:
+    _check_status(response, url)
+    body, headers = _save(response, record.parent, url), response.headers
+    ask = {asked: headers[given] for given, asked in _CONDITIONS.items() if given in headers}
+    known = {"version": _VERSION, "digest": body.stem, "ask": ask, "source": _hashed(response.url)}
     with home.replacing(record) as draft:
-        draft.write_text(json.dumps({"version": _VERSION, "digest": body.stem, "ask": conditions}))
-    evict(cache, CACHE_BYTES, spare_recent=True)
+        draft.write_text(json.dumps(known))
+    evict(record.parent, CACHE_BYTES, spare_recent=True)
     return body, body.stem
 
 
-def _recall(record: Path) -> tuple[str, dict[str, str]]:
+def _hashed(url: str) -> str:
+    return hashlib.sha256(url.encode()).hexdigest()
+
+
+def _recall(record: Path) -> dict[str, Any] | None:
     with suppress(OSError, ValueError, KeyError, TypeError):
-        stored = json.loads(record.read_text())
+        stored: dict[str, Any] = json.loads(record.read_text())
         if stored["version"] == _VERSION:
-            return stored["digest"], stored["ask"]
-    return "", {}
+            return stored
+    return None
 
 
 def _claim(cache: Path, digest: str) -> Path | None:
@@ -109,24 +128,59 @@ def _save(response: requests.Response, cache: Path, url: str) -> Path:
     try:
         with draft.open("wb") as stream:
             digest = _copy(response, stream, url)
+        if not length:
+            _require_end(draft)
         return draft.replace(cache / f"{digest}.body")
     finally:
         draft.unlink(missing_ok=True)
 
 
 def _copy(response: requests.Response, stream: BinaryIO, url: str) -> str:
-    digest = hashlib.sha256()
-    checked_at, checked_size = time.monotonic(), 0
-    # `read1` returns what has arrived; `iter_content` would wait on a trickle for ever.
-    while chunk := response.raw.read1(2**20, decode_content=True):
+    # urllib3 takes a gzip or deflate stream that lacks its end for whole.
+    packed = response.headers.get("Content-Encoding", "").lower() in ("gzip", "x-gzip", "deflate")
+    chunks, digest = _arriving(response, url, decode=not packed), hashlib.sha256()
+    for chunk in _inflated(chunks) if packed else chunks:
         stream.write(chunk)
         digest.update(chunk)
         limits.check_bytes(stream.tell(), limits.MAX_DOWNLOAD_BYTES, "The download")
-        if (waited := time.monotonic() - checked_at) > STALL_SECONDS:
-            if stream.tell() - checked_size < MIN_BYTES_PER_SECOND * waited:
-                raise TransientError(f"The download of {redact(url)} stalled.")
-            checked_at, checked_size = time.monotonic(), stream.tell()
     return digest.hexdigest()
+
+
+def _arriving(response: requests.Response, url: str, decode: bool) -> Iterator[bytes]:
+    checked_at, size = time.monotonic(), 0
+    # `read1` returns what has arrived; `iter_content` would wait on a trickle for ever.
+    while chunk := response.raw.read1(_CHUNK, decode_content=decode):
+        yield chunk
+        size += len(chunk)
+        if (waited := time.monotonic() - checked_at) > STALL_SECONDS:
+            if size < MIN_BYTES_PER_SECOND * waited:
+                raise TransientError(f"The download of {redact(url)} stalled.")
+            checked_at, size = time.monotonic(), 0
+
+
+def _inflated(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """The content of gzip members, or of a deflate stream with or without its zlib header."""
+    inflater = None
+    for chunk in chunks:
+        while chunk:
+            is_gzip = chunk[0] == _GZIP[0]
+            if not inflater or (inflater.eof and is_gzip):
+                inflater = zlib.decompressobj(47 if is_gzip or chunk[0] & 15 == 8 else -15)
+            elif inflater.eof:
+                return
+            yield inflater.decompress(chunk, _CHUNK)
+            chunk = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
+    if inflater and not inflater.eof:
+        yield inflater.flush()
+    if not (inflater and inflater.eof):
+        raise zlib.error("the stream lacks its end")
+
+
+def _require_end(file: Path) -> None:
+    """Where a reply did not give its length, a gzip file still shows whether it is whole."""
+    with file.open("rb") as stream:
+        if stream.peek().startswith(_GZIP):
+            deque(_inflated(iter(partial(stream.read, _CHUNK), b"")), maxlen=0)
 
 
 def _explain(error: Exception, url: str) -> Exception:
