@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from populations import earlier, grown, sample, studied
+from sklearn.dummy import DummyClassifier
 
 from eigenflow.config import Config
 from eigenflow.monitoring.contest import contest, hold_out
@@ -31,6 +34,21 @@ def test_more_of_the_same_is_no_win(decide):
 def test_memorising_the_new_rows_is_no_win(decide):
     noise = sample(seed=1).assign(y=sample(seed=2)["y"])
     assert not decide(noise, models="tree").promote
+
+
+def test_the_rows_that_judge_the_challenger_have_no_say_in_its_choice():
+    champion, frame = earlier(sample(), predicting=True), sample(seed=1, relabelled=True)
+    options = {"models": ["linear", "tree"], "components": "1-3"}
+    result = studied(frame, **options)[0]
+    arms = result.pipelines.arms
+    arms.update({key: replace(arm, k=1, estimator=DummyClassifier()) for key, arm in arms.items()})
+    assert contest(champion, result).promote  # What was chosen on all rows was not asked.
+
+
+@pytest.mark.parametrize("options", [{"cv": [(range(200), range(200, 300))]}, {"stream": True}])
+def test_a_challenger_is_chosen_again_whatever_tied_its_study_to_all_rows(decide, options, save):
+    frame = sample(seed=1, relabelled=True)
+    assert decide(save(frame.to_csv(index=False)), sample_rows=300, **options).promote
 
 
 @pytest.mark.parametrize(

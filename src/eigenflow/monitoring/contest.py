@@ -1,22 +1,25 @@
 """Whether a study's pipeline should replace the champion.
 
-The pipeline that a study ships has seen every current row, so it cannot be tested itself. Its
-arm is refitted without some of the rows that are new since the champion, and both meet there.
+The pipeline that a study ships has seen every current row, so it cannot be tested itself. The
+study is repeated without some of the rows that are new since the champion, and what it then
+recommends meets the champion on those rows.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from eigenflow.arms.arm import Trainer
+from eigenflow.arms.arm import Arm, Trainer
 from eigenflow.arms.columns import take_rows
 from eigenflow.arms.quiet import quiet
 from eigenflow.config.sections import MethodSettings
+from eigenflow.errors import InputError
 from eigenflow.evaluation.challenge import paired_test
 from eigenflow.evaluation.gains import MIN_UNITS
 from eigenflow.evaluation.splits import Splitter, twin_codes
 from eigenflow.monitoring.reference import ReferenceStudy, spellings
 from eigenflow.study.result import Result
+from eigenflow.study.sequence import Stages, examine
 from eigenflow.tables.names import listing
 from eigenflow.tables.records import Table
 
@@ -28,6 +31,8 @@ MAX_HELD_OUT = 0.3
 class Decision:
     promote: bool
     reason: str
+    untestable: bool = False
+    """Whether no later study can win either, until the user steps in."""
 
 
 @dataclass(frozen=True)
@@ -69,11 +74,12 @@ def contest(champion: ReferenceStudy, result: Result) -> Decision:
     assert comparison
     assert table.target is not None
 
-    def stays(why: str) -> Decision:
-        return Decision(False, f"The champion, {champion.name}, stays: {why}.")
+    def stays(why: str, untestable: bool = False) -> Decision:
+        return Decision(False, f"The champion, {champion.name}, stays: {why}.", untestable)
 
     if lacking := champion.lacking(table.schema):
-        return stays(f"it cannot be tested on a table without its columns {listing(lacking)}")
+        why = f"it cannot be tested on a table without its columns {listing(lacking)}"
+        return stays(why, untestable=True)
     old, new = champion.schema, table.schema
     labels = spellings(new.classes, old.classes)
     features, y = (
@@ -82,7 +88,7 @@ def contest(champion: ReferenceStudy, result: Result) -> Decision:
     )
     unrelated = old.classes and not set(old.classes) & set(y)
     if (old.target, old.task) != (new.target, new.task) or unrelated:
-        return stays("it predicts another target, so the two cannot be compared")
+        return stays("it predicts another target, so the two cannot be compared", untestable=True)
     held = hold_out(table, champion.memory.rows.seen(features), result.config)
     if (count := len(np.unique(held.units))) < MIN_UNITS:
         kind = "distinct rows" if table.groups is None else "groups"
@@ -90,14 +96,13 @@ def contest(champion: ReferenceStudy, result: Result) -> Decision:
             f"too few rows are new since it was trained (a test takes {MIN_UNITS} {kind}, and "
             f"{count} can be spared)"
         )
-    # Like the shipped pipeline, the refitted one learns from a sample if the table is large.
-    train = np.random.default_rng(result.config.seed).permutation(held.train)[: comparison.rows]
     try:
+        arm, train = _chosen_on(held.train, result)
         with quiet():
             trainer = Trainer(features.iloc[train], y[train], take_rows(table.weights, train))
-            refitted = trainer.fit(result.pipelines.arms[comparison.recommended])
-    except ValueError:
-        return stays(f"the challenger cannot be refitted on the {len(train):,} rows left to it")
+            refitted = trainer.fit(arm)
+    except (InputError, ValueError):
+        return stays(f"no challenger can be fitted on the {len(held.train):,} rows left to it")
     gain = paired_test(
         comparison.metric,
         features.iloc[held.test],
@@ -118,3 +123,40 @@ def contest(champion: ReferenceStudy, result: Result) -> Decision:
     if gain.verdict != "helps":
         return stays(f"{evidence}, which is no clear win")
     return Decision(True, f"This model replaces the champion, {champion.name}: {evidence}.")
+
+
+def _chosen_on(rows: np.ndarray, result: Result) -> tuple[Arm, np.ndarray]:
+    """What a study of these rows alone recommends, and the rows that it would fit that on."""
+    config, settings = result.config, result.settings()
+    # Given splits name positions in the whole table.
+    positional = isinstance(config.cv, list | tuple) or "Predefined" in str(settings["cv"])
+    same_question = {
+        "metric": config.metric or settings["metric"],
+        "positive": settings["positive"],
+        "cv": None if positional else config.cv,
+        "test": None,
+        "controls": False,
+    }
+    study = examine(_part(result.table, rows), config.model_copy(update=same_question), Stages())
+    assert study.comparison
+    assert study.plan
+    return study.pipelines.arms[study.comparison.recommended], rows[study.plan.rows]
+
+
+def _part(table: Table, rows: np.ndarray) -> Table:
+    """A plain table, as the statistics of a streamed one cover the other rows too."""
+    assert table.target is not None
+    target = table.target.iloc[rows].reset_index(drop=True)
+    present = set(target)
+    classes = tuple(label for label in table.schema.classes if label in present)
+    return replace(
+        Table(**{field.name: getattr(table, field.name) for field in fields(Table)}),
+        schema=replace(table.schema, classes=classes),
+        features=table.features.iloc[rows].reset_index(drop=True),
+        target=target,
+        groups=take_rows(table.groups, rows),
+        times=take_rows(table.times, rows),
+        weights=take_rows(table.weights, rows),
+        row_names=None,
+        row_numbers=None,
+    )
