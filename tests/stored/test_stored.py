@@ -25,12 +25,12 @@ def unpack(name, folder):
     return json.loads((folder / "answers.json").read_text())
 
 
-@pytest.fixture
-def stored(tmp_path, monkeypatch):
-    """The first release's home, in the place of the `home` fixture's."""
+@pytest.fixture(params=["format-1", "format-2"])
+def stored(request, tmp_path, monkeypatch):
+    """An earlier release's home, in the place of the `home` fixture's."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("EIGENFLOW_HOME", str(tmp_path / "home"))
-    return unpack("format-1", tmp_path)
+    return unpack(request.param, tmp_path)
 
 
 def assert_answers(model, expected):
@@ -71,7 +71,11 @@ def test_models_of_the_newest_scikit_learn_predict_alike(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("study", ["plan", "income"])
+@pytest.mark.parametrize(
+    ("stored", "study"),
+    [("format-1", "plan"), ("format-1", "income"), ("format-2", "plan")],
+    indirect=["stored"],
+)
 def test_a_rerun_gives_the_same_numbers_and_models_that_keep_rows_apart(stored, home, study):
     rerun = ["rerun", stored["runs"][study], "--data", "table.csv", "--register", "afresh"]
     done = home.run(*rerun, "--json")

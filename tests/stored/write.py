@@ -1,6 +1,7 @@
 """Write what an Eigenflow stores, for later ones to open. Run it with that Eigenflow's Python.
 
     python write.py format-1            # commit 32b1d97 on scikit-learn 1.9: a home and an archive
+    python write.py format-2            # commit f1fc6ba on scikit-learn 1.9: the same
     python write.py sklearn-1.10 models # only the models' folders
 
 Never write a kept file anew: add one for each new format and each new scikit-learn.
@@ -105,6 +106,7 @@ def main(name, only_models):
         command("export", "latest", "-o", "nightly.zip")
         answers["nightly"] = eigenflow.predict("nightly", "new.csv").to_dict("list")
         members += ["nightly.zip", "home/mlflow.db", "home/mlflow.json", "home/artifacts"]
+        members += Path().glob("home/training-rows")
     Path("answers.json").write_text(json.dumps({"runs": runs, "answers": answers}))
     for run_id in runs.values():  # The bulk of a study. The schedule's keeps them.
         for pattern in ("*.png", "report.html"):
