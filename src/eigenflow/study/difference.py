@@ -81,13 +81,39 @@ def difference(a: Recorded, b: Recorded) -> Difference:
         data=_changes(_data(a), _data(b)),
         columns_removed=[name for name in before if name not in after],
         columns_added=[name for name in after if name not in before],
-        config=_changes(_settings(a), _settings(b)),
+        config=changed_settings(a.settings, b.settings),
         versions=_changes(a.versions, b.versions),
         subspace=_subspace(a, b),
         verdicts=_changes(_verdict(a), _verdict(b)),
         models={name: changes for name, changes in models.items() if changes},
         same_spectrum=_same_spectrum(a, b),
     )
+
+
+def changed_settings(a: dict[str, Any], b: dict[str, Any]) -> Changes:
+    return _changes(_settings(a), _settings(b))
+
+
+def brief(key: str, value: Any) -> str:
+    """A setting or a figure as short text.
+
+    >>> brief("components", [1, 2, 3]), brief("grids", {"linear": {"C": [1 / 3, 2.0]}})
+    ('1-3', '{linear: {C: 0.3333,2}}')
+    """
+    if value in (None, [], {}):
+        return "none"
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{name}: {brief(name, item)}' for name, item in value.items())}}}"
+    if isinstance(value, list):
+        whole = all(isinstance(item, int) for item in value)
+        if whole and len(value) > 2 and value == list(range(value[0], value[-1] + 1)):
+            return f"{value[0]}-{value[-1]}"
+        return ",".join(brief(key, item) for item in value)
+    if key in ("digest", "sha256"):
+        return str(value)[:12]
+    if isinstance(value, float):
+        return f"{value:.0f}" if abs(value) >= 1000 else f"{round(value, 12):z.4g}"
+    return str(value)
 
 
 def _coarser(study: Recorded) -> Recorded:
@@ -125,9 +151,9 @@ def _data(study: Recorded) -> dict[str, Any]:
     }
 
 
-def _settings(study: Recorded) -> dict[str, Any]:
+def _settings(stored: dict[str, Any]) -> dict[str, Any]:
     """A setting that came after the study had its default."""
-    settings = Config().to_dict() | study.settings | {"version": None}
+    settings = Config().to_dict() | stored | {"version": None}
     lent = str(settings["data"]).startswith("dataframe:")  # Its token is new each time.
     return settings | ({"data": "a DataFrame"} if lent else {})
 

@@ -11,10 +11,8 @@ from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from eigenflow.errors import EigenflowError
-from eigenflow.tracking import local_store
+from eigenflow.tracking.artifact_roots import DEFAULT_EXPERIMENT, root_of
 from eigenflow.tracking.store import Store
-
-_DEFAULT_EXPERIMENT = "0"
 
 
 def download(store: Store, location: str, target: Path) -> None:
@@ -32,9 +30,8 @@ def round_trip(store: Store) -> str:
 
     No run is created: a member may not delete one from a shared experiment.
     """
-    root = local_store.artifact_root()
-    if store.is_server:
-        root = store.client.get_experiment(_DEFAULT_EXPERIMENT).artifact_location
+    root = root_of(store.uri, store.client)
+    root = root or store.client.get_experiment(DEFAULT_EXPERIMENT).artifact_location
     name, token = sha256(store.author.encode()).hexdigest()[:12], uuid.uuid4().hex
     repository = get_artifact_repository(f"{root}/doctor", tracking_uri=store.uri)
     with tempfile.TemporaryDirectory() as sent, tempfile.TemporaryDirectory() as received:

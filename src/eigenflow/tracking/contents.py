@@ -39,7 +39,7 @@ class RunContents:
     files: dict[str, str | bytes] = field(default_factory=dict)
 
 
-def of_study(result: Result, report: Report, experiment: str) -> RunContents:
+def of_study(result: Result, report: Report, experiment: str, label: str) -> RunContents:
     config, comparison, spectrum = result.config, result.comparison, result.spectrum
     settings = result.settings() | {"experiment": experiment}
     metrics = [
@@ -83,7 +83,7 @@ def of_study(result: Result, report: Report, experiment: str) -> RunContents:
         ]
     return RunContents(
         part="study",
-        name=f"{result.table.name}: {outcome}",
+        name=f"{label}: {outcome}",
         description="\n\n".join(as_text(line) for line in story if line),
         params={key: settings[key] for key in _PARAMS}
         | _named(result)
@@ -100,7 +100,9 @@ def of_study(result: Result, report: Report, experiment: str) -> RunContents:
     )
 
 
-def of_arm(result: Result, comparison: Comparison, name: str, arm: ArmName) -> RunContents:
+def of_arm(
+    result: Result, comparison: Comparison, name: str, arm: ArmName, study_label: str
+) -> RunContents:
     assert result.plan
     model = comparison.models[name]
     done, label = model.arms[arm], f"{name} {ARMS[arm].title}"
@@ -116,7 +118,7 @@ def of_arm(result: Result, comparison: Comparison, name: str, arm: ArmName) -> R
     tables = {"folds": done.folds, "confusion": done.confusion, "per_class": done.per_class}
     return RunContents(
         part=f"{name}/{arm}",
-        name=f"{label}{f' (k={k})' if isinstance(k, int) else ''}, {result.table.name}"[:250],
+        name=f"{label}{f' (k={k})' if isinstance(k, int) else ''}, {study_label}"[:250],
         description=as_text(story),
         params={
             "model": name,

@@ -3,6 +3,7 @@
 import re
 import tempfile
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -18,6 +19,7 @@ from eigenflow.shipping import unpacking
 from eigenflow.shipping.components import projection
 from eigenflow.tables.records import Schema
 from eigenflow.tracking import studies, tags
+from eigenflow.tracking.paging import paged
 from eigenflow.tracking.registry import CHAMPION
 from eigenflow.tracking.store import Store
 
@@ -76,18 +78,22 @@ def _find(store: Store, model: str, kind: Kind) -> LoggedModel:
         return _of_run(store, uri[1], "transform" if uri[2] == "pca" else kind)
     name = model.removeprefix("models:/").removesuffix("/")
     if _MODEL_ID.fullmatch(name):
-        return store.client.get_logged_model(name)
+        logged = store.client.get_logged_model(name)
+        if tags.DELETED in logged.tags:
+            studies.find_run(store, logged.source_run_id)  # Says how to bring it back.
+        return logged
     if model != "latest" and (version := _registered(store, name)):
         # A source is a model's URI or its artifacts' address, and both hold its id.
         if not (ids := _MODEL_ID.findall(version.model_id or str(version.source))):
             raise InputError(f"{model} was not registered from one of Eigenflow's logged models.")
         return store.client.get_logged_model(ids[-1])
-    if model == "latest" or studies.RUN_ID.fullmatch(model):
-        return _of_run(store, model, kind)
-    names = [known.name for known in store.client.search_registered_models(max_results=1000)]
+    if not model.startswith("models:/"):
+        with suppress(studies.NoSuchStudyError):
+            return _of_run(store, model, kind)
+    names = [known.name for known in paged(store.client.search_registered_models)]
     hint = suggest(re.split("[/@]", name)[0], names) if names else ""
     raise InputError(
-        f"{model!r} is no run id, model URI, model folder or registered name in "
+        f"{model!r} is no study, model URI, model folder or registered name in "
         f"{store.address}. {hint or 'See `eigenflow runs`.'}"
     )
 
@@ -109,7 +115,8 @@ def _recommended(store: Store, study: Run) -> Run:
     part = study.data.tags[tags.RECOMMENDED]
     if child := studies.child(store, study, part):
         return child
-    raise InputError(f"The recommended run, {part}, was deleted. Restore it in MLflow's UI.")
+    command = store.command("restore", study.info.run_id)
+    raise InputError(f"The recommended run, {part}, was deleted. Bring it back with `{command}`.")
 
 
 def _registered(store: Store, text: str) -> ModelVersion | None:

@@ -5,6 +5,7 @@ from mlflow.exceptions import MlflowException
 
 from eigenflow.errors import InputError, suggest
 from eigenflow.tracking.markdown import as_text
+from eigenflow.tracking.paging import paged
 from eigenflow.tracking.store import Store
 
 CHAMPION = "champion"
@@ -25,12 +26,18 @@ def register(store: Store, name: str, model_uri: str) -> ModelVersion:
     except MlflowException as error:
         if error.error_code != "RESOURCE_ALREADY_EXISTS":
             raise
-    for version in client.search_model_versions(f"run_id = '{logged.source_run_id}'"):
+    for version in versions_of(store, logged.source_run_id):
         if version.name == name:
             return version
     # A database would look a `models:/` URI up in MLflow's default store, ./mlflow.db.
     source = model_uri if store.is_server else logged.artifact_location
     return client.create_model_version(name, source, logged.source_run_id, model_id=logged.model_id)
+
+
+def versions_of(store: Store, run_id: str) -> list[ModelVersion]:
+    """The registered versions of a run's model. A search leaves their aliases out."""
+    found = paged(store.client.search_model_versions, f"run_id = '{run_id}'")
+    return [store.client.get_model_version(one.name, str(one.version)) for one in found]
 
 
 def champion_of(store: Store, name: str) -> ModelVersion | None:
@@ -66,7 +73,7 @@ def roll_back(store: Store, name: str, to: int | None = None) -> tuple[str, str]
     """Move the alias to the champion before, or to a version. Returns the old and new holder."""
     client = store.client
     if not (holder := champion_of(store, name)):
-        known = client.search_registered_models(max_results=1000)
+        known = paged(client.search_registered_models)
         names = [model.name for model in known if CHAMPION in model.aliases]
         hint = suggest(name, names) if names else "A schedule with --register names one."
         raise InputError(f"There is no model {name!r} with a champion. {hint}")

@@ -3,6 +3,7 @@
 import getpass
 import logging
 import os
+import shlex
 import sqlite3
 import uuid
 import warnings
@@ -10,21 +11,23 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote, urlencode
 
 import requests
 from mlflow import MlflowClient, active_run
-from mlflow.entities import LoggedModel, Run
+from mlflow.entities import Experiment, LoggedModel, Run
 from mlflow.exceptions import MlflowException
 
-from eigenflow.errors import EigenflowError, InputError, TransientError
+from eigenflow.errors import EigenflowError, InputError, TransientError, suggest
 from eigenflow.runtime.addresses import url_of
 from eigenflow.runtime.claims import abandoned, claims_on
 from eigenflow.runtime.guest import as_guest
 from eigenflow.runtime.holding import Shared, environment
 from eigenflow.runtime.redaction import redact
-from eigenflow.tracking import local_store, location, tags
-from eigenflow.tracking.views import saved_views
+from eigenflow.tracking import artifact_roots, local_store, location, tags
+from eigenflow.tracking.paging import paged
+from eigenflow.tracking.views import missing_views
 
 _SETTINGS = {
     # MLflow repeats a request whose answer was lost, which creates a second run or model, and it
@@ -105,50 +108,59 @@ class Store:
             ) from None
 
     def experiment_id(self, name: str | None) -> str:
-        """The experiment that `experiment_name` picks, created if need be."""
+        """The experiment that `experiment_name` picks, created if need be, and fit to write to."""
         name = self.experiment_name(name)
-        experiment = self.client.get_experiment_by_name(name)
-        if experiment is None:
-            # A server decides where artifacts go. A database would put them in ./mlruns.
-            place = (
-                None if self.is_server else f"{local_store.artifact_root()}/{uuid.uuid4().hex[:12]}"
-            )
-            kind = {"mlflow.experimentKind": "custom_model_development"} | saved_views()
-            try:
-                return self.client.create_experiment(name, place, kind)
-            except MlflowException as error:
-                if error.error_code != "RESOURCE_ALREADY_EXISTS":
-                    raise
-                experiment = self.client.get_experiment_by_name(name)
-        if experiment is None or experiment.lifecycle_stage != "active":
-            raise InputError(
-                f"The experiment {name!r} was deleted, and MLflow keeps its name taken. Choose "
-                "another with --experiment, or bring it back with `mlflow experiments restore`."
-            )
+        experiment = self.client.get_experiment_by_name(name) or self._create_experiment(name)
+        self.require_active(experiment)
+        artifact_roots.require_writable(name, experiment.artifact_location)
+        for key, view in missing_views(experiment.tags).items():
+            self.client.set_experiment_tag(experiment.experiment_id, key, view)
         return str(experiment.experiment_id)
 
-    def experiment_ids(self) -> list[str]:
-        page = self.client.search_experiments()
-        found = list(page)
-        while page.token:
-            found += (page := self.client.search_experiments(page_token=page.token))
-        return [experiment.experiment_id for experiment in found]
+    def named_experiment(self, name: str) -> Experiment:
+        """An experiment that exists, though it may be deleted."""
+        if experiment := self.client.get_experiment_by_name(name):
+            return experiment
+        hint = suggest(name, self.experiments().values())
+        raise InputError(f"There is no experiment {name!r}. {hint}")
 
-    def runs(self, condition: str, experiment_ids: list[str] | None = None) -> Iterator[Run]:
-        """All runs that meet a search condition, newest first. Put no user's text in it."""
-        experiment_ids, token = experiment_ids or self.experiment_ids(), None
-        while experiment_ids:
-            page = self.client.search_runs(experiment_ids, condition, page_token=token)
-            yield from page
-            if not (token := page.token):
-                return
+    def require_active(self, experiment: Experiment) -> None:
+        if experiment.lifecycle_stage != "active":
+            command = self.command("restore", f"--experiment={experiment.name}")
+            raise InputError(
+                f"The experiment {experiment.name!r} was deleted, and MLflow keeps its name taken. "
+                f"Choose another with --experiment, or bring it back with `{command}`."
+            )
+
+    def command(self, *arguments: str) -> str:
+        """An `eigenflow` command on this store. A URI with credentials is left to the user."""
+        named = self.uri != location.local_uri() and self.address == self.uri
+        setting = f"MLFLOW_TRACKING_URI={shlex.quote(self.uri)} " if named else ""
+        return f"{setting}eigenflow {shlex.join(arguments)}"
+
+    def experiments(self) -> dict[str, str]:
+        """The name of each active experiment, by its id."""
+        return {found.experiment_id: found.name for found in paged(self.client.search_experiments)}
+
+    def experiment_ids(self) -> list[str]:
+        return list(self.experiments())
+
+    def runs(
+        self, condition: str, experiment_ids: list[str] | None = None, **options: Any
+    ) -> Iterator[Run]:
+        """All runs that meet a search condition, newest first. Put no user's text in it.
+
+        `options` are those of MLflow's `search_runs`, whose `max_results` is the size of a page.
+        """
+        if ids := experiment_ids or self.experiment_ids():
+            yield from paged(self.client.search_runs, ids, condition, **options)
 
     def runs_of_flow(self, flow_run_id: str, experiment_ids: list[str] | None = None) -> list[Run]:
         return list(self.runs(f"tags.`{tags.FLOW_RUN}` = '{flow_run_id}'", experiment_ids))
 
     def models_of(self, run: Run) -> list[LoggedModel]:
         condition = f"source_run_id = '{run.info.run_id}'"
-        return list(self.client.search_logged_models([run.info.experiment_id], condition))
+        return list(paged(self.client.search_logged_models, [run.info.experiment_id], condition))
 
     def close_abandoned(self) -> None:
         """Mark the half-written studies of dead processes as killed, and their models as failed."""
@@ -161,6 +173,21 @@ class Store:
                         # Not deleted: only an experiment's owner may do that on a team server.
                         self.client.finalize_logged_model(model.model_id, "FAILED")
                     self.client.set_terminated(run.info.run_id, "KILLED")
+
+    def _create_experiment(self, name: str) -> Experiment:
+        root = artifact_roots.root_of(self.uri, self.client)
+        place = root and f"{root}/{uuid.uuid4().hex[:12]}"
+        if place:
+            artifact_roots.require_writable(name, place)
+        labels = {"mlflow.experimentKind": "custom_model_development"} | missing_views({})
+        try:
+            self.client.create_experiment(name, place, labels)
+        except MlflowException as error:
+            if error.error_code != "RESOURCE_ALREADY_EXISTS":
+                raise
+        if experiment := self.client.get_experiment_by_name(name):
+            return experiment
+        raise EigenflowError(f"{self.address} hides the experiment {name!r} from you.")
 
     def _active_run(self) -> Run | None:
         """`None` too if it was started in another store."""
@@ -194,9 +221,18 @@ def connect(sweep: bool = True) -> Iterator[Store]:
 
 
 def _require_answer(uri: str) -> None:
-    """Fail in seconds if nothing answers; MLflow's own time limit must also fit large uploads."""
+    """Fail in seconds unless MLflow 3 answers. Its own time limit must also fit large uploads."""
     with _probing.hold(lambda: environment({"MLFLOW_HTTP_REQUEST_TIMEOUT": str(_ANSWER_SECONDS)})):
-        MlflowClient(uri).search_experiments(max_results=1)
+        client = MlflowClient(uri)
+        client.search_experiments(max_results=1)
+        try:
+            client.get_logged_model(f"m-{'0' * 32}")
+        except MlflowException as error:
+            if error.error_code == "ENDPOINT_NOT_FOUND":
+                raise InputError(
+                    f"The MLflow server at {redact(uri)} is older than MLflow 3, and cannot hold a "
+                    "study's models. Upgrade it, or unset MLFLOW_TRACKING_URI to work locally."
+                ) from None
 
 
 def _translated(error: Exception, address: str) -> EigenflowError:

@@ -1,24 +1,43 @@
 """Ready-made views of MLflow's runs page, which keeps its saved views in experiment tags."""
 
 import json
+from collections.abc import Mapping
+from hashlib import sha256
 from typing import Any
 
 from eigenflow.tracking import tags
 
-_CURVES = ("cumulative_variance", "explained_variance_ratio", "score_by_k")
+_CURVES = ("eigenvalue", "cumulative_variance", "explained_variance_ratio", "score_by_k")
+_OFFERED = "eigenflow.views"
+"""On an experiment that was given the views, so that one which a user deletes stays deleted."""
+_OUTDATED = ("c068d0995ea0ce40", "86147da1f535e1cf")
+"""Digests of the views that earlier releases saved. Whoever changes a view adds its digest."""
+
+
+def missing_views(labels: Mapping[str, str]) -> dict[str, str]:
+    """The tags that an experiment with these tags lacks. A view that a user changed is theirs."""
+    return {
+        key: value
+        for key, value in (saved_views() | {_OFFERED: "true"}).items()
+        if (is_outdated(labels[key]) if key in labels else _OFFERED not in labels)
+    }
+
+
+def is_outdated(view: str) -> bool:
+    return sha256(view.encode()).hexdigest()[:16] in _OUTDATED
 
 
 def saved_views() -> dict[str, str]:
     """The experiment tags that put "Studies" and "Models" into the page's Views menu."""
     studies = _state(
         "study",
-        [f"tags.`{tags.VERDICT}`", "params.`metric`", "params.`scaler`"],
+        [f"tags.`{tags.VERDICT}`", "tags.`eigenflow.drift`", "params.`metric`", "params.`scaler`"],
         ["recommended_score", "gain", "components", "variance_kept"],
         [*(_chart("LINE", key) for key in _CURVES), _chart("BAR", "gain")],
     )
     models = _state(
         "arm",
-        [f"tags.`{tags.NAME}`", f"tags.`{tags.VERDICT}`", "params.`metric`"],
+        [f"tags.`{tags.VERDICT}`", "params.`metric`", "params.`scaler`", "params.`components`"],
         ["score", "gain", "gain_low", "gain_high"],
         [_chart("BAR", "score"), _chart("BAR", "gain"), _chart("LINE", "score_by_k")],
     )

@@ -8,8 +8,10 @@ whole, and on the parent when all children are.
 import json
 import re
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
 
 from mlflow.entities import (
     Dataset,
@@ -25,6 +27,7 @@ from mlflow.models import Model
 from sklearn.pipeline import Pipeline
 
 from eigenflow.arms.arm import PAIR, ArmName
+from eigenflow.errors import InputError
 from eigenflow.report.page import Report
 from eigenflow.runtime.claims import claim
 from eigenflow.runtime.home import folder, replacing
@@ -33,7 +36,10 @@ from eigenflow.study.result import Result, Tracked
 from eigenflow.tables.records import Table
 from eigenflow.tracking import contents, tags, training_rows
 from eigenflow.tracking.contents import RunContents
+from eigenflow.tracking.naming import new_label
+from eigenflow.tracking.recall import stored_settings
 from eigenflow.tracking.store import Store
+from eigenflow.tracking.studies import STUDIES, holding
 
 _MAX_TEXT = 5000  # MLflow cuts params at 6,000 characters and refuses tags past 8,000.
 
@@ -54,17 +60,19 @@ def write_study(store: Store, result: Result, report: Report, origin: Origin) ->
     with claim(store.claims, origin.flow_run_id):
         experiment = store.experiment_name(result.config.experiment)
         writer = _Writer(store, result.table, store.experiment_id(experiment), origin)
-        study = contents.of_study(result, report, experiment)
+        label = writer.label(result)
+        study = contents.of_study(result, report, experiment, label)
         study.tags.update(origin.tags)
         study.files.update(origin.files)
-        parent = writer.run(study)
+        parent = writer.run(study, label)
         pca_uri = writer.model(parent, "pca", result.pipelines.pca)
         uris: dict[str, dict[ArmName, str]] = {}
         if comparison := result.comparison:
             for name, model in comparison.models.items():
                 uris[name] = {}
                 for arm in model.arms:
-                    child = writer.run(contents.of_arm(result, comparison, name, arm), parent)
+                    held = contents.of_arm(result, comparison, name, arm, label)
+                    child = writer.run(held, label, parent)
                     if arm in PAIR:
                         pipeline = result.pipelines.get(name, arm)
                         uris[name][arm] = writer.model(child, f"{name}-{arm}", pipeline)
@@ -91,13 +99,30 @@ class _Writer:
         earlier = store.runs_of_flow(origin.flow_run_id, [experiment_id])
         self.earlier = {run.data.tags.get(tags.PART): run for run in earlier}
 
-    def run(self, held: RunContents, parent: Run | None = None) -> Run:
+    def label(self, result: Result) -> str:
+        """The study's name, with what sets it apart from those of that name in the experiment."""
+        name = result.table.name
+        if study := self.earlier.get("study"):
+            return str(study.data.tags.get(tags.LABEL, name))
+        condition = f"{STUDIES} AND {holding(f'tags.`{tags.NAME}`', name)}"
+        found = self.store.runs(
+            f"{condition} AND attributes.status = 'FINISHED'", [self.experiment_id]
+        )
+        namesakes = [run for run in found if run.data.tags[tags.NAME] == name]
+        first = None
+        if namesakes:
+            with suppress(InputError):  # Its files may be on another machine.
+                first = stored_settings(self.store, namesakes[-1])
+        taken = {run.data.tags.get(tags.LABEL, name) for run in namesakes}
+        return new_label(name, result.config, result.settings(), first, taken)
+
+    def run(self, held: RunContents, label: str, parent: Run | None = None) -> Run:
         client = self.store.client
-        run = self.earlier.get(held.part) or self._create(held, parent)
+        run = self.earlier.get(held.part) or self._create(held, label, parent)
         if run.info.status == "FINISHED":
             return run
         run_id, moment = run.info.run_id, run.info.start_time
-        labels = held.tags | {"mlflow.note.content": held.description}
+        labels = held.tags | {"mlflow.note.content": self._description(held)}
         client.log_batch(
             run_id,
             [Metric(key, float(value), moment, step) for key, value, step in held.metrics],
@@ -135,12 +160,21 @@ class _Writer:
             client.finalize_logged_model(logged.model_id, "READY")
         return f"models:/{logged.model_id}"
 
-    def _create(self, held: RunContents, parent: Run | None) -> Run:
+    def _description(self, held: RunContents) -> str:
+        """MLflow shows a tag's address as text. In a description, it is a link."""
+        url = self.origin.flow_run_url
+        link = f"\n\n[Open the flow run in Prefect]({quote(url, safe=':/%')})" if url else ""
+        return held.description[: _MAX_TEXT - len(link)] + link
+
+    def _create(self, held: RunContents, label: str, parent: Run | None) -> Run:
+        name = held.name[-250:]
         above = parent.info.run_id if parent else self.store.enclosing_run(self.experiment_id)
         labels = {
             tags.FORMAT: str(tags.FORMAT_VERSION),
             tags.KIND: held.tags[tags.KIND],
             tags.PART: held.part,
+            tags.LABEL: _text(label),
+            tags.RUN_NAME: None if parent else name,
             tags.FLOW_RUN: self.origin.flow_run_id,
             tags.FLOW_RUN_URL: self.origin.flow_run_url,
             "mlflow.user": self.store.author,
@@ -151,7 +185,7 @@ class _Writer:
             self.experiment_id,
             start_time=None if parent else self.origin.start_time,
             tags={key: value for key, value in labels.items() if value},
-            run_name=held.name[-250:],
+            run_name=name,
         )
 
     def _dataset(self) -> DatasetInput:

@@ -10,7 +10,7 @@ from zipfile import ZipFile, is_zipfile
 from mlflow.entities import DatasetInput, LoggedModel, Metric, Run
 from pydantic import ValidationError
 
-from eigenflow.errors import InputError, suggest
+from eigenflow.errors import InputError
 from eigenflow.runtime.home import replacing
 from eigenflow.runtime.progress import announce
 from eigenflow.tracking import artifacts, tags
@@ -43,10 +43,7 @@ def export_study(store: Store, study: Run, path: Path) -> Exported:
 
 
 def export_experiment(store: Store, name: str, path: Path) -> Exported:
-    experiment = store.client.get_experiment_by_name(name)
-    if experiment is None or experiment.lifecycle_stage != "active":
-        names = [other.name for other in store.client.search_experiments()]
-        raise InputError(f"There is no experiment {name!r}. {suggest(name, names)}")
+    store.require_active(experiment := store.named_experiment(name))
     runs = list(store.runs("", [experiment.experiment_id]))
     return _export(store, runs[::-1], name, experiment.tags, path)
 
