@@ -35,7 +35,7 @@ class Home:
 
     @contextmanager
     def ui(self) -> Iterator[str]:
-        """Keep `eigenflow ui` up. Yields the address of its MLflow."""
+        """Keep `eigenflow ui` up. Yields the link that signs in to its MLflow."""
         with self.start("ui") as process:
             try:
                 assert process.stdout

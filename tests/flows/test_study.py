@@ -19,6 +19,7 @@ import eigenflow
 from eigenflow.arms.arm import Trainer
 from eigenflow.errors import InputError, TransientError
 from eigenflow.runtime.home import home
+from eigenflow.runtime.secret import home_secret
 from eigenflow.servers.session import session
 from eigenflow.servers.shared import shared
 from eigenflow.tasks import study as study_tasks
@@ -157,7 +158,7 @@ def test_one_failing_model_leaves_an_incomplete_study():
 
 
 def forward(request, server):
-    headers = {"Content-Type": "application/json"}
+    headers = {"Content-Type": "application/json", "Authorization": f"Bearer {home_secret()}"}
     reply = requests.request(
         request.command, server.url + request.path, data=request.body, headers=headers
     )

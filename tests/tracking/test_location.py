@@ -141,6 +141,7 @@ def test_the_printed_command_serves_the_printed_link(own, home, table):
     assert value == own
     os.environ[variable] = value
     with home.ui() as served:
-        assert served == server
-        answer = requests.get(f"{server}/get-artifact?path=study.json&run_uuid={run_id}")
+        visitor = requests.Session()
+        assert visitor.get(served).url.startswith(f"{server}/#/experiments/1/runs?")
+        answer = visitor.get(f"{server}/get-artifact?path=study.json&run_uuid={run_id}")
     assert answer.json()["name"] == "customers"

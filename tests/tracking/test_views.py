@@ -37,6 +37,8 @@ def page(browser):  # noqa: F811
     expect.set_options(timeout=90_000)
     with browser.new_context(viewport={"width": 1900, "height": 1200}) as context:
         context.set_default_timeout(90_000)
+        with shared("mlflow") as mlflow:
+            context.request.get(mlflow.link)
         yield context.new_page()
 
 

@@ -1,5 +1,6 @@
 """`eigenflow schedule`, `schedules` and `rollback`: studies that run by themselves."""
 
+import sys
 import time
 from contextlib import ExitStack, suppress
 from dataclasses import asdict
@@ -239,14 +240,16 @@ def _set_paused(name: str, paused: bool) -> None:
 def _serve(engine: "Server") -> None:
     """Keep both servers and the worker up, and print each run's outcome."""
     from eigenflow.cli.terminal import say
-    from eigenflow.cli.ui import mlflow_pages
+    from eigenflow.cli.ui import mlflow_pages, show_pages
     from eigenflow.schedules import deployments
     from eigenflow.servers import worker
 
     since, told = datetime.now(UTC), set()
     with suppress(KeyboardInterrupt), mlflow_pages() as mlflow, worker.working(engine) as alive:
         active = ", ".join(entry.name for entry in deployments.schedules() if not entry.paused)
-        say(f"Serving  {active or 'no schedule yet'}\nPrefect  {engine.url}\nMLflow   {mlflow.url}")
+        say(f"Serving  {active or 'no schedule yet'}")
+        # A service's output goes to a log, where no link that signs in belongs.
+        show_pages(mlflow, engine, signing_in=sys.stdout.isatty())
         say("Press Ctrl-C to stop; `eigenflow schedules serve` carries on from there.", "dim")
         while True:
             for require_running in (alive, engine.require_running, mlflow.require_running):

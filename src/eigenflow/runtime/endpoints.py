@@ -6,6 +6,7 @@ from typing import Any
 import requests
 
 from eigenflow.errors import EigenflowError
+from eigenflow.runtime.proxies import direct_to_own_servers
 from eigenflow.runtime.redaction import redact
 
 _SECONDS = (3, 8)
@@ -35,9 +36,10 @@ class Endpoint:
     ) -> requests.Response:
         """The answer, if it is a success or has a status in `allow`."""
         try:
-            response = requests.request(
-                method, self.url.rstrip("/") + path, timeout=_SECONDS, **self.options, **request
-            )
+            with direct_to_own_servers():
+                response = requests.request(
+                    method, self.url.rstrip("/") + path, timeout=_SECONDS, **self.options, **request
+                )
         except requests.RequestException as error:
             raise EigenflowError(
                 f"{self.address} {_symptom(error)}. Is the server up? Check {self.setting}."
@@ -70,6 +72,8 @@ def _symptom(error: requests.RequestException) -> str:
     """In our words: those of `requests` repeat the URL, with any password in it."""
     if isinstance(error, requests.exceptions.SSLError):
         return "has no TLS, or a certificate that this machine does not trust"
+    if isinstance(error, requests.exceptions.ProxyError):
+        return "cannot be reached through your proxy, which no_proxy would avoid"
     if isinstance(error, requests.Timeout):
         return "did not answer in time"
     if isinstance(error, requests.ConnectionError):

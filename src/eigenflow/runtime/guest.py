@@ -8,7 +8,9 @@ import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from eigenflow.runtime.holding import Shared, environment
+from eigenflow.runtime.holding import Shared, environment, overriding, put_back
+from eigenflow.runtime.proxies import direct_to_own_servers
+from eigenflow.runtime.secret import secret_for
 
 NO_TELEMETRY = {
     "DO_NOT_TRACK": "1",
@@ -23,13 +25,16 @@ _OPENMP = {"KMP_DUPLICATE_LIB_OK": "True", "KMP_INIT_AT_FORK": "FALSE"}
 _ALLOCATOR = "_RJEM_MALLOC_CONF"
 """polars sets and reads it as it is imported, which MLflow does wherever polars is installed."""
 
-_visit, _autologging = Shared(), Shared()
+_visit, _autologging, _signed_in = Shared(), Shared(), Shared()
 
 
 @contextmanager
 def as_guest() -> Iterator[None]:
     """Around each way into Eigenflow. Also a decorator; threads and nested calls share one stay."""
-    with _visit.hold(_restored), ExitStack() as stack:
+    with _visit.hold(_restored), direct_to_own_servers(), ExitStack() as stack:
+        if secret := secret_for(os.environ.get("MLFLOW_TRACKING_URI")):
+            account = {"MLFLOW_TRACKING_TOKEN": secret, "MLFLOW_TRACKING_PASSWORD": secret}
+            stack.enter_context(_signed_in.hold(lambda: overriding(account)))
         # MLflow's autologging would make a run of every fit in every fold.
         module = sys.modules.get("mlflow.utils.autologging_utils")
         if disable := getattr(module, "disable_autologging", None):
@@ -44,7 +49,7 @@ def _restored() -> Iterator[None]:
         if pending := {name for name in ("prefect.main", "mlflow") if name not in sys.modules}:
             stack.enter_context(_loggers_kept(pending))
         if "polars" not in sys.modules:
-            stack.callback(_put_back, _ALLOCATOR, os.environ.get(_ALLOCATOR))
+            stack.callback(put_back, _ALLOCATOR, os.environ.get(_ALLOCATOR))
         if "prefect.main" in pending:
             stack.enter_context(_handlers_kept_open())
         yield
@@ -83,10 +88,3 @@ def _handlers_kept_open() -> Iterator[None]:
         yield
     finally:
         names["_clearExistingHandlers"] = close_all
-
-
-def _put_back(name: str, value: str | None) -> None:
-    if value is None:
-        os.environ.pop(name, None)
-    else:
-        os.environ[name] = value

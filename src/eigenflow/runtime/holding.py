@@ -31,13 +31,25 @@ class Shared:
                     self._stack.close()
 
 
-@contextmanager
-def environment(defaults: Mapping[str, str]) -> Iterator[None]:
+def environment(defaults: Mapping[str, str]) -> AbstractContextManager[None]:
     """Set those of these variables that the user has not, and take them away afterwards."""
-    added = {name: value for name, value in defaults.items() if name not in os.environ}
-    os.environ.update(added)
+    return overriding({name: value for name, value in defaults.items() if name not in os.environ})
+
+
+@contextmanager
+def overriding(variables: Mapping[str, str]) -> Iterator[None]:
+    """Set these variables, and put back afterwards what the user had."""
+    before = dict(os.environ)
+    os.environ.update(variables)
     try:
         yield
     finally:
-        for name in added:
-            os.environ.pop(name, None)
+        for name in variables:
+            put_back(name, before.get(name))
+
+
+def put_back(name: str, value: str | None) -> None:
+    if value is None:
+        os.environ.pop(name, None)
+    else:
+        os.environ[name] = value

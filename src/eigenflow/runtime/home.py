@@ -1,9 +1,10 @@
 """Where Eigenflow keeps its state, and how it writes files."""
 
 import os
+import stat
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from platformdirs import user_data_path
@@ -17,9 +18,14 @@ def home() -> Path:
 
 
 def folder(*parts: str) -> Path:
-    """A folder inside the home, created if need be. A new home is for its owner alone."""
-    home().mkdir(mode=0o700, parents=True, exist_ok=True)
-    path = home().joinpath(*parts)
+    """A folder inside the home, created if need be. The home is for its owner alone."""
+    root = home()
+    root.mkdir(mode=0o700, parents=True, exist_ok=True)
+    mode = root.stat().st_mode
+    if mode & 0o077 and not mode & stat.S_ISVTX:  # A sticky folder, such as /tmp, is everyone's.
+        with suppress(OSError):  # Another user's, or on a disk without permissions.
+            root.chmod(mode & 0o700)
+    path = root.joinpath(*parts)
     path.mkdir(parents=True, exist_ok=True)
     return path
 

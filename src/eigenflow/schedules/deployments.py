@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -29,6 +30,7 @@ from eigenflow.runtime.claims import claim
 from eigenflow.schedules import credentials
 from eigenflow.schedules.notifications import report_failures
 from eigenflow.schedules.timetable import in_words
+from eigenflow.servers.paging import every
 from eigenflow.servers.prefect_runs import close_abandoned, prefect_claims
 from eigenflow.servers.worker import UNDER_WAY
 from eigenflow.tracking.markdown import as_text
@@ -146,7 +148,8 @@ def ended_since(moment: datetime, pool: str) -> list[tuple[str, FlowRun]]:
     """The runs on a pool that have ended after `moment`, oldest first, with their schedules."""
     with get_client(sync_client=True) as client:
         names = {d.id: name for name, d in _deployments(client).items() if d.work_pool_name == pool}
-        runs = client.read_flow_runs(
+        runs = every(
+            client.read_flow_runs,
             flow_filter=FlowFilter(name={"any_": [FLOW]}),
             flow_run_filter=FlowRunFilter(
                 state={"type": {"any_": _ENDED}}, end_time={"after_": moment}
@@ -162,7 +165,7 @@ def has_worker(pool: str) -> bool:
         try:
             paused = client.read_work_pool(pool).is_paused
         except ObjectNotFound:
-            names = [known.name for known in client.read_work_pools()]
+            names = [known.name for known in every(client.read_work_pools)]
             hint = suggest(pool, names) if names else "Start a worker, which creates its pool."
             raise InputError(f"The Prefect server has no work pool {pool!r}. {hint}") from None
         workers = client.read_workers_for_work_pool(pool)
@@ -190,10 +193,8 @@ def _opened(name: str) -> Iterator[tuple[SyncPrefectClient, DeploymentResponse]]
 
 
 def _deployments(client: SyncPrefectClient) -> dict[str, DeploymentResponse]:
-    found: list[DeploymentResponse] = []
     ours = FlowFilter(name={"any_": [FLOW]})
-    while page := client.read_deployments(flow_filter=ours, offset=len(found)):
-        found += page
+    found = every(client.read_deployments, flow_filter=ours)
     return {deployment.name: deployment for deployment in found}
 
 
@@ -204,12 +205,13 @@ def _runs(
     sort: FlowRunSort,
     limit: int | None = None,
 ) -> list[FlowRun]:
-    return client.read_flow_runs(
+    read = partial(
+        client.read_flow_runs,
         deployment_filter=DeploymentFilter(id={"any_": [deployment_id]}),
         flow_run_filter=FlowRunFilter(state={"type": {"any_": states}}),
         sort=sort,
-        limit=limit,
     )
+    return read(limit=limit) if limit else every(read)
 
 
 def _describe(client: SyncPrefectClient, deployment: DeploymentResponse) -> Schedule:

@@ -12,6 +12,7 @@ from prefect.events.schemas.events import ResourceSpecification
 
 from eigenflow.config import Monitor
 from eigenflow.errors import InputError, TransientError, suggest
+from eigenflow.servers.paging import every
 
 
 def notifier_id(slug: str) -> UUID:
@@ -19,7 +20,7 @@ def notifier_id(slug: str) -> UUID:
     with get_client(sync_client=True) as client:
         known = {
             f"{document.block_type.slug}/{document.name}": document
-            for document in client.read_block_documents(include_secrets=False)
+            for document in every(client.read_block_documents, include_secrets=False)
             if document.block_type
             and document.block_schema
             and "notify" in document.block_schema.capabilities

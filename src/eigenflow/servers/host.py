@@ -1,4 +1,4 @@
-"""The server process: `python -m eigenflow.servers.host NAME SOCKET`, started by `shared`."""
+"""The server process: `python -m eigenflow.servers.host NAME SOCKET...`. See `shared`."""
 
 import asyncio
 import os
@@ -6,24 +6,33 @@ import socket
 import sys
 import threading
 import time
-from typing import Any
+from collections.abc import Callable
 
-from eigenflow.runtime.addresses import HOST, ServerName
+from starlette.types import ASGIApp
+
+from eigenflow.runtime.addresses import HOST, LOOPBACK, ServerName
 from eigenflow.runtime.claims import any_live
 from eigenflow.runtime.home import folder
 from eigenflow.runtime.imports import importing, own_process
-from eigenflow.servers.shared import guard, users
+from eigenflow.runtime.secret import home_secret
+from eigenflow.servers.gate import Gate
+from eigenflow.servers.shared import guard, token_file, users
+
+Site = tuple[ASGIApp, Callable[[], str]]
+"""An app, and what gives the page with which it opens."""
 
 
-def serve(name: ServerName, listener: socket.socket) -> None:
+def serve(name: ServerName, listeners: list[socket.socket]) -> None:
     threading.Thread(target=_leave_when_unused, args=[name], daemon=True).start()
     own_process()
     with importing():
         import uvicorn
 
-        app = _prefect_app(listener.getsockname()[1]) if name == "prefect" else _mlflow_app()
-    config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1)
-    uvicorn.Server(config).run([listener])
+        port = listeners[0].getsockname()[1]
+        app, landing = _prefect_app(port) if name == "prefect" else _mlflow_app()
+    gate = Gate(app, home_secret(), token_file(name).read_text(), landing)
+    config = uvicorn.Config(gate, log_level="warning", timeout_graceful_shutdown=1)
+    uvicorn.Server(config).run(listeners)
 
 
 def _leave_when_unused(name: ServerName) -> None:
@@ -37,7 +46,7 @@ def _leave_when_unused(name: ServerName) -> None:
     os._exit(0)
 
 
-def _prefect_app(port: int) -> Any:
+def _prefect_app(port: int) -> Site:
     state = folder("prefect")
     created = state / "created"
     if not created.exists():  # A database whose creation was cut short cannot be migrated.
@@ -60,17 +69,18 @@ def _prefect_app(port: int) -> Any:
         asyncio.run(provide_database_interface().create_db())
         created.touch()
     # Around the app, not in it: Prefect's own services call the app under another host name.
-    return TrustedHostMiddleware(create_app(final=True), allowed_hosts=[HOST, "localhost"])
+    return TrustedHostMiddleware(create_app(final=True), allowed_hosts=LOOPBACK), lambda: "/runs"
 
 
-def _mlflow_app() -> Any:
+def _mlflow_app() -> Site:
+    from eigenflow.tracking.landing import studies_page
     from eigenflow.tracking.local_store import web_app
     from eigenflow.tracking.store import connect
 
     with connect() as store:  # Creates or upgrades the store, and closes abandoned runs.
         pass
-    return web_app(store.uri)
+    return web_app(store.uri), studies_page
 
 
 if __name__ == "__main__":
-    serve(sys.argv[1], socket.socket(fileno=int(sys.argv[2])))
+    serve(sys.argv[1], [socket.socket(fileno=int(number)) for number in sys.argv[2:]])

@@ -24,6 +24,7 @@ from eigenflow.errors import EigenflowError
 from eigenflow.runtime.addresses import url_of
 from eigenflow.runtime.claims import abandoned, claim, claims_on
 from eigenflow.runtime.redaction import redact
+from eigenflow.servers.paging import every
 from eigenflow.servers.shared import Server
 
 _OPEN = {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}
@@ -67,7 +68,7 @@ def close_abandoned(client: SyncPrefectClient) -> None:
         runs = _selection(name)
         for task_run in _open_task_runs(client, runs):
             client.set_task_run_state(task_run, state, force=True)
-        for run in client.read_flow_runs(flow_run_filter=FlowRunFilter(**runs, state=_OPEN)):
+        for run in every(client.read_flow_runs, flow_run_filter=FlowRunFilter(**runs, state=_OPEN)):
             client.set_flow_run_state(run.id, state, force=True)
 
 
@@ -89,8 +90,10 @@ def _selection(name: str) -> dict[str, dict[str, list[str]]]:
 
 
 def _open_task_runs(client: SyncPrefectClient, runs: dict[str, dict[str, list[str]]]) -> list[UUID]:
-    found = client.read_task_runs(
-        flow_run_filter=FlowRunFilter(**runs), task_run_filter=TaskRunFilter(state=_OPEN)
+    found = every(
+        client.read_task_runs,
+        flow_run_filter=FlowRunFilter(**runs),
+        task_run_filter=TaskRunFilter(state=_OPEN),
     )
     return [task_run.id for task_run in found]
 

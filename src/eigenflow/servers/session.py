@@ -5,13 +5,14 @@ import os
 import sys
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
 from eigenflow.runtime.guest import as_guest
 from eigenflow.runtime.home import folder
 from eigenflow.runtime.imports import importing
 from eigenflow.runtime.progress import announce
+from eigenflow.runtime.secret import secret_for
 from eigenflow.servers.shared import Server, shared
 
 if TYPE_CHECKING:
@@ -64,10 +65,19 @@ def session(
         if server:
             server.wait()
             stack.enter_context(prefect_runs.pointed_at(server))
+        stack.enter_context(signed_in())
         tag = f"command-{uuid.uuid4().hex[:12]}"
         stack.enter_context(prefect_runs.supervised(tag))
         with tags(tag):
             yield server
+
+
+def signed_in() -> AbstractContextManager[object]:
+    """If Prefect's clients point at the home's server, give them its secret."""
+    from prefect.settings import PREFECT_API_AUTH_STRING, get_current_settings, temporary_settings
+
+    secret = secret_for(get_current_settings().api.url)
+    return temporary_settings({PREFECT_API_AUTH_STRING: secret}) if secret else nullcontext()
 
 
 def _preflight(config: "Config") -> None:

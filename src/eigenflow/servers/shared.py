@@ -21,10 +21,19 @@ import psutil
 from filelock import FileLock
 
 from eigenflow.errors import EigenflowError, InputError
-from eigenflow.runtime.addresses import HOST, ServerName, port_of, remember_port
+from eigenflow.runtime.addresses import (
+    HOST,
+    ServerName,
+    linked_ports,
+    open_ports,
+    port_of,
+    process_of,
+    remember_ports,
+)
 from eigenflow.runtime.claims import any_live, claim
 from eigenflow.runtime.guest import NO_TELEMETRY
 from eigenflow.runtime.home import folder, replacing
+from eigenflow.runtime.secret import write_secret
 
 _START_SECONDS = 180
 _STOP_SECONDS = 10
@@ -39,8 +48,18 @@ class Server:
     def url(self) -> str:
         return f"http://{HOST}:{self.port}"
 
+    @property
+    def link(self) -> str:
+        """Signs a browser in, so it is for the owner's eyes alone. It ends with the server."""
+        return f"{self.url}/?token={token_file(self.name).read_text()}"
+
+    @property
+    def taken_ports(self) -> list[int]:
+        """Those that recorded links name, and that another program held as this one started."""
+        return sorted(set(linked_ports(self.name)) - open_ports(self.name))
+
     def require_running(self) -> None:
-        if not _process(self.name):
+        if not process_of(self.name):
             raise self._failure()
 
     def wait(self) -> None:
@@ -68,6 +87,10 @@ def guard(name: ServerName) -> FileLock:
     return FileLock(folder("servers", name) / "lock")
 
 
+def token_file(name: ServerName) -> Path:
+    return folder("servers", name) / "token"
+
+
 def users(name: ServerName) -> Path:
     return folder("servers", name, "users")
 
@@ -82,7 +105,7 @@ def shared(name: ServerName, port: int | None = None, store: str = "") -> Iterat
         with ExitStack() as held:
             with guard(name):
                 held.enter_context(claim(users(name), uuid.uuid4().hex))
-                if not _process(name):
+                if not process_of(name):
                     _start(name, port, store)
                 server = Server(name, port_of(name))
             if port not in (None, server.port):
@@ -90,17 +113,18 @@ def shared(name: ServerName, port: int | None = None, store: str = "") -> Iterat
             yield server
     finally:
         with guard(name):
-            if not any_live(users(name)) and (process := _process(name)):
+            if not any_live(users(name)) and (process := process_of(name)):
                 _stop(process)
 
 
 def _start(name: ServerName, port: int | None, store: str) -> None:
     state = folder("servers", name)
-    with _listen(name, port) as listener, (state / "log").open("w") as log:
-        remember_port(name, listener.getsockname()[1])
+    with ExitStack() as held, (state / "log").open("w") as log:
+        sockets = [listener.fileno() for listener in _listen(name, port, held)]
+        write_secret(token_file(name))
         child = subprocess.Popen(
-            [sys.executable, "-m", "eigenflow.servers.host", name, str(listener.fileno())],
-            pass_fds=[listener.fileno()],
+            [sys.executable, "-m", "eigenflow.servers.host", name, *map(str, sockets)],
+            pass_fds=sockets,
             cwd=state,
             env=_environment() | {"MLFLOW_TRACKING_URI": store},
             stdin=subprocess.DEVNULL,
@@ -125,23 +149,23 @@ def _environment() -> dict[str, str]:
     return own | NO_TELEMETRY | {"EIGENFLOW_HOME": str(folder())}
 
 
-def _listen(name: ServerName, port: int | None) -> socket.socket:
-    try:
-        return socket.create_server((HOST, port or port_of(name)), backlog=256)
-    except OSError as error:
-        if port:
-            raise InputError(f"Cannot serve {name} on port {port}: {error.strerror}.") from None
-        return socket.create_server((HOST, 0), backlog=256)
+def _listen(name: ServerName, chosen: int | None, held: ExitStack) -> list[socket.socket]:
+    """On each port that a recorded link names, if it is free. New links name the first."""
 
+    def bound(port: int) -> socket.socket:
+        return held.enter_context(socket.create_server((HOST, port), backlog=256))
 
-def _process(name: ServerName) -> psutil.Process | None:
-    with suppress(FileNotFoundError, psutil.Error):
-        pid, created = json.loads((folder("servers", name) / "process").read_text())
-        process = psutil.Process(pid)
-        # Process ids are reused; start times are not.
-        if abs(process.create_time() - created) < 2 and process.status() != psutil.STATUS_ZOMBIE:
-            return process
-    return None
+    linked = list(dict.fromkeys([chosen, *linked_ports(name)] if chosen else linked_ports(name)))
+    listeners = []
+    for port in linked or [port_of(name)]:
+        try:
+            listeners.append(bound(port))
+        except OSError as error:
+            if port == chosen:
+                raise InputError(f"Cannot serve {name} on port {port}: {error.strerror}.") from None
+    listeners = listeners or [bound(0)]
+    remember_ports(name, listeners[0].getsockname()[1], linked)
+    return listeners
 
 
 def _stop(process: psutil.Process) -> None:

@@ -20,6 +20,8 @@ from filelock import FileLock, Timeout
 from eigenflow.errors import EigenflowError
 from eigenflow.runtime.guest import NO_TELEMETRY
 from eigenflow.runtime.home import folder
+from eigenflow.runtime.secret import home_secret
+from eigenflow.servers.paging import every
 from eigenflow.servers.shared import Server
 from eigenflow.tracking.location import tracking_uri
 
@@ -37,6 +39,7 @@ def working(server: Server) -> Iterator[Callable[[], None]]:
         "PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path),
         "MLFLOW_TRACKING_URI": tracking_uri(),
         "PREFECT_API_URL": f"{server.url}/api",
+        "PREFECT_API_AUTH_STRING": home_secret(),
         "PREFECT_UI_URL": server.url,
         "PREFECT_WORKER_QUERY_SECONDS": "2",
         "PREFECT_WORKER_PREFETCH_SECONDS": "1",
@@ -116,7 +119,8 @@ def close_leftovers() -> None:
 
     with get_client(sync_client=True) as client:
         close_abandoned(client)
-        for run in client.read_flow_runs(
+        for run in every(
+            client.read_flow_runs,
             flow_run_filter=FlowRunFilter(state={"type": {"any_": UNDER_WAY}}),
             work_pool_filter=WorkPoolFilter(name={"any_": [POOL]}),
         ):

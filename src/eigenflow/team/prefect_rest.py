@@ -3,10 +3,11 @@
 from typing import Any
 
 from eigenflow.runtime.endpoints import Endpoint
+from eigenflow.runtime.secret import secret_for
 
 
 def endpoint(url: str, auth_string: str | None, **options: Any) -> Endpoint:
-    if auth_string:
+    if auth_string := secret_for(url) or auth_string:
         options["auth"] = tuple(auth_string.encode().partition(b":")[::2])
     return Endpoint(url, "PREFECT_API_URL, which ends in /api", "PREFECT_API_AUTH_STRING", options)
 

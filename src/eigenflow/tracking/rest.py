@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from eigenflow.runtime.endpoints import Endpoint
+from eigenflow.runtime.secret import secret_for
 
 API = "/api/2.0/mlflow"
 
@@ -17,7 +18,9 @@ def endpoint(uri: str) -> Endpoint:
         "cert": setting("MLFLOW_TRACKING_CLIENT_CERT_PATH"),
     }
     user, password = setting("MLFLOW_TRACKING_USERNAME"), setting("MLFLOW_TRACKING_PASSWORD")
-    if user and password:
+    if secret := secret_for(uri):
+        options["auth"] = ("", secret)
+    elif user and password:
         options["auth"] = (user.encode(), password.encode())
     elif token := setting("MLFLOW_TRACKING_TOKEN"):
         options["headers"] = {"Authorization": f"Bearer {token}"}
