@@ -80,7 +80,7 @@ def _find(store: Store, model: str, kind: Kind) -> LoggedModel:
     if _MODEL_ID.fullmatch(name):
         logged = store.client.get_logged_model(name)
         if tags.DELETED in logged.tags:
-            studies.find_run(store, logged.source_run_id)  # Says how to bring it back.
+            studies.find_run(store, str(logged.source_run_id))  # Says how to bring it back.
         return logged
     if model != "latest" and (version := _registered(store, name)):
         # A source is a model's URI or its artifacts' address, and both hold its id.

@@ -26,7 +26,7 @@ def register(store: Store, name: str, model_uri: str) -> ModelVersion:
     except MlflowException as error:
         if error.error_code != "RESOURCE_ALREADY_EXISTS":
             raise
-    for version in versions_of(store, logged.source_run_id):
+    for version in versions_of(store, str(logged.source_run_id)):
         if version.name == name:
             return version
     # A database would look a `models:/` URI up in MLflow's default store, ./mlflow.db.
