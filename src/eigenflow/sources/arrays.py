@@ -38,7 +38,9 @@ def with_column(frame: pd.DataFrame, values: Any, role: str) -> tuple[pd.DataFra
     if hasattr(values, "__arrow_c_stream__") and not isinstance(values, pd.DataFrame | pd.Series):
         is_table = len(getattr(values, "shape", ".")) == 2
         named = values if is_table else pa.table({getattr(values, "name", "") or role: values})
-        values = as_frame(named).set_axis(frame.index) if len(named) == len(frame) else values
+        values = as_frame(named)
+        if values.index.equals(pd.RangeIndex(len(frame))):  # Else pandas has stored an index in it.
+            values = values.set_axis(frame.index)
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         values = values.iloc[:, 0]
     if np.shape(values) not in ((len(frame),), (len(frame), 1)):

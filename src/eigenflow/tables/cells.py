@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -53,6 +54,8 @@ class Raw:
     """The columns that each column of lists became. If it is no vector, it stays, but is blank."""
     set_aside: tuple[str, ...] = ()
     """Columns that the source itself marks as no features."""
+    index: pd.Index | None = None
+    """pandas' unnamed index of integers, which is no column. Labels may be joined by it."""
 
     @property
     def rows(self) -> int:

@@ -2,12 +2,18 @@ import json
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+from pyarrow import feather
 from shipped import QUICK, invoke
 
 import eigenflow
+from eigenflow.config import Config
 from eigenflow.config.files import load_config
 from eigenflow.errors import InputError
+from eigenflow.sources.addresses import lend
+from eigenflow.sources.lending import lent
+from eigenflow.streaming.intake import load_table
 
 SAMPLES = pd.DataFrame(
     np.random.default_rng(0).gamma(9, 20, (12, 30)).round(1),
@@ -170,10 +176,73 @@ def test_a_test_table_may_lie_otherwise_than_the_studys(halves, save):
             assert scored(save(write(train)), test=save(text), **settings) == expected
 
 
-def test_labels_in_another_order_are_not_matched_by_position(halves):
-    frame = halves[0].reset_index(drop=True)
-    with pytest.raises(InputError, match="labels has the rows of X in another order"):
-        eigenflow.compare(frame[[*"abcd"]], labels=frame[["y"]][::-1], target="y")
+NUMBERED = pd.DataFrame({"a": np.arange(24) + 0.5, "b": np.sin(range(24)), "y": np.cos(range(24))})
+SHUFFLED = NUMBERED.sample(frac=1, random_state=0)
+
+
+def in_parts(frame, path):
+    path.mkdir()
+    frame[:9].to_parquet(path / "1.parquet")
+    frame[9:].to_parquet(path / "2.parquet")
+
+
+HOLDERS = {
+    "parquet": pd.DataFrame.to_parquet,
+    "feather": lambda frame, path: feather.write_feather(frame, path),
+    "csv": pd.DataFrame.to_csv,
+    "parts": in_parts,
+    "frame": lambda frame, _: frame,
+    "arrow": lambda frame, _: pa.table(frame),
+}
+
+
+@pytest.fixture(params=list(zip(HOLDERS, [*HOLDERS][1:] + ["parquet"], strict=True)), ids=str)
+def join(request, tmp_path_factory):
+    """The study's table from features and labels, each held in its own way."""
+
+    def read(X, y):
+        folder, options = tmp_path_factory.mktemp("joined"), {"target": "y"}
+        sides = {"data": X[["a", "b"]], "labels": y[["y"]]}
+        for (key, frame), holder in zip(sides.items(), request.param, strict=True):
+            held = HOLDERS[holder](frame, folder / key)
+            options[key] = folder / key if held is None else held
+        with lent(options) as given:
+            return load_table(Config(**given))
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("X", "y", "rows"),
+    [
+        (SHUFFLED, SHUFFLED, 24),
+        (SHUFFLED, NUMBERED[::-1], 24),
+        (NUMBERED[::-1], SHUFFLED, 24),
+        (SHUFFLED[:15], NUMBERED, 15),
+        (NUMBERED, SHUFFLED[:15], 15),
+        (NUMBERED[2:], NUMBERED[1:-1], 21),
+        (SHUFFLED.rename_axis("id"), NUMBERED.rename_axis("id"), 24),
+    ],
+    ids=range(7),
+)
+def test_labels_follow_an_index_of_integers(join, X, y, rows):
+    table = join(X, y)
+    assert table.rows == rows
+    np.testing.assert_allclose(table.target, np.cos(table.features["a"] - 0.5))
+
+
+def test_an_index_that_leaves_the_order_in_doubt_is_refused(join):
+    for X, y in ((SHUFFLED, NUMBERED), (NUMBERED, NUMBERED[::-1])):
+        with pytest.raises(InputError, match="another order.*sort_index"):
+            join(X, y)
+    with pytest.raises(InputError, match="no row in common"):
+        join(NUMBERED[2:12], NUMBERED[12:22])
+
+
+def test_the_index_that_joins_frames_is_part_of_the_digest(load):
+    with lend(SHUFFLED[["y"]]) as labels:
+        tables = (NUMBERED[["a", "b"]].set_axis(SHUFFLED.index[::step]) for step in (1, -1))
+        assert len({load(X, labels=labels, target="y").digest for X in tables}) == 2
 
 
 @pytest.mark.parametrize("named", [False, True])

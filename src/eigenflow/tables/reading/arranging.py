@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from eigenflow.config import Config
 from eigenflow.config.sections import ColumnSettings
@@ -15,7 +14,7 @@ from eigenflow.sources.parts import check_digest
 from eigenflow.tables.cells import Raw, as_text
 from eigenflow.tables.reading import transposing
 from eigenflow.tables.reading.content import read_whole
-from eigenflow.tables.reading.joining import BY_POSITION, joined
+from eigenflow.tables.reading.joining import joined, numbering
 from eigenflow.tables.reading.shapes import take
 from eigenflow.tables.records import NOTHING, Known
 
@@ -34,26 +33,12 @@ def read_arranged(content: Content, config: Config, known: Known = NOTHING) -> t
             raw = transposing.offered(raw, config)
     if config.labels:
         labels, of_labels = read_labels(config)
-        digest = hashlib.sha256(f"{digest} {of_labels}".encode()).hexdigest()
+        # A frame's own digest leaves out its index, which here decides the join.
+        indexes = "".join(f" {n.tolist()}" for n in map(numbering, (raw, labels)) if n is not None)
+        digest = hashlib.sha256(f"{digest} {of_labels}{indexes}".encode()).hexdigest()
         check_digest(digest, config.sha256)
         raw = joined(raw, labels, config, known)
-        if any(finding.code == BY_POSITION for finding in raw.findings):
-            _check_order(content, config)
     return raw, digest
-
-
-def _check_order(content: Content, config: Config) -> None:
-    """An index of integers names no rows, but it does show that two frames differ in order."""
-    if not isinstance(content, pd.DataFrame) or config.transpose:
-        return
-    labels = open_source(Config(data=config.labels))
-    if not isinstance(labels, pd.DataFrame) or labels.index.equals(content.index):
-        return
-    if labels.index.isin(content.index).all():
-        raise InputError(
-            "labels has the rows of X in another order. To match them by index, pass "
-            "labels.loc[X.index]; to match them by position, labels.set_axis(X.index)."
-        )
 
 
 def _lies_as_studied(content: Content, config: Config, known: Known) -> bool:

@@ -119,12 +119,17 @@ def _parquet_chunks(part: Part, stream: IO[bytes]) -> Iterator[Raw]:
         ahead = decoder.submit(next, batches, None)
         empty = frames.from_arrow(file.schema_arrow.empty_table())
         is_plain = [cells.type for cells in empty.columns.values()] == file.schema_arrow.types
+        steps = frames.stored_range(file.schema_arrow, file.metadata.num_rows)
+        earlier = range(part.row_groups[0] if part.row_groups else 0)
+        above = sum(file.metadata.row_group(i).num_rows for i in earlier)
         while (batch := ahead.result()) is not None:
             ahead = decoder.submit(next, batches, None)
-            if is_plain:
+            if is_plain and steps is None:
                 yield replace(empty, columns=dict(zip(empty.columns, batch.columns, strict=True)))
             else:
-                yield frames.from_arrow(pa.Table.from_batches([batch]))
+                own = None if steps is None else steps[above : above + len(batch)]
+                yield frames.from_arrow(pa.Table.from_batches([batch]), own)
+            above += len(batch)
 
 
 def _text_chunks(stream: IO[bytes], config: Config, known: Known, scratch: Path) -> Iterator[Raw]:

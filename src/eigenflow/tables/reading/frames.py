@@ -23,14 +23,15 @@ _LISTS = pa.ListType | pa.LargeListType | pa.FixedSizeListType
 
 
 def from_frame(frame: pd.DataFrame) -> Raw:
-    """The frame's columns, then its index unless that merely counts rows."""
+    """The frame's columns, then its index unless that merely numbers the rows."""
     limits.check_columns(frame.shape[1])
     columns = [_from_series(series) for _, series in frame.items()]
-    header = [_name(label) for label in frame.columns]
+    header, numbering = [_name(label) for label in frame.columns], []
     for level in map(frame.index.get_level_values, range(frame.index.nlevels)):
-        counts = level.name is None and pd.api.types.is_integer_dtype(level.dtype)
         name = ROW_NAMES if level.name is None else _name(level.name)
-        if not counts and (level.name is None or name not in header):
+        if level.name is None and pd.api.types.is_integer_dtype(level.dtype):
+            numbering.append(level)
+        elif level.name is None or name not in header:
             columns.append(_from_series(pd.Series(level)))
             header.append(name)
     names, findings = unique_names(header)
@@ -39,7 +40,14 @@ def from_frame(frame: pd.DataFrame) -> Raw:
         header=frame.columns.tolist() != list(range(frame.shape[1])),
         row_names=tuple(names[frame.shape[1] :]),
         findings=tuple(findings),
+        index=_index(numbering),
     )
+
+
+def _index(levels: Sequence[Any]) -> pd.Index | None:
+    if len(levels) > 1:
+        return pd.MultiIndex.from_arrays(levels).to_flat_index()
+    return pd.Index(levels[0]) if levels else None
 
 
 def parquet_cells(metadata: Any) -> int:
@@ -62,20 +70,44 @@ def is_number_list(kind: pa.DataType) -> bool:
     return bool(pa.types.is_floating(kind.value_type) or pa.types.is_integer(kind.value_type))
 
 
-def from_arrow(table: pa.Table) -> Raw:
-    """The table's columns. An index that pandas stored is treated as in `from_frame`."""
+def stored_range(schema: pa.Schema, rows: int) -> pd.RangeIndex | None:
+    """An index in even steps, of which pandas stores only the ends, unless it is 0, 1, 2, ..."""
+    for index in (schema.pandas_metadata or {}).get("index_columns", []):
+        if isinstance(index, dict):
+            steps = pd.RangeIndex(index["start"], index["stop"], index["step"], name=index["name"])
+            is_default = steps.name is None and steps.equals(pd.RangeIndex(rows))
+            if len(steps) == rows and steps.name not in schema.names and not is_default:
+                return steps
+    return None
+
+
+def from_arrow(table: pa.Table, steps: pd.RangeIndex | None = None) -> Raw:
+    """The table's columns. An index that pandas stored is treated as in `from_frame`.
+
+    If the table is a batch of a file, `steps` is its stretch of the file's `stored_range`.
+    """
     limits.check_columns(table.num_columns)
     index = (table.schema.pandas_metadata or {}).get("index_columns", [])
-    header, columns, indexed = [], [], []
+    steps = stored_range(table.schema, table.num_rows) if steps is None else steps
+    if steps is not None:
+        index = ["__index_level_0__" if steps.name is None else str(steps.name)]
+        table = table.append_column(index[0], pa.array(steps.to_numpy()))
+    header, columns, indexed, numbering = [], [], [], []
     for name, cells in zip(table.column_names, table.columns, strict=True):
         unnamed = re.fullmatch(r"__index_level_\d+__", name)
-        if not (unnamed and pa.types.is_integer(cells.type)):
+        if unnamed and pa.types.is_integer(cells.type):
+            numbering.append(cells.to_numpy())
+        else:
             header.append(ROW_NAMES if unnamed else name)
             columns.append(_simple(cells))
             indexed.append(name in index)
     names, findings = unique_names(header)
-    row_names = tuple(name for name, chosen in zip(names, indexed, strict=True) if chosen)
-    return Raw(dict(zip(names, columns, strict=True)), True, row_names, {}, tuple(findings))
+    return Raw(
+        dict(zip(names, columns, strict=True)),
+        row_names=tuple(name for name, chosen in zip(names, indexed, strict=True) if chosen),
+        findings=tuple(findings),
+        index=_index(numbering),
+    )
 
 
 def from_objects(values: Sequence[Any]) -> Cells:

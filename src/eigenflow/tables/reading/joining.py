@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -12,14 +13,13 @@ from eigenflow.config import Config
 from eigenflow.errors import InputError
 from eigenflow.findings import Finding
 from eigenflow.tables import names
-from eigenflow.tables.cells import Cells, Raw, as_text, is_text
-from eigenflow.tables.names import Spellings, listing
+from eigenflow.tables.cells import Cells, Raw, as_text, is_text, matches
+from eigenflow.tables.names import UNNAMED, Spellings, listing
 from eigenflow.tables.reading.transposing import has_words
 from eigenflow.tables.records import Known
 
 LABEL = "label"
 """The name of a column of labels that has no header."""
-BY_POSITION = "labels-by-position"
 
 
 def joined(raw: Raw, labels: Raw, config: Config, known: Known) -> Raw:
@@ -28,7 +28,7 @@ def joined(raw: Raw, labels: Raw, config: Config, known: Known) -> Raw:
     The others describe the samples, often by their class, so they become no features unasked.
     """
     findings: list[Finding] = []
-    expected = known.names
+    expected, is_test = known.names, bool(known.model and config.test)
     if not labels.header:
         labels = with_names(labels)
     target = (known.model and known.model.target) or ""
@@ -43,23 +43,21 @@ def joined(raw: Raw, labels: Raw, config: Config, known: Known) -> Raw:
         places = _places(ours, theirs, keys[1])
         findings += _unmatched(ours, theirs, config.log_rows)
         raw = replace(raw, row_names=tuple(dict.fromkeys((keys[0], *raw.row_names))))
-    elif known.model and config.test:  # Their order is that of the study's rows, not of these.
+    elif indexes := _indexes(raw, labels, is_test):
+        places = _places(*indexes, "index")
+        findings += _unmatched(*indexes, config.log_rows)
+    elif is_test:  # Their order is that of the study's rows, not of these.
         if has_target:
             return raw
         raise InputError(
             "The labels name none of its rows. Give it a column with the target, or leave out "
             "--test and pass it to `eigenflow score` with its own --labels."
         )
-    elif raw.rows == labels.rows and (not _has_names(raw) or len(labels.columns) == 1):
+    else:
+        _check_positions(raw, labels)
         places = pa.array(np.arange(raw.rows))
         message = "The rows have no names to join by, so the labels were matched by position."
-        findings.append(Finding(BY_POSITION, message))
-    else:
-        raise InputError(
-            f"labels: no column of its {labels.rows:,} rows holds any of the names of the table's "
-            f"{raw.rows:,}. Give both tables a column of row names, spelled alike. If the samples "
-            "lie in columns, pass --transpose."
-        )
+        findings.append(Finding("labels-by-position", message))
     offered = [name for name in labels.columns if name not in (*raw.columns, *keys[1:])]
     # A model's new rows need not hold the columns that its study's config names.
     roles = None if expected else names.resolve(config, [*raw.columns, *offered], True)
@@ -85,8 +83,58 @@ def with_names(labels: Raw) -> Raw:
     return replace(labels, columns={renamed.get(n, n): c for n, c in labels.columns.items()})
 
 
-def _has_names(raw: Raw) -> bool:
-    return bool(raw.row_names) or raw.header
+def numbering(raw: Raw) -> pd.Index | None:
+    """The rows' index of integers, in any way that pandas saves one.
+
+    0, 1, 2, ... is none, as that is what rows get when their index is reset.
+    """
+    index = raw.index
+    if index is None and (name := next(iter(raw.row_names), f"{UNNAMED}0")) in raw.columns:
+        written = _row_names(raw.columns[name])
+        if matches(written, r"-?\d{1,18}").all():
+            index = pd.Index(written.cast(pa.int64()).to_numpy())
+    return None if index is None or index.equals(pd.RangeIndex(raw.rows)) else index
+
+
+def _indexes(raw: Raw, labels: Raw, is_test: bool) -> tuple[pa.Array, pa.Array] | None:
+    """Both tables' indexes as names, if they are sure to mean the same rows."""
+    ours, theirs = numbering(raw), numbering(labels)
+    if ours is not None and theirs is not None:
+        is_alike = ours.equals(theirs)  # Position then says the same, even if they repeat.
+        is_shared = ours.isin(theirs).any() and (ours.is_unique or not is_alike)
+    elif (some := theirs if ours is None else ours) is None or is_test:
+        return None
+    else:  # Rows that were picked from the other table keep their places in it.
+        every = pd.RangeIndex(raw.rows if ours is None else labels.rows)
+        is_shared = len(some) < len(every) and some.is_unique and some.isin(every).all()
+        ours, theirs = (every, some) if ours is None else (some, every)
+    if not is_shared:
+        return None
+    return pa.array(ours.map(str), pa.large_string()), pa.array(theirs.map(str), pa.large_string())
+
+
+def _check_positions(raw: Raw, labels: Raw) -> None:
+    """Refuse to match by position where names or an index speak against it."""
+    ours, theirs = numbering(raw), numbering(labels)
+    if ours is not None and theirs is not None and not ours.equals(theirs):
+        raise InputError(
+            "labels: its index has no row in common with the table's. Give both the same "
+            "index, or, to match them by position, neither: reset_index(drop=True)."
+        )
+    for moved, own, other in (("table", ours, theirs), ("labels", theirs, ours)):
+        is_moved = own is not None and not own.is_monotonic_increasing
+        if is_moved and other is None and raw.rows == labels.rows:
+            raise InputError(
+                f"labels: the index of the {moved} is out of order, so the two tables may each "
+                f"have another order. To match them by index, give the {moved} after "
+                "sort_index(); by position, after reset_index(drop=True)."
+            )
+    if raw.rows != labels.rows or ((raw.row_names or raw.header) and len(labels.columns) > 1):
+        raise InputError(
+            f"labels: no column of its {labels.rows:,} rows holds any of the names of the table's "
+            f"{raw.rows:,}. Give both tables a column of row names, spelled alike. If the samples "
+            "lie in columns, pass --transpose."
+        )
 
 
 def _keys(raw: Raw, labels: Raw) -> tuple[str, ...]:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from eigenflow.errors import InputError
@@ -97,13 +98,19 @@ def join(chunks: Sequence[Raw]) -> Raw:
         columns[name] = pa.chunked_array(arrays, stacked[0].type)
     findings = {finding.code: finding for chunk in chunks for finding in chunk.findings}
     totals = tuple(dict.fromkeys(label for chunk in chunks for label in chunk.totals))
-    return replace(chunks[0], columns=columns, findings=tuple(findings.values()), totals=totals)
+    index = None
+    if any(chunk.index is not None for chunk in chunks):
+        first, *others = (pd.RangeIndex(c.rows) if c.index is None else c.index for c in chunks)
+        index = first.append(others)
+    whole = replace(chunks[0], columns=columns, findings=tuple(findings.values()))
+    return replace(whole, totals=totals, index=index)
 
 
 def take(raw: Raw, rows: np.ndarray) -> Raw:
     """A copy of some rows, which keeps no chunk alive."""
     taken = pa.table(raw.columns).take(rows)
-    return replace(raw, columns=dict(zip(raw.columns, taken.columns, strict=True)))
+    columns = dict(zip(raw.columns, taken.columns, strict=True))
+    return replace(raw, columns=columns, index=None if raw.index is None else raw.index[rows])
 
 
 def _alike(stacked: list[Cells]) -> list[Cells]:

@@ -46,9 +46,8 @@ def transposed(raw: Raw) -> Raw:
         findings.append(Finding("annotation-columns", message, tuple(notes)))
     # Repeated names of samples are no concern of the columns', and must not reach MLflow.
     kept = [finding for finding in raw.findings if finding.code != "repeated-names"]
-    return replace(
-        raw, columns=columns, header=bool(naming), row_names=row_names, findings=(*kept, *findings)
-    )
+    turned = replace(raw, columns=columns, header=bool(naming), row_names=row_names, index=None)
+    return replace(turned, findings=(*kept, *findings))
 
 
 def lists_in_rows(raw: Raw, names: Collection[str]) -> bool:
