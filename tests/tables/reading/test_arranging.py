@@ -196,7 +196,7 @@ HOLDERS = {
 }
 
 
-@pytest.fixture(params=list(zip(HOLDERS, [*HOLDERS][1:] + ["parquet"], strict=True)), ids=str)
+@pytest.fixture(params=list(zip(HOLDERS, np.roll([*HOLDERS], -1).tolist(), strict=True)), ids=str)
 def join(request, tmp_path_factory):
     """The study's table from features and labels, each held in its own way."""
 
@@ -233,7 +233,7 @@ def test_labels_follow_an_index_of_integers(join, X, y, rows):
 
 def test_an_index_that_leaves_the_order_in_doubt_is_refused(join):
     for X, y in ((SHUFFLED, NUMBERED), (NUMBERED, NUMBERED[::-1])):
-        with pytest.raises(InputError, match="another order.*sort_index"):
+        with pytest.raises(InputError, match=r"another order.*sort_index"):
             join(X, y)
     with pytest.raises(InputError, match="no row in common"):
         join(NUMBERED[2:12], NUMBERED[12:22])

@@ -39,10 +39,19 @@ def test_encodings_and_packing_do_not_matter(load, content):
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16"])
-def test_an_accent_far_down_the_file_decides(load, monkeypatch, encoding):
-    monkeypatch.setattr(files, "BLOCK_BYTES", 256)
-    text = "a,b\n" + "1,x\n2,y\n" * 200 + "3,é\n" * 200
+def test_an_accent_far_down_the_file_decides(load, encoding):
+    text = "a,b\n" + "1,x\n2,y\n" * 40_000 + "3,é\n" * 200
     assert load(text.encode(encoding)).schema.levels["b"] == ("x", "y", "é")
+
+
+@pytest.mark.parametrize("size", range(60, 63))
+def test_only_the_start_tells_the_encoding(load, monkeypatch, size):
+    monkeypatch.setattr(files, "SAMPLE_BYTES", size)
+    for plain in (0, 12, 13, 30):
+        text = "a,b\n" + "1,x\n" * plain + "2,€€€€\n3,y\n" * 9
+        assert "€€€€" in load(text).schema.levels["b"]
+    with pytest.raises(InputError, match=r"not all in utf-8.*--encoding"):
+        load(text.encode("cp1252"))
 
 
 def test_another_encoding_can_be_named(load):
@@ -54,17 +63,20 @@ def test_another_encoding_can_be_named(load):
     ("content", "settings", "message"),
     [
         (gzip.compress(TEXT.encode())[:-9], {}, "damaged or cut short"),
-        (bz2.compress(TEXT.encode())[:12] + b"damage" * 9, {}, "damaged or cut short"),
+        (bz2.compress(TEXT.encode())[:12] + bytes(50), {}, "damaged or cut short"),
         ("名前、x\n1\n".encode("cp932"), {}, "one line reads.*--encoding"),
         (archive("t.csv")[:-30], {}, "damaged or cut short"),
         (b"PAR1\x15\x04 and no more", {}, "Parquet file is damaged"),
         (b"\xd0\xcf\x11\xe0 and no more", {}, "workbook cannot be read"),
         (archive("train.csv", "test.csv"), {}, "holds 'train.csv', 'test.csv'"),
-        (b"%PDF-1.7", {}, "is a PDF"),
+        (b"%PDF-1.7", {}, "type application/pdf"),
+        (b"SQLite format 3\0", {}, "is a database"),
+        (b"\x89HDF\r\n", {}, "is an HDF5"),
+        (gzip.compress(gzip.compress(b"a")), {}, "inside an archive"),
         (TEXT.encode("cp1252"), {"encoding": "utf-8"}, "not all in utf-8"),
         (TEXT, {"encoding": "klingon"}, "'klingon' is unknown"),
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_unreadable_files_are_explained(load, content, settings, message):
     with pytest.raises(InputError, match=message):

@@ -19,6 +19,7 @@ from eigenflow.tables.cells import Raw
 from eigenflow.tables.names import mentioned
 from eigenflow.tables.reading import delimited, files, formats, frames, reader
 from eigenflow.tables.reading.layout import head_lines, sniff
+from eigenflow.tables.reading.tidy import assemble
 from eigenflow.tables.reading.vectors import unfold
 from eigenflow.tables.records import NOTHING, Known
 
@@ -34,7 +35,6 @@ def unpacked_bytes(part: Part) -> int:
             if _is_parquet(stream):
                 metadata = _parquet(stream).metadata
                 return max(part.size, 8 * frames.parquet_cells(metadata))
-        stream.seek(0)
         return part.size * (_EXPANSION if files.is_packed(stream) else 1)
 
 
@@ -88,20 +88,20 @@ def release_buffers() -> None:
 
 
 def _is_parquet(stream: IO[bytes]) -> bool:
-    return files.start_of(stream).startswith(b"PAR1\x15")
+    stream.seek(0)
+    return formats.format_of(stream.read(16)) is formats.PARQUET
 
 
 def _is_whole(stream: IO[bytes]) -> bool:
-    """Workbooks, zip archives and the formats with types are."""
-    if files.start_of(stream).startswith((files.ZIP, files.OLD_EXCEL)):
+    """Zip archives are, and every format but text."""
+    if files.media_type(stream) == files.ZIP:
         return True
     with files.unpacked(stream) as content:
-        typed = formats.format_of(content.read(formats.START_BYTES))
-        stream.seek(0)
-    return typed is not None
+        return formats.format_of(content.read(formats.START_BYTES)) is not None
 
 
 def _copy(stream: IO[bytes], path: Path) -> Path:
+    stream.seek(0)
     with path.open("wb") as copy:
         shutil.copyfileobj(stream, copy)
     return path
@@ -135,24 +135,25 @@ def _parquet_chunks(part: Part, stream: IO[bytes]) -> Iterator[Raw]:
 def _text_chunks(stream: IO[bytes], config: Config, known: Known, scratch: Path) -> Iterator[Raw]:
     path, above, held = scratch / "block", 0, b""
     with files.unpacked(stream) as content:
-        text = files.Text(content, config.encoding, known.reading.encoding)
-        for block, is_last in _blocks(text):
+        encoding = config.encoding or files.encoding_of(content, known.reading.encoding)
+    with files.unpacked(stream) as content:
+        for block, is_last in _blocks(files.in_utf8(content, encoding, BLOCK_BYTES)):
             path.write_bytes(held := held + block)
             if not above:
                 layout = sniff(head_lines(path, config.skip_rows or 0), config, known)
                 floats = reader.convertible(layout, config, known)
             cells = delimited.read_cells(path, layout, scratch, floats, above)
-            raw = reader.assemble(layout, *cells, known)
+            raw = assemble(layout, *cells, known)
             # What looks like totals or footnotes is data if more follows: read it again with that.
             if is_last or not any(f.code in ("footnotes", "total-row") for f in raw.findings):
-                yield reader.with_encoding(raw, text.encoding, config)
+                yield reader.with_encoding(raw, encoding, config)
                 layout, above, held = replace(layout, body=0), above + held.count(b"\n"), b""
 
 
-def _blocks(stream: files.Text) -> Iterator[tuple[bytes, bool]]:
+def _blocks(blocks: Iterator[bytes]) -> Iterator[tuple[bytes, bool]]:
     """Blocks that end where a row ends, and whether each is the last."""
-    text = stream.read(BLOCK_BYTES)
-    while more := stream.read(BLOCK_BYTES):
+    text = next(blocks, b"")
+    for more in blocks:
         if end := _last_row_end(text):
             yield text[:end], False
         limits.check_line(len(text) - end, 1)

@@ -1,7 +1,6 @@
 """From a file as it was saved to one that a reader can open: unpacked, and in UTF-8."""
 
 import bz2
-import codecs
 import gzip
 import io
 import lzma
@@ -9,99 +8,81 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path, PurePosixPath
 from types import SimpleNamespace
-from typing import IO, Any, Literal
+from typing import IO, Any
 
+import chardet
 import pyarrow as pa
 
 from eigenflow.errors import InputError
 from eigenflow.sources import limits
 from eigenflow.tables.names import listing
 
-Format = Literal["text", "excel", "packed"]
-
-BLOCK_BYTES = 2**16
-ZIP = b"PK\x03\x04"
-OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+SAMPLE_BYTES = 2**24
+"""So much of a text tells its encoding."""
+ZIP = "application/zip"
 LEGACY = "cp1252"
 """Short texts fit dozens of code pages equally well, so only the commonest is ever taken."""
 
 NAME_THE_ENCODING = "name its encoding with --encoding, such as cp1250, cp1251, cp932 or gbk."
-_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh91AY": bz2.open,
-    b"\xfd7zXZ": lzma.open,
-    b"\x28\xb5\x2f\xfd": lambda stream: _zstd(stream),
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", LEGACY)
+_OPENERS: dict[str, Callable[[IO[bytes]], Any]] = {
+    "application/gzip": gzip.open,
+    "application/x-bzip2": bz2.open,
+    "application/x-xz": lzma.open,
+    "application/zstd": lambda stream: _zstd(stream),
     ZIP: lambda stream: _only_table(zipfile.ZipFile(stream)),
 }
 _BAD_DATA = (OSError, gzip.BadGzipFile)
-_FOREIGN = {
-    b"%PDF": "a PDF",
-    b"\x89PNG": "a picture",
-    b"\xff\xd8\xff": "a picture",
-    b"\x89HDF": "an HDF5 file",
-    b"\x80\x04\x95": "a pickle",
-    b"\x80\x05\x95": "a pickle",
-}
+_WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _TABLE_ENDINGS = (".csv", ".tsv", ".data", ".xlsx", ".xls", ".ods", ".parquet", ".arff", ".jsonl")
 
 
-def find_format(path: Path) -> Format:
-    """The format by content, since endings mislead and downloads have none."""
-    with path.open("rb") as stream:
-        start = stream.read(16)
-    if start.startswith(b"SQLite format"):
-        raise InputError("The file is a database. Give it as sqlite:///PATH, with --query.")
-    if start.startswith(OLD_EXCEL):
-        return "excel"
-    if start.startswith(ZIP):
-        with _unpacking(), zipfile.ZipFile(path) as archive:
-            if not {"xl/workbook.xml", "xl/workbook.bin", "content.xml"} & set(archive.namelist()):
-                return "packed"
-            size = sum(member.file_size for member in archive.infolist())
-        limits.check_bytes(size, limits.MAX_WORKBOOK_BYTES, "The unpacked workbook")
-        return "excel"
-    for signature, kind in _FOREIGN.items():
-        if start.startswith(signature):
-            raise not_a_table(kind)
-    return "packed" if start.startswith(tuple(_DECOMPRESSORS)) else "text"
+def media_type(stream: IO[bytes]) -> str:
+    """By content, since endings mislead and downloads have none."""
+    stream.seek(0)
+    found = chardet.detect(stream.read(32), include_encodings=["utf-8"], no_match_encoding=None)
+    stream.seek(0)
+    return found["mime_type"] or ""
 
 
 def not_a_table(kind: str) -> InputError:
     return InputError(f"The file is {kind}, not a table. Give delimited text, Excel or Parquet.")
 
 
-def start_of(stream: IO[bytes]) -> bytes:
-    start = stream.read(16)
-    stream.seek(0)
-    return start
-
-
 def is_packed(stream: IO[bytes]) -> bool:
-    return start_of(stream).startswith(tuple(_DECOMPRESSORS))
+    """A workbook is a zip archive too, but its reader takes it as it is."""
+    if (kind := media_type(stream)) != ZIP:
+        return kind in _OPENERS
+    with _unpacking(), zipfile.ZipFile(stream) as archive:
+        if _WORKBOOK_MEMBERS.isdisjoint(archive.namelist()):
+            return True
+        size = sum(member.file_size for member in archive.infolist())
+    limits.check_bytes(size, limits.MAX_WORKBOOK_BYTES, "The unpacked workbook")
+    return False
 
 
 @contextmanager
 def unpacked(stream: IO[bytes]) -> Iterator[IO[bytes]]:
     """The content of a compressed file, of the one table in a zip archive, or of a plain file."""
-    start = start_of(stream)
-    opener = next((f for magic, f in _DECOMPRESSORS.items() if start.startswith(magic)), None)
+    opener = _OPENERS.get(media_type(stream))
     with _unpacking():
         yield opener(stream) if opener else stream
 
 
 def unpack(path: Path, scratch: Path) -> Path:
-    packed_size = path.stat().st_size
-    with (
-        (scratch / "unpacked").open("wb") as copy,
-        path.open("rb") as stream,
-        unpacked(stream) as content,
-    ):
-        while block := content.read(BLOCK_BYTES):
-            copy.write(block)
-            limits.check_unpacked(copy.tell(), packed_size)
+    """The file itself, or else its content as a file in `scratch`."""
+    with path.open("rb") as stream:
+        if not is_packed(stream):
+            return path
+        with (scratch / "unpacked").open("w+b") as copy, unpacked(stream) as content:
+            while block := content.read(2**16):
+                copy.write(block)
+                limits.check_unpacked(copy.tell(), path.stat().st_size)
+            if is_packed(copy):
+                raise InputError("The file is an archive inside an archive. Unpack it first.")
     return scratch / "unpacked"
 
 
@@ -141,50 +122,29 @@ def _only_table(archive: zipfile.ZipFile) -> IO[bytes]:
     return archive.open(tables[0])
 
 
-class Text:
-    """A stream's text in UTF-8. Its first stretch that is not plain ASCII decides the encoding."""
+def encoding_of(stream: IO[bytes], legacy: str | None = None) -> str:
+    """The text's encoding. If it is no Unicode, that is `legacy`, which a model's study had."""
+    sample = stream.read(SAMPLE_BYTES + 1)  # One more shows that a last character may be cut.
+    found = chardet.detect(
+        sample, max_bytes=SAMPLE_BYTES, compat_names=False, include_encodings=_ENCODINGS
+    )["encoding"]
+    if found == LEGACY:
+        return legacy or LEGACY
+    return found if found and found.startswith(("utf-16", "utf-32")) else "utf-8"
 
-    def __init__(self, stream: IO[bytes], encoding: str | None, legacy: str | None = None) -> None:
-        self._stream, self._given, self._legacy = stream, encoding, legacy or LEGACY
-        self._decoder: codecs.IncrementalDecoder | None = None
-        self.encoding = encoding or "utf-8"
 
-    def read(self, size: int) -> bytes:
-        """At least `size` bytes, unless the text ends first."""
-        blocks, stream = [], self._stream
-        while size > 0 and (block := stream.read(min(size, BLOCK_BYTES))):
-            if not self._decoder and (self._given or not block.isascii() or b"\0" in block):
-                block += stream.readline(BLOCK_BYTES)  # Do not judge by half a character.
-                self._decide(block)
-            blocks.append(self._decoded(block))
-            size -= len(blocks[-1])
-        if size > 0:
-            self._decoded(b"")
-        return b"".join(blocks)
-
-    def _decide(self, block: bytes) -> None:
-        if not self._given:
-            from chardet import detect
-
-            found = detect(block, compat_names=False, include_encodings=(*_UNICODE, LEGACY))
-            taken = found["encoding"] or LEGACY
-            self.encoding = self._legacy if taken == LEGACY else taken.removesuffix("-sig")
-        try:
-            "".encode(self.encoding)  # Unlike a lookup, this refuses codecs such as zip.
-            self._decoder = codecs.getincrementaldecoder(self.encoding)()
-        except LookupError:
-            raise InputError(
-                f"encoding: {self.encoding!r} is unknown. Try utf-8 or cp1252."
-            ) from None
-
-    def _decoded(self, block: bytes) -> bytes:
-        try:
-            return self._decoder.decode(block, not block).encode() if self._decoder else block
-        except UnicodeError as error:
-            at = getattr(error, "start", 0)
-            line = block[block.rfind(b"\n", 0, at) + 1 :].partition(b"\n")[0]
-            shown = line.decode(self.encoding, "replace").strip()[:40]
-            raise InputError(
-                f"The file is not all in {self.encoding}, in which one line reads {shown!r}. "
-                f"If it is a table, {NAME_THE_ENCODING}"
-            ) from None
+def in_utf8(stream: IO[bytes], encoding: str, size: int) -> Iterator[bytes]:
+    """The text, in blocks of `size` characters."""
+    try:
+        with io.TextIOWrapper(stream, encoding, newline="") as text:
+            yield from map(str.encode, iter(partial(text.read, size), ""))
+    except LookupError:
+        raise InputError(f"encoding: {encoding!r} is unknown. Try utf-8 or cp1252.") from None
+    except UnicodeError as error:
+        block, at = getattr(error, "object", b""), getattr(error, "start", 0)
+        line = block[block.rfind(b"\n", 0, at) + 1 :].partition(b"\n")[0]
+        raise InputError(
+            f"The file is not all in {encoding}, in which one line reads "
+            f"{line.decode(encoding, 'replace').strip()[:40]!r}. "
+            f"If it is a table, {NAME_THE_ENCODING}"
+        ) from None

@@ -1,4 +1,4 @@
-"""The file formats whose cells have types. A new format is one more entry in `FORMATS`."""
+"""The file formats other than delimited text. A new format is one more entry in `FORMATS`."""
 
 import json
 import re
@@ -16,8 +16,9 @@ from eigenflow.config import Config
 from eigenflow.errors import EigenflowError, InputError, brief
 from eigenflow.sources import limits
 from eigenflow.tables.cells import Raw
-from eigenflow.tables.names import Spellings
-from eigenflow.tables.reading import frames
+from eigenflow.tables.names import Spellings, mentioned
+from eigenflow.tables.reading import files, frames
+from eigenflow.tables.reading.tidy import assemble
 from eigenflow.tables.records import Known
 
 START_BYTES = 2**18
@@ -65,6 +66,17 @@ def format_of(start: bytes) -> Format | None:
 
 def _check_cells(cells: int) -> None:
     limits.check_bytes(8 * cells, limits.MAX_TABLE_BYTES, "The unpacked table")
+
+
+def _workbook(request: Request) -> Raw:
+    from eigenflow.tables.reading.workbooks import read_sheet
+
+    known = request.known.naming(mentioned(request.config))
+    return assemble(*read_sheet(request.path, request.config, known), known)
+
+
+def _refused(kind: str, _: Request) -> Raw:
+    raise files.not_a_table(kind)
 
 
 def _parquet(request: Request) -> Raw:
@@ -203,8 +215,10 @@ def _survey(function: str, request: Request) -> Raw:
 
 
 _BOM = rb"(?:\xef\xbb\xbf)?"
+PARQUET = Format("Parquet", rb"PAR1[^\w,;\t| ]", _parquet)
 FORMATS = (
-    Format("Parquet", rb"PAR1[^\w,;\t| ]", _parquet),
+    PARQUET,
+    Format("Excel", rb"PK\x03\x04|\xd0\xcf\x11\xe0", _workbook),
     Format("Feather", rb"ARROW1\0", partial(_feather, pa.ipc.open_file)),
     Format("Feather", rb"FEA1\0", _first_feather),
     Format("Arrow", rb"\xff{4}", partial(_feather, pa.ipc.open_stream)),
@@ -213,5 +227,7 @@ FORMATS = (
     Format("ARFF", rb"(?i)" + _BOM + rb"(?:\s|%[^\n]*\n)*+@relation\s", _arff),
     Format("SPSS", rb"\$FL[23]@\(#\)", partial(_survey, "read_sav"), "surveys"),
     Format("Stata", rb"<stata_dta>|[h-s][\x01\x02]\x01\0", partial(_survey, "read_dta"), "surveys"),
+    Format("HDF5", rb"\x89HDF", partial(_refused, "an HDF5 file")),
+    Format("pickle", rb"\x80[\x04\x05]\x95", partial(_refused, "a pickle")),
 )
 """The first whose pattern matches a file reads it."""

@@ -10,11 +10,11 @@ from eigenflow.config import Config
 from eigenflow.errors import InputError
 from eigenflow.findings import Finding
 from eigenflow.sources import limits
-from eigenflow.tables.cells import Cells, Raw, is_text
+from eigenflow.tables.cells import Raw, is_text
 from eigenflow.tables.names import Spellings, listing, mentioned
 from eigenflow.tables.reading import delimited, files, formats
 from eigenflow.tables.reading.layout import Layout, head_lines, sniff
-from eigenflow.tables.reading.tidy import tidy
+from eigenflow.tables.reading.tidy import assemble
 from eigenflow.tables.records import NOTHING, Known
 
 _BLOCK_BYTES = 2**22
@@ -26,29 +26,28 @@ def read_file(path: Path, config: Config, known: Known = NOTHING) -> Raw:
     check_size(path)
     with TemporaryDirectory(prefix="eigenflow-") as folder:
         scratch = Path(folder)
-        if (form := files.find_format(path)) == "packed":
-            path = files.unpack(path, scratch)
-            form = files.find_format(path)
-        if form == "packed":
-            raise InputError("The file is an archive inside an archive. Unpack it first.")
+        path, decoded = files.unpack(path, scratch), scratch / "decoded"
         with path.open("rb") as stream:
             if typed := formats.format_of(stream.read(formats.START_BYTES)):
                 return typed.read(formats.Request(path, config, known))
+            _require_text(files.media_type(stream))
+            encoding = config.encoding or files.encoding_of(stream, known.reading.encoding)
+            stream.seek(0)
+            with decoded.open("wb") as copy:
+                copy.writelines(files.in_utf8(stream, encoding, _BLOCK_BYTES))
         known = known.naming(mentioned(config))
-        if form == "excel":
-            from eigenflow.tables.reading.workbooks import read_sheet
-
-            return assemble(*read_sheet(path, config, known), known)
-        decoded = scratch / "decoded"
-        with path.open("rb") as stream, decoded.open("wb") as copy:
-            text = files.Text(stream, config.encoding, known.reading.encoding)
-            while block := text.read(_BLOCK_BYTES):
-                copy.write(block)
         layout = sniff(head_lines(decoded, config.skip_rows or 0), config, known)
         is_large = decoded.stat().st_size > _FLOATS_FROM_BYTES
         floats = convertible(layout, config, known) if is_large else set()
         raw = assemble(layout, *delimited.read_cells(decoded, layout, scratch, floats), known)
-        return with_encoding(raw, text.encoding, config)
+        return with_encoding(raw, encoding, config)
+
+
+def _require_text(kind: str) -> None:
+    if kind == "application/x-sqlite3":
+        raise InputError("The file is a database. Give it as sqlite:///PATH, with --query.")
+    if not kind.startswith(("text/", "application/octet-stream")) and kind:
+        raise files.not_a_table(f"of the type {kind}")
 
 
 def check_size(path: Path) -> None:
@@ -61,15 +60,6 @@ def convertible(layout: Layout, config: Config, known: Known) -> set[str]:
     as_written = (*known.verbatim, *config.categorical, *config.ordinal, config.group or "")
     plain = delimited.plain_floats(layout) if config.decimal != "," else []
     return set(plain).difference(*map(spellings.matching, as_written))
-
-
-def assemble(layout: Layout, columns: dict[str, Cells], notes: int, known: Known) -> Raw:
-    """The cells that were read by a layout, without the rows that are no data."""
-    message = f"{notes} line(s) below the table were taken for footnotes and left out."
-    findings = layout.findings + ((Finding("footnotes", message),) if notes else ())
-    raw = Raw(columns, layout.header, layout.row_names, layout.reading, findings, layout.notes)
-    raw = replace(raw, set_aside=layout.set_aside)
-    return tidy(raw, known)
 
 
 def with_encoding(raw: Raw, encoding: str, config: Config) -> Raw:

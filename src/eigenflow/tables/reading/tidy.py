@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow.compute as pc
 
 from eigenflow.findings import Finding
-from eigenflow.tables.cells import Raw, as_text, flags, is_blank, is_figure, is_text
+from eigenflow.tables.cells import Cells, Raw, as_text, flags, is_blank, is_figure, is_text
 from eigenflow.tables.numbers import Notation, read_numbers
+from eigenflow.tables.reading.layout import Layout
 from eigenflow.tables.records import Known
 
 _TOTAL = re.compile(
@@ -37,6 +38,15 @@ def _is_note(row: Sequence[str], width: int, set_off: bool) -> bool:
     if _MARKED.match(row[0]) or _SENTENCE.fullmatch(row[0]):
         return True
     return " " in row[0] and (set_off or len(row) == 1)
+
+
+def assemble(layout: Layout, columns: dict[str, Cells], notes: int, known: Known) -> Raw:
+    """The cells that were read by a layout, without the rows that are no data."""
+    message = f"{notes} line(s) below the table were taken for footnotes and left out."
+    findings = layout.findings + ((Finding("footnotes", message),) if notes else ())
+    raw = Raw(columns, layout.header, layout.row_names, layout.reading, findings, layout.notes)
+    raw = replace(raw, set_aside=layout.set_aside)
+    return tidy(raw, known)
 
 
 def tidy(raw: Raw, known: Known) -> Raw:
