@@ -11,6 +11,7 @@ from eigenflow.config import Config
 from eigenflow.errors import InputError
 from eigenflow.sources.addresses import lend
 from eigenflow.tables.conform import conform_chunks, conform_labelled
+from eigenflow.tables.reading import chunks
 
 STUDY = "id,Body Mass,city,tier,y\n" + "".join(
     f"{i:03},{i * 1.5},{['Oslo', 'New York'][i % 2]},{i % 3 + 1},{i % 5 % 2}\n" for i in range(30)
@@ -237,3 +238,49 @@ def test_a_column_of_unknown_labels_gets_a_warning(caplog):
     assert "knows none" not in caplog.text
     eigenflow.transform(result, frame.assign(kind=[1, 2] * 15))
     assert "knows none of the labels in 'kind'" in caplog.text
+
+
+@pytest.fixture(scope="module")
+def masses(load, save):
+    """The first feature of new rows, for a study that had the named columns."""
+    study = pd.DataFrame({"mass": [1.5, 2.5, 4.0], "size": [3.5, 1.0, 2.0], "id": [*"abc"]})
+
+    def read(content, columns=("mass", "size", "id"), **settings):
+        schema = load(study[[*columns]].to_csv(index=False)).schema
+        parts = conform_chunks(Config(data=save(content), **settings), schema)
+        return pd.concat(features for features, _ in parts)["mass"].fillna(0).tolist()
+
+    return read
+
+
+@pytest.mark.parametrize("columns", [("mass", "size"), ("mass",)])
+@pytest.mark.parametrize("header", [True, False])
+@pytest.mark.parametrize("values", [[0, 1.5, 0, 0, 2.5, 3.5], [1.5, 2.5, 0], [1.5, 0, 2.5]])
+def test_a_row_of_missing_values_keeps_its_place(masses, columns, header, values):
+    rows = pd.DataFrame(dict.fromkeys(columns, values)).replace(0, np.nan)
+    for form in ({}, {"sep": "\t", "lineterminator": "\r\n"}):
+        assert masses(rows.to_csv(index=False, header=header, **form), columns) == values
+
+
+@pytest.mark.parametrize(
+    ("content", "columns", "expected"),
+    [
+        ("mass,size\n1,2\n,\n3,4\n,\n,\n", ("mass", "size"), [1, 0, 3]),
+        ("id,mass,size\na,1,2\n,,\n", ("id", "mass", "size"), [1]),
+        ("mass,size\n1,2\n\n3,4\n\n", ("mass", "size"), [1, 3]),
+        ("mass,size\n1,\n,4\n,\n,\n", ("mass", "size"), [1, 0, 0, 0]),
+        ("mass,size\n,\n", ("mass", "size"), [0]),
+        ("mass,size\n1,2\n3,4\n,\nSource: our lab,\n", ("mass", "size"), [1, 3]),
+        ("mass\n1\n\n\n3\n\n\n", ("mass",), [1, 0, 0, 3]),
+        ("mass\r\r\n1\r\r\n2\r\r\n3\r\r\n", ("mass",), [1, 2, 3]),
+    ],
+)
+def test_padding_and_spacing_are_no_rows(masses, content, columns, expected):
+    assert masses(content, columns) == expected
+
+
+@pytest.mark.parametrize(("header", "row", "blank"), [("mass,size", "1,2", ","), ("mass", "1", "")])
+def test_blank_rows_at_the_end_of_a_block_stay(masses, monkeypatch, header, row, blank):
+    monkeypatch.setattr(chunks, "BLOCK_BYTES", 64)
+    content = "\n".join([header, *[row, row, blank, blank, blank] * 40, row, ""])
+    assert masses(content, header.split(","), stream=True) == [1, 1, 0, 0, 0] * 40 + [1]

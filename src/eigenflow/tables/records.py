@@ -150,6 +150,8 @@ class Known:
     """They help to find the header."""
     model: Schema | None = None
     """If the rows are new rows for a model."""
+    are_labels: bool = False
+    """Whether the rows may be matched to another table's by position."""
 
     @classmethod
     def of(cls, model: Schema) -> "Known":
@@ -168,6 +170,10 @@ class Known:
     @cached_property
     def levels(self) -> frozenset[str]:
         return frozenset().union(*self.model.levels.values()) if self.model else frozenset()
+
+    def keeps_blank_rows(self, width: int) -> bool:
+        """Whether a row without values holds a place, which the rows below must not move into."""
+        return self.model is not None or (self.are_labels and width == 1)
 
     def naming(self, names: Iterable[str]) -> "Known":
         return replace(self, names=(*self.names, *names))

@@ -251,3 +251,11 @@ def test_a_test_table_keeps_its_own_target_beside_labels(halves, named):
     labels = pd.concat([train, test])[["y"]]
     test = test if named else test.reset_index(drop=True)
     assert scored(train.drop(columns="y"), labels=labels, test=test) == scored(train, test=test)
+
+
+@pytest.mark.parametrize("blank", ["", '""'])
+def test_a_blank_label_holds_its_place(load, save, blank):
+    labels = save(f"y\nup\n{blank}\ndown\nup\n\n")
+    table = load(NUMBERED[["a", "b"]][:4], labels=labels, target="y")
+    assert table.target.tolist() == ["up", "down", "up"]
+    assert table.features["a"].tolist() == [0.5, 2.5, 3.5]

@@ -88,6 +88,6 @@ def read_labels(config: Config) -> tuple[Raw, str]:
     roles = config.model_dump(include=set(ColumnSettings.model_fields))
     own = Config(data=config.labels, **roles)
     try:
-        return read_whole(open_source(own), own)
+        return read_whole(open_source(own), own, Known(are_labels=True))
     except InputError as error:
         raise InputError(f"labels: {error}") from None

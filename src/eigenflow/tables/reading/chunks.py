@@ -26,6 +26,7 @@ from eigenflow.tables.records import NOTHING, Known
 BLOCK_BYTES = 2**24
 _EXPANSION = 5
 """A guess at how much compressed text grows."""
+_ENDINGS = ("footnotes", "total-row", "blank-rows")
 
 
 def unpacked_bytes(part: Part) -> int:
@@ -142,10 +143,10 @@ def _text_chunks(stream: IO[bytes], config: Config, known: Known, scratch: Path)
             if not above:
                 layout = sniff(head_lines(path, config.skip_rows or 0), config, known)
                 floats = reader.convertible(layout, config, known)
-            cells = delimited.read_cells(path, layout, scratch, floats, above)
+            cells = delimited.read_cells(path, layout, scratch, floats, above, is_last)
             raw = assemble(layout, *cells, known)
-            # What looks like totals or footnotes is data if more follows: read it again with that.
-            if is_last or not any(f.code in ("footnotes", "total-row") for f in raw.findings):
+            # What looks like the table's end is data if more follows: read it again with that.
+            if is_last or not any(finding.code in _ENDINGS for finding in raw.findings):
                 yield reader.with_encoding(raw, encoding, config)
                 layout, above, held = replace(layout, body=0), above + held.count(b"\n"), b""
 

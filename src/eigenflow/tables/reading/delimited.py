@@ -23,7 +23,12 @@ _SURELY_DECIMAL = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,})|\d{4,}\.\d+)([eE].*
 
 
 def read_cells(
-    path: Path, layout: Layout, scratch: Path, floats: Collection[str] = (), above: int = 0
+    path: Path,
+    layout: Layout,
+    scratch: Path,
+    floats: Collection[str] = (),
+    above: int = 0,
+    is_last: bool = True,
 ) -> tuple[dict[str, Cells], int]:
     """The columns of a UTF-8 file, and the number of footnotes below them.
 
@@ -31,11 +36,15 @@ def read_cells(
     If the file is a block of a larger one, `above` counts the lines before it.
     """
     start = _offset(path, layout.body)
-    end, notes = _end_of_rows(path, start, layout)
+    end, notes = _end_of_rows(path, start, layout, is_last)
     if layout.separator != SPACES and not layout.padded:
         with path.open("rb") as stream:
             quoted = any(b'"' in block for block in iter(lambda: stream.read(2**22), b""))
-        options = csv.ParseOptions(delimiter=layout.separator, newlines_in_values=quoted)
+        options = csv.ParseOptions(
+            delimiter=layout.separator,
+            newlines_in_values=quoted,
+            ignore_empty_lines=not layout.blank_lines,
+        )
         if columns := _parse(path, start, end, layout, options, floats):
             if quoted:
                 _check_quotes(columns, layout)
@@ -43,7 +52,9 @@ def read_cells(
     even = scratch / "even"
     with even.open("w", encoding="utf-8", newline="") as stream:
         stream.writelines(even_lines(_lines(path, start, end), layout, above + layout.body))
-    options = csv.ParseOptions(delimiter=_UNIT_SEPARATOR, quote_char=False)
+    options = csv.ParseOptions(
+        delimiter=_UNIT_SEPARATOR, quote_char=False, ignore_empty_lines=False
+    )
     columns = _parse(even, 0, even.stat().st_size, layout, options, floats)
     if columns is None:
         raise InputError("A row is far longer than the others. Check the file's quotes.")
@@ -64,6 +75,8 @@ def even_lines(lines: Iterable[str], layout: Layout, above: int) -> Iterator[str
     """Lines with exactly one field per column, for files that Arrow cannot take as they are."""
     width = len(layout.names)
     for offset, row in split_lines(lines, layout.separator):
+        if not row and layout.blank_lines:
+            row = [""]
         if len(row) != width:
             if not "".join(row).strip() or row[0].startswith("#"):
                 continue
@@ -119,12 +132,15 @@ def _lines(path: Path, start: int, end: int) -> Iterator[str]:
             yield line if line.isascii() else line.encode("latin-1").decode(errors="replace")
 
 
-def _end_of_rows(path: Path, start: int, layout: Layout) -> tuple[int, int]:
+def _end_of_rows(path: Path, start: int, layout: Layout, is_last: bool) -> tuple[int, int]:
     """The offset at which footnotes begin, and their number."""
     size = path.stat().st_size
     with path.open("rb") as stream:
         stream.seek(max(start, size - _TAIL_BYTES))
-        lines = stream.read().splitlines(keepends=True)[1:][-40:]
+        tail = stream.read()
+    if layout.blank_lines:  # Those that end the file are no rows.
+        return size - is_last * (len(tail) - len(tail.rstrip())), 0
+    lines = tail.splitlines(keepends=True)[1:][-40:]
     # An odd quote belongs to a cell that spans lines, whose end is no footnote.
     cut = max((i + 1 for i, line in enumerate(lines) if line.count(b'"') % 2), default=0)
     texts = [line.decode(errors="replace") for line in lines[cut:]]
@@ -134,6 +150,8 @@ def _end_of_rows(path: Path, start: int, layout: Layout) -> tuple[int, int]:
         rows = [["0"] if re.search(r"\d \S*\d", row[0]) and len(row) == 1 else row for row in rows]
     count = count_notes(rows, layout.required)
     notes = sum(any(row) for row in rows[len(rows) - count :])
+    if layout.blank_rows and not notes:
+        return size, 0
     return size - sum(map(len, lines[len(lines) - count :])), notes
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +48,10 @@ class Layout:
     separator: str = ""
     padded: bool = False
     """Whether spaces stand between a separator and an opening quote."""
+    blank_rows: bool = False
+    """Whether a row of bare separators is a row."""
+    blank_lines: bool = False
+    """Whether an empty line between rows is one, as it is in a table of one column."""
 
 
 def head_lines(path: Path, skip: int = 0) -> list[str]:
@@ -151,10 +155,16 @@ def lay_out(
             )
             findings.append(Finding("units-row", message))
     reading = {"header": found.header is not None, "skip_rows": starts[top]}
+    blank_rows, body = known.keeps_blank_rows(len(names)), found.body
+    while blank_rows and found.header is None and body and rows[body - 1] == [""] * width:
+        body -= 1
+    # An empty line after each row is only spacing.
+    is_spaced = len(sample) > 2 and not any(a and b for a, b in pairwise(rows[top:]))
     aside = tuple(names[j] for j in set_aside(below) if j < len(names))
     return Layout(
-        tuple(names), found.header is not None, starts[found.body], required, row_names, sample,
+        tuple(names), found.header is not None, starts[body], required, row_names, sample,
         reading, tuple(findings), notes, aside,
+        blank_rows=blank_rows, blank_lines=blank_rows and len(names) == 1 and not is_spaced,
     )  # fmt: skip
 
 

@@ -50,12 +50,45 @@ def assemble(layout: Layout, columns: dict[str, Cells], notes: int, known: Known
 
 
 def tidy(raw: Raw, known: Known) -> Raw:
-    blank = _blank_rows(raw)
-    message = f"{blank.size:,} row(s) without any cell were left out. To keep one, write NA in it."
-    raw = _without(raw, blank, *([Finding("blank-rows", message)] if known.model else []))
+    blank = _blank_rows(raw := _without_headers(raw))
+    data = _without_totals(_without(raw, blank), known)
+    if not blank.size or not known.keeps_blank_rows(len(raw.columns)):
+        return data
+    filled = np.delete(np.arange(raw.rows), blank)
+    end = filled[data.rows - 1] + 1 if data.rows else 0
+    raw = replace(raw, findings=data.findings, totals=data.totals)
+    if data.rows < len(filled):  # Blank rows around totals only set them off.
+        return _without(raw, np.arange(end, raw.rows))
+    if not _is_padding(raw.rows - end, data, known):
+        return raw
+    message = (
+        f"{raw.rows - end:,} row(s) of bare separators end the table, and were left out. "
+        "If one is a row of missing values, write NA in it."
+    )
+    return _without(raw, np.arange(end, raw.rows), Finding("blank-rows", message))
+
+
+def _is_padding(count: int, data: Raw, known: Known) -> bool:
+    """Whether the blank rows after `data` are a spreadsheet's unused ones.
+
+    pandas writes a row of missing values alike. But that row would have a name if rows have
+    names, and several are unlikely where some column never lacks a value.
+    """
+    if not (known.model and data.rows) or len(data.columns) == 1:
+        return False
+    names = {*known.model.identifiers, *data.row_names} if data.header else set()
+    full = {name for name, cells in data.columns.items() if not is_blank(cells).any()}
+    return bool(full & names or (count > 1 and full.difference(known.reading.incomplete)))
+
+
+def _without_headers(raw: Raw) -> Raw:
     if raw.header and (repeats := _repeated_headers(raw)).size:
         message = f"The header is repeated on {repeats.size:,} row(s), which were left out."
         raw = _without(raw, repeats, Finding("repeated-header", message))
+    return raw
+
+
+def _without_totals(raw: Raw, known: Known) -> Raw:
     while raw.rows > 2 and (label := _total_label(raw)) is not None:
         if known.model and label not in known.reading.totals:
             message = "The last row looks like totals. The study had none, so it counts as a row."
