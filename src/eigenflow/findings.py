@@ -13,14 +13,15 @@ CODES = """
     footnotes free-text identifier imbalanced-classes infinite-values interval-assumptions
     labels-by-position labels-without-rows left-out-content marked-column merged-spellings
     missing-target missing-time mixed-column model-failed model-holds-rows near-perfect-score
-    no-better-than-constant no-header not-converged one-sided-metric other-sheets
-    partial-spectrum pipeline-follows-pca pooled-categories possible-group possible-missing-code
-    possible-time ragged-lists repeated-header repeated-names rows-without-labels sampled-rows
-    samples-in-columns scaled-margin single-repeat skipped-lines small-classes splitter-leaks
-    stray-words streamed target-leak target-spelled target-sum task-inferred test-failed
-    test-overlap test-overlap-unknown test-shares-groups test-time-unchecked test-unknown-class
-    test-unlabelled test-without-groups total-row undefined-folds units-in-cells units-row
-    unknown-labels untuned-model unused-labels
+    neighbours-by-all-columns neighbours-unmeasured no-better-than-constant no-header
+    not-converged one-sided-metric other-sheets partial-spectrum pipeline-follows-pca
+    pooled-categories possible-group possible-missing-code possible-time ragged-lists
+    repeated-header repeated-names rows-without-labels sampled-rows samples-in-columns
+    scaled-margin single-repeat skipped-lines small-classes splitter-leaks stray-words streamed
+    target-leak target-spelled target-sum task-inferred test-failed test-overlap
+    test-overlap-unknown test-shares-groups test-time-unchecked test-unknown-class test-unlabelled
+    test-without-groups total-row undefined-folds units-in-cells units-row unknown-labels
+    untuned-model unused-labels
 """.split()  # noqa: SIM905
 """Every finding's code, so that `fail_on` can refuse a mistyped one. A test keeps it whole."""
 

@@ -57,6 +57,8 @@ ROLES: Flags = {
 }
 METHOD: Flags = {
     "goal": (str, "GOAL", "score, or compress: the fewest components that lose under the margin."),
+    "distance": (str, "NAME", "Without a target: cosine, euclidean or dot, for nearest rows."),
+    "share": (float, "SHARE", "Without a target: of the 10 nearest rows, to keep. Default: 0.9."),
     "reducers": (
         str,
         "A,B",

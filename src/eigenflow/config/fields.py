@@ -13,6 +13,7 @@ from eigenflow.runtime.redaction import redact
 Task = Literal["classification", "regression"]
 Scaler = Literal["standard", "minmax", "robust", "none"]
 Rule = Literal["kaiser", "elbow", "parallel"]
+Distance = Literal["cosine", "euclidean", "dot"]
 
 MAX_COMPONENTS = 100_000
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, TypedDict, TypeVar
 
-from eigenflow.config.fields import Rule, Scaler, Task
+from eigenflow.config.fields import Distance, Rule, Scaler, Task
 from eigenflow.config.settings import Config
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -60,6 +60,8 @@ class Options(ScoringOptions, total=False):
     max_categories: int
     min_category_rows: int
     goal: Literal["score", "compress"]
+    distance: Distance
+    share: float
     reducers: str | Iterable[Any] | Mapping[str, Any] | Any
     components: Literal["auto"] | Rule | Names
     variance: float

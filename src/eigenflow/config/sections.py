@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, PositiveInt, field_validator, model
 
 from eigenflow.config.fields import (
     Address,
+    Distance,
     Models,
     Object,
     Rule,
@@ -147,6 +148,10 @@ class MethodSettings(Section):
 
     goal: Annotated[Literal["score", "compress"], choice] = "score"
     """`score` seeks the best score; `compress` the fewest components that lose under the margin."""
+    distance: Annotated[Distance, choice] | None = None
+    """Without a target, what makes rows near. Default: `cosine` for a vector, else `euclidean`."""
+    share: Annotated[float, Field(gt=0, le=1)] | None = None
+    """Of each row's 10 nearest, for `compress` without a target. Default: 1 - margin, or 0.9."""
     reducers: Models = []
     """Rivals of PCA: names, import paths or transformers. Default: `pls` on a wide table."""
     components: Annotated[

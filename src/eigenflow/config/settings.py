@@ -67,6 +67,12 @@ class Config(
             raise ValueError("threshold, weights and register need a target")
         if self.target is None and self.test:
             raise ValueError("test needs a target")
+        if self.target is not None and (self.distance or self.share):
+            raise ValueError("distance and share are about neighbours, in a study without a target")
+        if self.share and self.goal != "compress":
+            raise ValueError("share needs the goal compress")
+        if self.target is None and self.goal == "compress" and (self.margin or 0) >= 1:
+            raise ValueError("without a target, margin is the share of neighbours lost, so below 1")
         return self
 
     @classmethod

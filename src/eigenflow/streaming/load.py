@@ -23,7 +23,7 @@ from eigenflow.streaming.scan import Scan, Tally, scan_piece
 from eigenflow.streaming.schema import ChunkSchema
 from eigenflow.streaming.statistics import exact_statistics
 from eigenflow.streaming.variety import variety
-from eigenflow.tables import gate, identifiers, names, selection
+from eigenflow.tables import embeddings, gate, identifiers, names, selection
 from eigenflow.tables.cells import Raw
 from eigenflow.tables.columns import Column, type_column
 from eigenflow.tables.numbers import NumberFormat
@@ -41,6 +41,8 @@ def stream_table(parts: Sequence[Part], config: Config, executor: Executor) -> S
     schema, digest = ChunkSchema.guess(pieces, config), ""
     default = np.clip(SAMPLE_CELLS // len(schema.shape.names), MIN_SAMPLE, MAX_ROWS)
     size = max(int(float(f"{default:.1g}")), config.sample_rows or 0)
+    if config.goal == "compress" and config.target is None:  # No model is fitted, so more fit.
+        size = max(size, embeddings.sample_size(len(schema.shape.names)))
     quotas = _quotas([piece.size for piece in pieces], size)
     each_piece = partial(executor, pieces=pieces)
     shares: dict[str, float] | None = None
