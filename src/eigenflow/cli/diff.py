@@ -1,4 +1,4 @@
-"""`eigenflow diff` and `rerun`: what changed between two studies."""
+"""`eigenflow diff` and `rerun`: what differs between studies."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -6,38 +6,52 @@ import typer
 
 from eigenflow.cli.gate import gate
 from eigenflow.cli.options import FORMAT, GATE, METHOD, ROLES, RUNNING, TRUST, AsJson, with_flags
-from eigenflow.cli.runs import RunId
+from eigenflow.cli.runs import RunId, RunIds
+from eigenflow.errors import InputError
 
 if TYPE_CHECKING:
-    from eigenflow.study.difference import Changes, Difference
+    from eigenflow.study.difference import Changes, Difference, Recorded
 
 commands = typer.Typer()
 
 _LISTED_COLUMNS = 10
+_TITLES = {"gaps": "missing values"}
 _TABLES = {key: (ROLES | FORMAT)[key] for key in ("data", "query", "labels")}
 _UNSTORED = {key: METHOD[key] for key in ("metric", "cv")}
 _PLACES = {key: RUNNING[key] for key in ("name", "experiment", "register", "workers", "dask")}
 
 
 @commands.command()
-def diff(first: RunId, second: RunId, as_json: AsJson = False) -> None:
-    """Say what changed between two studies: data, config, versions, components and verdicts."""
+def diff(runs: RunIds, as_json: AsJson = False) -> None:
+    """Say what differs between studies: data, config, versions, components and verdicts."""
+    if len(runs) < 2:
+        raise InputError("Give two studies or more. `eigenflow show` prints one.")
+
     from eigenflow.cli.terminal import say, show_json, show_link
-    from eigenflow.study.difference import difference
+    from eigenflow.study.difference import difference, share_a_metric
+    from eigenflow.tracking.naming import label_of
     from eigenflow.tracking.recall import recall
     from eigenflow.tracking.store import connect
     from eigenflow.tracking.studies import find_study
 
     with connect() as store:
-        studies = [find_study(store, run) for run in (first, second)]
-        a, b = (recall(store, study) for study in studies)
-        url = store.charts_url(studies)
+        found = [find_study(store, run) for run in runs]
+        studies = [recall(store, study) for study in found]
+        url = store.charts_url(found)
+    changes = [difference(studies[0], other) for other in studies[1:]]
     if as_json:
-        show_json(difference(a, b).to_dict() | {"url": url})
+        each = [changed.to_dict() for changed in changes]
+        several = {"runs": [study.run_id for study in studies], "differences": each}
+        show_json((each[0] if len(each) == 1 else several) | {"url": url})
         return
-    for study in (a, b):
-        say(f"{study.run_id[:8]}  {study.outcome.name}: {study.outcome.headline}")
-    _show(difference(a, b))
+    for run, study in zip(found, studies, strict=True):
+        say(f"{study.run_id[:8]}  {label_of(run)}: {study.outcome.headline}")
+    if len(changes) == 1:
+        _show(changes[0])
+    else:
+        _show_side_by_side(studies, changes)
+    if not share_a_metric(studies):
+        say("\nThe metrics differ, so scores and gains are not compared across them.", "yellow")
     if url:
         say()
         show_link(url, "Curves    ")
@@ -110,24 +124,55 @@ def _angles(changed: "Difference") -> list[str]:
     return lines
 
 
+def _show_side_by_side(studies: list["Recorded"], changes: list["Difference"]) -> None:
+    """A column for each study, and a row for each thing on which they do not all agree."""
+    from eigenflow.cli.terminal import say, show_table
+    from eigenflow.study import difference as d
+
+    sections = {
+        "Data": d.differing([d.data_facts(study) for study in studies]),
+        "Config": d.differing([d.setting_facts(study.settings) for study in studies]),
+        "Versions": d.differing([study.versions for study in studies]),
+        "Subspace": {},
+        "Verdicts": d.differing([d.verdict_facts(study) for study in studies]),
+    }
+    angles = [changed.subspace and round(changed.subspace.angle, 1) for changed in changes]
+    if any(angles):
+        sections["Subspace"] = {"degrees from the first": (0.0, *angles)}
+    for name in dict.fromkeys(name for study in studies for name in study.outcome.models):
+        facts = d.differing([_model_rows(study, name) for study in studies])
+        sections["Verdicts"] |= {f"{name} {key}": row for key, row in facts.items()}
+    rows = []
+    for title, facts in sections.items():
+        blank = "" if title in ("Subspace", "Verdicts") else "none"
+        for position, (key, row) in enumerate(facts.items()):
+            cells = [blank if value is None else d.brief(key, value) for value in row]
+            rows.append(["" if position else title, _TITLES.get(key, key), *cells])
+        if not facts:
+            rows.append([title, "the same"])
+    say()
+    show_table(["", "", *(study.run_id[:8] for study in studies)], rows)
+
+
+def _model_rows(study: "Recorded", name: str) -> dict[str, Any]:
+    """Each metric's figures get rows of their own."""
+    from eigenflow.study.difference import model_facts
+
+    common = model_facts(study, name, scored=False)
+    return {
+        key if key in common else f"{key} ({study.outcome.metric})": value
+        for key, value in model_facts(study, name, scored=True).items()
+    }
+
+
 def _lines(changes: "Changes") -> list[str]:
+    from eigenflow.study.difference import brief
+
     lines = []
-    for key, values in changes.items():
-        before, after = (_brief(key, value) for value in values)
-        if before == after:  # They differ in a later digit.
-            before, after = values
-        lines.append(f"{'missing values' if key == 'gaps' else key}: {before} -> {after}")
+    for key, (first, second) in changes.items():
+        before, after = brief(key, first), brief(key, second)
+        if before == after:
+            figures = isinstance(first, float) and isinstance(second, float)
+            after += f" ({second - first:+.1g})" if figures else " (in a later digit)"
+        lines.append(f"{_TITLES.get(key, key)}: {before} -> {after}")
     return lines
-
-
-def _brief(key: str, value: Any) -> str:
-    if value is None or value == []:
-        return "none"
-    if isinstance(value, list):
-        whole = all(isinstance(item, int) for item in value)
-        if whole and len(value) > 2 and value == list(range(value[0], value[-1] + 1)):
-            return f"{value[0]}-{value[-1]}"
-        return ",".join(map(str, value))
-    if key in ("digest", "sha256"):
-        return str(value)[:12]
-    return f"{value:.4g}" if isinstance(value, float) else str(value)

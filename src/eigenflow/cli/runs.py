@@ -11,9 +11,9 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
-RunId = Annotated[
-    str, typer.Argument(metavar="RUN", help="A study's run id, the start of one, or latest.")
-]
+_RUN = "A study's name, its run id, the start of that, or latest."
+RunId = Annotated[str, typer.Argument(metavar="RUN", help=_RUN)]
+RunIds = Annotated[list[str], typer.Argument(metavar="RUN...", help=_RUN)]
 
 _SHOWN = 20
 _FILTERS: Flags = {
@@ -23,6 +23,7 @@ _FILTERS: Flags = {
     "model": (str, "MODEL", "Only studies that tried this model."),
     "author": (str, "USER", "Only this user's studies."),
     "since": (str, "WHEN", "A date such as 2026-03-01, or an age such as 12h or 7d."),
+    "tag": (list[str], "KEY=VALUE", "Only studies with this tag. Repeatable."),
 }
 
 
@@ -39,20 +40,33 @@ def runs(
             help=f"0 for all. Default: {_SHOWN}, or all as JSON.",
         ),
     ] = None,
+    sort: Annotated[
+        str | None,
+        typer.Option(metavar="KEY", help="started, name, verdict, k, or best first: score, gain."),
+    ] = None,
+    reverse: Annotated[bool, typer.Option("--reverse", help="In the opposite order.")] = False,
+    deleted: Annotated[bool, typer.Option("--deleted", help="List the deleted ones.")] = False,
     as_json: AsJson = False,
     **options: Any,
 ) -> None:
     """List the recorded studies, newest first."""
     from eigenflow.cli.terminal import say, show_json
-    from eigenflow.tracking.listing import Filters, list_studies, parse_since
+    from eigenflow.tracking.labelling import parse_tags
+    from eigenflow.tracking.listing import Filters, list_studies, parse_since, ranked
     from eigenflow.tracking.store import connect
 
     if options["since"] is not None:
         options["since"] = parse_since(options["since"])
     if limit is None:
         limit = 0 if as_json else _SHOWN
+    options |= {"tags": parse_tags(options.pop("tag") or []), "deleted": deleted}
+    reordered = bool(sort or reverse)
     with connect() as store:
-        found = list_studies(store, Filters(**options), limit + 1 if limit else None)
+        found = list_studies(
+            store, Filters(**options), None if reordered or not limit else limit + 1
+        )
+    if reordered:
+        found = ranked(found, sort or "started", reverse)
     shown = found[: limit or None]
     if as_json:
         show_json([study.to_dict() for study in shown])
@@ -63,7 +77,11 @@ def runs(
     else:
         say("No studies yet. Start with: eigenflow run breast-cancer", stderr=True)
     if len(found) > len(shown):
-        say("There are older ones: --limit 0 lists all.", "dim", stderr=True)
+        say(
+            f"There are {'more' if reordered else 'older ones'}: --limit 0 lists all.",
+            "dim",
+            stderr=True,
+        )
 
 
 @commands.command()
@@ -86,12 +104,21 @@ def report(
         say("No browser here. The file is self-contained: copy it anywhere.", "dim", stderr=True)
 
 
+def interval_text(interval: list[float] | None) -> str:
+    return f"{interval[0]:+z.3f} to {interval[1]:+z.3f}" if interval else ""
+
+
+def tags_text(tags: dict[str, str]) -> str:
+    return ", ".join(f"{key}={value}" for key, value in tags.items())
+
+
 def _show(studies: list["Listed"]) -> None:
     from eigenflow.cli.terminal import show_table
 
     lines = [_line(study) for study in studies]
     # A store of one's own has one author and often one experiment.
     alike = [key for key in ("experiment", "author") if len({line[key] for line in lines}) == 1]
+    alike += [] if any(study.tags for study in studies) else ["tags"]
     header = [key for key in lines[0] if key not in alike]
     show_table(header, [[line[key] for key in header] for line in lines])
 
@@ -100,17 +127,20 @@ def _line(study: "Listed") -> dict[str, object]:
     verdict = study.verdict or "PCA alone"
     if study.status != "finished":
         verdict = f"{verdict} (incomplete)" if study.status == "incomplete" else f"({study.status})"
+    if study.drift == "alarm":
+        verdict += ", drifted"
     model, _, arm = (study.recommended or "").rpartition("/")
     best = f"{model} {arm.replace('_pca', ' PCA')}".strip()
     return {
         "run": study.run_id[:8],
         "started": f"{study.started:%Y-%m-%d %H:%M}",
-        "name": study.name,
+        "name": study.label,
         "verdict": verdict,
-        "gain": "" if study.gain is None else f"{study.gain:+.3f}",
+        "gain": "" if study.gain is None else f"{study.gain:+z.3f}",
         "k": study.components or "",
         "ship": "nothing" if study.worth_shipping is False else best,
         "score": "" if study.score is None else f"{study.score:.3f} {study.metric}",
         "experiment": study.experiment,
         "author": study.author or "",
+        "tags": tags_text(study.tags),
     }

@@ -1,5 +1,6 @@
 """What changed between two recorded studies."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -13,6 +14,8 @@ from eigenflow.study.outcome import ModelScores, Outcome
 
 TOLERANCE = 1e-9
 """Within it, two runs of one study differ by rounding alone."""
+
+_SCORES = ("without_pca", "with_pca", "score", "gain")
 
 Changes = dict[str, tuple[Any, Any]]
 """Each key that differs, with its first and its second value."""
@@ -55,7 +58,10 @@ class Difference:
     """`None` where the studies share too few columns."""
     verdicts: Changes
     models: dict[str, Changes]
-    """Only those whose results differ. A study without the model has `None` throughout."""
+    """Only those whose results differ. A study without the model has `None` throughout.
+
+    Scores and gains are left out unless both studies have one metric.
+    """
     same_spectrum: bool
 
     @property
@@ -75,23 +81,37 @@ def difference(a: Recorded, b: Recorded) -> Difference:
         a, b = _coarser(a), _coarser(b)
     before, after = _columns(a), _columns(b)
     names = dict.fromkeys([*a.outcome.models, *b.outcome.models])
-    models = {name: _changes(_model(a, name), _model(b, name)) for name in names}
+    scored = share_a_metric([a, b])
+    models = {
+        name: _changes(model_facts(a, name, scored), model_facts(b, name, scored)) for name in names
+    }
     return Difference(
         runs=(a.run_id, b.run_id),
-        data=_changes(_data(a), _data(b)),
+        data=_changes(data_facts(a), data_facts(b)),
         columns_removed=[name for name in before if name not in after],
         columns_added=[name for name in after if name not in before],
         config=changed_settings(a.settings, b.settings),
         versions=_changes(a.versions, b.versions),
         subspace=_subspace(a, b),
-        verdicts=_changes(_verdict(a), _verdict(b)),
+        verdicts=_changes(verdict_facts(a), verdict_facts(b)),
         models={name: changes for name, changes in models.items() if changes},
         same_spectrum=_same_spectrum(a, b),
     )
 
 
+def share_a_metric(studies: Sequence[Recorded]) -> bool:
+    """If not, their scores and gains are on different scales, and are never set side by side."""
+    return len({study.outcome.metric for study in studies} - {None}) < 2
+
+
+def differing(facts: Sequence[dict[str, Any]]) -> dict[str, tuple[Any, ...]]:
+    """Each key on which these do not all agree, with its value in each."""
+    rows = {key: tuple(one.get(key) for one in facts) for each in facts for key in each}
+    return {key: row for key, row in rows.items() if not all(_same(row[0], v) for v in row[1:])}
+
+
 def changed_settings(a: dict[str, Any], b: dict[str, Any]) -> Changes:
-    return _changes(_settings(a), _settings(b))
+    return _changes(setting_facts(a), setting_facts(b))
 
 
 def brief(key: str, value: Any) -> str:
@@ -126,8 +146,7 @@ def _coarser(study: Recorded) -> Recorded:
 
 
 def _changes(a: dict[str, Any], b: dict[str, Any]) -> Changes:
-    pairs = {key: (a.get(key), b.get(key)) for key in a | b}
-    return {key: pair for key, pair in pairs.items() if not _same(*pair)}
+    return {key: (first, second) for key, (first, second) in differing([a, b]).items()}
 
 
 def _same(a: Any, b: Any) -> bool:
@@ -140,7 +159,7 @@ def _columns(study: Recorded) -> dict[str, None]:
     return dict.fromkeys([*study.outcome.data.numeric, *study.outcome.data.categorical])
 
 
-def _data(study: Recorded) -> dict[str, Any]:
+def data_facts(study: Recorded) -> dict[str, Any]:
     data = study.outcome.data
     return {
         "digest": data.digest,
@@ -151,14 +170,14 @@ def _data(study: Recorded) -> dict[str, Any]:
     }
 
 
-def _settings(stored: dict[str, Any]) -> dict[str, Any]:
+def setting_facts(stored: dict[str, Any]) -> dict[str, Any]:
     """A setting that came after the study had its default."""
     settings = Config().to_dict() | stored | {"version": None}
     lent = str(settings["data"]).startswith("dataframe:")  # Its token is new each time.
     return settings | ({"data": "a DataFrame"} if lent else {})
 
 
-def _verdict(study: Recorded) -> dict[str, Any]:
+def verdict_facts(study: Recorded) -> dict[str, Any]:
     outcome, best = study.outcome, study.outcome.recommended
     return {
         "verdict": outcome.verdict,
@@ -168,10 +187,12 @@ def _verdict(study: Recorded) -> dict[str, Any]:
     }
 
 
-def _model(study: Recorded, name: str) -> dict[str, Any]:
-    scores = study.outcome.models.get(name, ModelScores())
-    keys = ("without_pca", "with_pca", "gain", "components", "verdict")
-    return {key: getattr(scores, key) for key in keys}
+def model_facts(study: Recorded, name: str, scored: bool) -> dict[str, Any]:
+    scores = study.outcome.models.get(name, ModelScores()).model_dump()
+    facts = {key: scores[key] for key in (*_SCORES, "components", "verdict") if key in scores}
+    for reducer, own in (scores.get("reducers") or {}).items():
+        facts |= {f"{reducer} {key}": own[key] for key in ("score", "gain", "verdict")}
+    return {key: value for key, value in facts.items() if scored or key.split()[-1] not in _SCORES}
 
 
 def _same_spectrum(a: Recorded, b: Recorded) -> bool:

@@ -1,19 +1,23 @@
 """The studies in a store, newest first, one line each."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
 from datetime import datetime, timedelta
-from itertools import islice
-from typing import Any, get_args
+from heapq import merge
+from itertools import groupby, islice
+from typing import Any
 
-from mlflow.entities import Run
+from mlflow.entities import Run, ViewType
 
 from eigenflow.errors import InputError, suggest
-from eigenflow.evaluation.records import Verdict
+from eigenflow.evaluation.metrics import METRICS
+from eigenflow.findings import VERDICTS
 from eigenflow.tracking import tags
+from eigenflow.tracking.labelling import own_tags
+from eigenflow.tracking.naming import label_of, name_of
 from eigenflow.tracking.store import Store
-from eigenflow.tracking.studies import STUDIES
+from eigenflow.tracking.studies import STUDIES, holding
 
 _PAGE = 1000
 _AGES = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
@@ -29,6 +33,8 @@ class Filters:
     model: str | None = None
     author: str | None = None
     since: datetime | None = None
+    tags: dict[str, str] = field(default_factory=dict)
+    deleted: bool = False
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,8 @@ class Listed:
 
     run_id: str
     name: str
+    label: str
+    """The name, with what sets the study apart from others of that name."""
     experiment: str
     started: datetime
     author: str | None
@@ -50,24 +58,69 @@ class Listed:
     metric: str | None
     score: float | None
     gain: float | None
+    interval: list[float] | None
     components: int | None
+    drift: str | None
+    tags: dict[str, str]
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"started": self.started.isoformat(timespec="seconds")}
 
 
+_RANKS: dict[str, Callable[[Listed], Any]] = {
+    "started": lambda study: -study.started.timestamp(),
+    "name": lambda study: study.label.casefold(),
+    "verdict": lambda study: study.verdict,
+    "score": lambda study: study.score and -sign_of(study.metric) * study.score,
+    "gain": lambda study: study.gain and -study.gain,
+    "k": lambda study: study.components,
+    "components": lambda study: study.components,
+}
+
+
 def list_studies(store: Store, filters: Filters, limit: int | None = None) -> list[Listed]:
-    experiments = {
-        experiment.experiment_id: experiment.name
-        for experiment in store.client.search_experiments(max_results=_PAGE)
-    }
-    ids = [key for key, name in experiments.items() if filters.experiment in (None, name)]
-    if filters.experiment and not ids:
-        hint = suggest(filters.experiment, experiments.values())
-        raise InputError(f"There is no experiment {filters.experiment!r}. {hint}")
-    runs = _search(store, ids, _condition(filters), min(limit or _PAGE, _PAGE))
-    listed = (_listed(run, experiments[run.info.experiment_id]) for run in runs)
-    return list(islice((study for study in listed if _matches(study, filters)), limit))
+    if filters.experiment:
+        store.require_active(experiment := store.named_experiment(filters.experiment))
+        experiments = {experiment.experiment_id: experiment.name}
+    else:
+        experiments = store.experiments()
+    view = ViewType.DELETED_ONLY if filters.deleted else ViewType.ACTIVE_ONLY
+    size = min(limit, _PAGE) if limit and not filters.tags else _PAGE
+    searches = [
+        store.runs(condition, list(experiments), run_view_type=view, max_results=size)
+        for condition in _conditions(filters)
+    ]
+    # In MLflow's own order, so that a run which both searches find comes twice in a row.
+    merged = merge(*searches, key=lambda run: (-run.info.start_time, run.info.run_id))
+    runs = (next(same) for _, same in groupby(merged, lambda run: run.info.run_id))
+    matching = (run for run in runs if _matches(run, filters))
+    return [listed(run, experiments[run.info.experiment_id]) for run in islice(matching, limit)]
+
+
+def ranked(studies: list[Listed], key: str, reverse: bool = False) -> list[Listed]:
+    """The newest, the best or the fewest first. Studies without the figure come last either way.
+
+    Scores and gains are ranked within each metric, since no two metrics share a scale.
+    """
+    if key not in _RANKS:
+        raise InputError(f"sort: {key!r} is unknown. {suggest(key, _RANKS)}")
+    rank = _RANKS[key]
+    ordered = sorted((s for s in studies if rank(s) is not None), key=rank, reverse=reverse)
+    if key in ("score", "gain"):
+        ordered.sort(key=lambda study: str(study.metric))
+    return ordered + [study for study in studies if rank(study) is None]
+
+
+def sign_of(metric: str | None) -> int:
+    """1 if higher is better, as it is for every scikit-learn scorer."""
+    return METRICS[metric].sign if metric in METRICS else 1
+
+
+def worth_shipping(study: Run) -> bool | None:
+    if tags.VERDICT not in (labels := study.data.tags):
+        return None
+    by_name = str(not study.info.run_name.endswith("ship nothing yet")).lower()
+    return bool(labels.get(tags.WORTH_SHIPPING, by_name) == "true")
 
 
 def parse_since(text: str) -> datetime:
@@ -82,67 +135,65 @@ def parse_since(text: str) -> datetime:
         ) from None
 
 
-def _condition(filters: Filters) -> str:
-    """Lets the store do most of the filtering; `_matches` has the last word."""
-    if (verdict := filters.verdict) and verdict not in get_args(Verdict):
-        raise InputError(f"verdict: {verdict!r} is unknown. {suggest(verdict, get_args(Verdict))}")
+def _conditions(filters: Filters) -> list[str]:
+    """A study meets one of these. The store does most of the filtering, and `_matches` the rest."""
+    if (verdict := filters.verdict) and verdict not in VERDICTS:
+        raise InputError(f"verdict: {verdict!r} is unknown. {suggest(verdict, VERDICTS)}")
     parts = {
-        f"tags.`{tags.NAME}`": filters.name,
         f"tags.`{tags.VERDICT}`": filters.verdict,
         "params.models": filters.model,
         "tags.`mlflow.user`": filters.author,
     }
-    # MLflow's search has no escapes, so all but plain letters and digits become wildcards.
-    conditions = [
-        f"{key} ILIKE '%{re.sub('[^A-Za-z0-9]+', '%', text[:100])}%'"
-        for key, text in parts.items()
-        if text
-    ]
+    conditions = [STUDIES, *(holding(key, text) for key, text in parts.items() if text)]
     if filters.since:
         conditions.append(f"attributes.start_time >= {int(filters.since.timestamp() * 1000)}")
-    return " AND ".join([STUDIES, *conditions])
+    common = " AND ".join(conditions)
+    if not filters.name:
+        return [common]
+    names = (f"tags.`{tags.NAME}`", "attributes.run_name")
+    return [f"{common} AND {holding(name, filters.name)}" for name in names]
 
 
-def _matches(study: Listed, filters: Filters) -> bool:
-    if filters.author and filters.author.lower() != (study.author or "").lower():
+def _matches(run: Run, filters: Filters) -> bool:
+    labels = run.data.tags
+    if filters.author and filters.author.lower() != labels.get("mlflow.user", "").lower():
         return False
-    if filters.model and filters.model not in study.models:
+    if filters.model and filters.model not in _models(run):
         return False
-    return (filters.name or "").lower() in study.name.lower()
+    if not filters.tags.items() <= labels.items():
+        return False
+    names = (labels.get(tags.NAME, ""), label_of(run))
+    return any((filters.name or "").lower() in name.lower() for name in names)
 
 
-def _search(store: Store, experiment_ids: list[str], condition: str, size: int) -> Iterator[Run]:
-    token = None
-    while experiment_ids:
-        page = store.client.search_runs(
-            experiment_ids, condition, max_results=size, page_token=token
-        )
-        yield from page
-        if not (token := page.token):
-            return
+def _models(run: Run) -> list[str]:
+    return run.data.params.get("models", "").split(",") if tags.VERDICT in run.data.tags else []
 
 
-def _listed(run: Run, experiment: str) -> Listed:
+def listed(run: Run, experiment: str) -> Listed:
     labels, params, metrics = run.data.tags, run.data.params, run.data.metrics
     status = run.info.status.lower()
     if status == "finished" and labels.get(tags.COMPLETE) == "false":
         status = "incomplete"
     compared = tags.VERDICT in labels
-    by_name = str(not run.info.run_name.endswith("ship nothing yet")).lower()
     return Listed(
         run_id=run.info.run_id,
-        name=labels.get(tags.NAME, run.info.run_name),
+        name=name_of(run),
+        label=label_of(run),
         experiment=experiment,
         started=datetime.fromtimestamp(run.info.start_time / 1000).astimezone(),
         author=labels.get("mlflow.user"),
         status=status,
         verdict=labels.get(tags.VERDICT),
         headline=labels.get(tags.HEADLINE),
-        models=params.get("models", "").split(",") if compared else [],
+        models=_models(run),
         recommended=labels.get(tags.RECOMMENDED),
-        worth_shipping=labels.get(tags.WORTH_SHIPPING, by_name) == "true" if compared else None,
+        worth_shipping=worth_shipping(run),
         metric=params.get("metric") if compared else None,
         score=metrics.get("recommended_score"),
         gain=metrics.get("gain"),
+        interval=[metrics["gain_low"], metrics["gain_high"]] if "gain_high" in metrics else None,
         components=int(metrics["components"]) if "components" in metrics else None,
+        drift=labels.get("eigenflow.drift"),
+        tags=own_tags(run),
     )

@@ -1,7 +1,7 @@
 """The MLflow store inside the home: created whole, upgraded with a backup, and free to move.
 
-MLflow has no public way to move a store or to serve one in-process. Its private names and all SQL
-on its tables are kept to this module.
+MLflow has no public way to move a store, to serve one in-process or to restore a model. Its private
+names and all SQL on its tables are kept to this module.
 """
 
 import json
@@ -15,6 +15,7 @@ from typing import Any
 
 import mlflow
 from filelock import FileLock
+from sqlalchemy import NullPool, create_engine, text
 
 from eigenflow.errors import EigenflowError
 from eigenflow.runtime.home import folder, home, replacing
@@ -53,6 +54,13 @@ def prepare() -> None:
         if facts != known:
             with replacing(note) as draft:
                 draft.write_text(json.dumps(facts))
+
+
+def restore_models(uri: str, run_ids: list[str]) -> None:
+    """Undo `delete_logged_model` in any MLflow database, for all models of these runs."""
+    sql = text("UPDATE logged_models SET lifecycle_stage = 'active' WHERE source_run_id = :run")
+    with create_engine(uri, poolclass=NullPool).begin() as connection:
+        connection.execute(sql, [{"run": run_id} for run_id in run_ids])
 
 
 def web_app(uri: str) -> Any:

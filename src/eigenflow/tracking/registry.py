@@ -34,6 +34,10 @@ def register(store: Store, name: str, model_uri: str) -> ModelVersion:
     return client.create_model_version(name, source, logged.source_run_id, model_id=logged.model_id)
 
 
+def uri_of(version: ModelVersion) -> str:
+    return f"models:/{version.name}/{version.version}"
+
+
 def versions_of(store: Store, run_id: str) -> list[ModelVersion]:
     """The registered versions of a run's model. A search leaves their aliases out."""
     found = paged(store.client.search_model_versions, f"run_id = '{run_id}'")
