@@ -103,7 +103,7 @@ def test_any_pipeline_is_registered_afterwards(results, store):
     ]:
         said = answer("register", arguments[0], "later", *arguments[1:])
         version = store.client.get_model_version(*said["registered"].split("/")[1:])
-        assert (said["model_uri"], version.model_id) == (uri, uri.removeprefix("models:/"))
+        assert (said["model_uri"], uri.removeprefix("models:/") in version.source) == (uri, True)
     for mistake in (["a/b"], ["later", "--model", "tree"], ["later", "--arm", "with-pca"]):
         with pytest.raises(InputError):
             invoke("register", LOSS, *mistake)
