@@ -16,8 +16,10 @@ from sklearn.dummy import DummyRegressor
 from sklearn.pipeline import Pipeline
 
 import eigenflow
+from eigenflow.config import Config
 from eigenflow.shipping import packaging
 from eigenflow.shipping.respelling import with_respelling
+from eigenflow.tables.conform import conform_chunks
 
 SMALL = {"forest": {"n_estimators": 3}, "boosting": {"max_iter": 3}}
 MODELS = ["linear", "knn", "svm", "tree", "forest", "boosting", "naive-bayes"]
@@ -192,11 +194,13 @@ def test_a_served_model_agrees_with_predict(tmp_path, form):
 
 def test_text_in_the_studys_notation_is_read_by_it(load):
     step = respell(load("pay;area\n7.804;57,5\n1.200.300;0,125\n950;1.000,5\n"))
-    rows = pd.DataFrame({"pay": ["7.804", "1.200.300", 7.5], "area": ["0.125", "1.000,5", "2.25"]})
+    rows = pd.DataFrame(
+        {"pay": ["7.804", "1.200.300", 750.0], "area": ["0.125", "1.000,5", "2.25"]}
+    )
     assert step.transform(rows).to_numpy().tolist() == [
         [7804, 0.125],
         [1200300, 1000.5],
-        [7.5, 2.25],
+        [750, 2.25],
     ]
 
 
@@ -208,3 +212,59 @@ def test_thousands_are_read_as_in_the_study(load):
     for other in ("0,125", "-0,125", "1234,567", "2,5"):
         with pytest.raises(ValueError, match="could not convert"):
             step.transform(rows.assign(cost=other))
+
+
+def served_and_studied(path):
+    result, _ = fitted(path, target="y", models="linear")
+    pipeline = result.pipelines.get(*result.comparison.recommended)
+    packaging.save(pipeline, result.table, Model(), path.parent / "model")
+    return mlflow.pyfunc.load_model(str(path.parent / "model")), result
+
+
+def test_a_served_model_reads_numbers_as_predict_does(tmp_path):
+    x = np.random.default_rng(0).uniform(0.1, 4, 60).round(3) + 0.0001
+    frame = pd.DataFrame(
+        {
+            "lead": ["<0.5" if v < 0.5 else "> 3.5" if v > 3.5 else f"{v:.4f}" for v in x],
+            "price": [f"${v * v * 999:,.2f}" for v in x],
+            "balance": [f"({v:.4f})" if v < 2 else f"\u2212{1 / v:.4f}" for v in x],
+            "spaced": [f"{9999 / v:,.3f}".replace(",", " ") for v in x],
+            "noted": ["n.d." if v > 3.7 else f"{np.sin(v):.4f}" for v in x],
+            "y": np.cos(x),
+        }
+    )
+    frame.to_csv(path := tmp_path / "t.csv", index=False)
+    served, result = served_and_studied(path)
+    assert len(result.table.schema.numeric) == 5
+    expected = eigenflow.predict(result, path)["prediction"]
+    np.testing.assert_allclose(np.ravel(served.predict(pd.read_csv(path))), expected)
+
+
+@pytest.mark.parametrize("cell", ["<0,5", "<0.125", "≤ 1.250", ">1.250,5", "<-2", "12-", "(1.000)"])
+def test_limits_and_signs_under_a_decimal_comma(load, save, cell):
+    table = load("a;b\n1,5;1\n2,25;4\n7,125;2\n")
+    ((expected, _),) = conform_chunks(Config(data=save(f"a;b\n{cell};1,5\n")), table.schema)
+    rows = pd.DataFrame({"a": [cell], "b": "1,5"})
+    pd.testing.assert_frame_equal(respell(table).transform(rows), expected)
+
+
+def test_thousands_that_pandas_took_for_decimals_are_refused(load):
+    step = respell(load("pay;cost\n7.804;1.200,55\n12.300;3,5\n950;44\n"))
+    rows = pd.DataFrame(
+        {"pay": [7804.0, 7, np.nan, "7.000"], "cost": [1200.555, 7.8, 0.125, 1 / 3]}
+    )
+    assert step.transform(rows)["pay"].fillna(0).tolist() == [7804, 7, 0, 7000]
+    for misread in ({"pay": 7.804}, {"pay": 12.3}, {"pay": -7.0}, {"cost": 1.201}):
+        with pytest.raises(ValueError, match=r"misread thousands as -?\d"):
+            step.transform(rows.assign(**misread))
+
+
+def test_none_beside_blanks_has_to_be_told_apart(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"cover": ["None", "Full", None] * 20, "x": rng.normal(size=60)})
+    frame.assign(y=frame["x"] + [0, 1, 2] * 20).to_csv(path := tmp_path / "t.csv", index=False)
+    served, result = served_and_studied(path)
+    with pytest.raises(ValueError, match=r"'cover' may be the level None.*keep_default_na"):
+        served.predict(pd.read_csv(path))
+    answers = np.ravel(served.predict(pd.read_csv(path, keep_default_na=False)))
+    np.testing.assert_allclose(answers, eigenflow.predict(result, path)["prediction"])

@@ -10,7 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import partial, reduce
 from itertools import repeat, starmap
 from operator import attrgetter, call, itemgetter
 
@@ -25,7 +25,7 @@ from eigenflow.shipping.parts import estimators_in
 from eigenflow.tables.categories import label_key
 from eigenflow.tables.cells import MISSING_NUMBERS, MISSING_VALUES
 from eigenflow.tables.dates import DAY_MICROSECONDS, SPREADSHEET_1970
-from eigenflow.tables.numbers import NumberFormat
+from eigenflow.tables.numbers import ABOVE, BELOW, MINUS, SYMBOLS, NumberFormat
 from eigenflow.tables.records import Schema, Table
 
 STEP = "respell"
@@ -38,6 +38,8 @@ _PLAIN = NumberFormat()
 _COMMONEST = 1000
 """Categories per column that get their other spellings."""
 _NUMBER = r"^[-+]?[\d.]+(?:[eE][-+]?\d+)?$"
+_LOW = rf"^\s*(?:{BELOW})\s*\+?[\d.].*"
+_THOUSANDS = r"(?<=\d)(?<!\b0)(?<!\d{{4}}){}(?=\d{{3}}(?![\deE]))"
 _DATE_UNITS = {
     "spreadsheet": (SPREADSHEET_1970, 1),
     "seconds": (0, 86_400),
@@ -76,9 +78,10 @@ def _features(table: Table, known: Schema) -> Call:
     schema, kinds = table.schema, []
     others = {*schema.dates}.union(*schema.vectors.values())
     if numeric := [name for name in schema.numeric if name not in others]:
-        kinds += [
-            chain(select(own), _numbers(schema, form)) for form, own in _alike(numeric, schema)
-        ]
+        for (form, has_words, misread), own in _alike(numeric, table):
+            numbers = _numbers(schema, form, has_words)
+            refusal = misread and _refusing(misread)
+            kinds.append(chain(select(own), or_else(refusal, numbers) if refusal else numbers))
     if schema.categorical:
         kinds.append(chain(select(schema.categorical), _categories(table, known)))
     kinds += [chain(select([name]), _days(name, schema)) for name in schema.dates]
@@ -117,43 +120,92 @@ def _vector(name: str, parts: Sequence[str], schema: Schema) -> Call:
     return chain(read, _numbers(schema))
 
 
-def _numbers(schema: Schema, form: NumberFormat = _PLAIN) -> Call:
+def _numbers(schema: Schema, form: NumberFormat = _PLAIN, has_words: bool = False) -> Call:
+    """With `has_words`, the study took words for missing values."""
     codes = [float(number) for text in schema.missing for number in _parsed(text)[:1]]
     words = {
         _any_of([*MISSING_NUMBERS, *schema.missing]): "nan",
         r"(?i)^\s*true\s*$": "1",
         r"(?i)^\s*false\s*$": "0",
     }
+    strays = [method("replace", regex={r"^\D+$": "nan"})] if has_words else []
+    # No call can halve only some cells. So each is read twice, once with a lower limit as 0.
+    halves = [
+        chain(
+            *zeroing,
+            method("replace", regex={rf"^\s*(?:{BELOW}|{ABOVE})": ""}),
+            method("astype", "float64"),
+            method("div", 2),
+        )
+        for zeroing in ([], [method("replace", regex={_LOW: "0"})])
+    ]
     return chain(
         # To plain NumPy types, by blocks: a wide frame of floats is never visited cell by cell.
         method("apply", np.asarray, 0, True),
         method("fillna", np.nan),
         method("infer_objects"),
         method("replace", regex=words),
+        *strays,
         *_rewritings(form),
-        method("astype", "float64"),
+        repeat,
+        partial(map, call, halves),
+        partial(reduce, np.add),
         method("replace", [np.inf, -np.inf, *codes], np.nan),
     )
 
 
-def _alike(names: Sequence[str], schema: Schema) -> Iterable[tuple[NumberFormat, list[str]]]:
-    """The columns by how their text is read."""
-    groups: dict[NumberFormat, list[str]] = {}
+def _alike(
+    names: Sequence[str], table: Table
+) -> Iterable[tuple[tuple[NumberFormat, bool, str], list[str]]]:
+    """The columns by how their cells are read."""
+    schema, spelled = table.schema, set(table.spelled)
+    groups: dict[tuple[NumberFormat, bool, str], list[str]] = {}
     for name in names:
         form = schema.reading.numbers.get(name, _PLAIN) if schema.reading else _PLAIN
-        groups.setdefault(NumberFormat(form.mark, form.unit), []).append(name)
+        has_points = form.mark == "," and not form.unit and name in spelled
+        misread = _misread(table.features[name].to_numpy()) if has_points else ""
+        key = NumberFormat(form.mark, form.unit), name in schema.numeric_with_text, misread
+        groups.setdefault(key, []).append(name)
     return groups.items()
+
+
+def _misread(values: np.ndarray) -> str:
+    """A pattern for the floats that pandas makes of 7.804, as far as these values have none such.
+
+    They have more decimals than any of the values, or two digits fewer.
+    """
+    sizes = np.abs(values[~np.isnan(values) & (values != 0)])
+    if sizes.max(initial=0) < 1000:
+        return ""
+    decimals = next((n for n in range(3) if (sizes.round(n) == sizes).all()), 3)
+    digits = min(3, int(np.log10(sizes.min())) - 1)
+    patterns = [rf"[1-9]\d{{0,2}}\.\d{{{decimals},2}}[1-9]"] if decimals < 3 else []
+    patterns += [rf"[1-9]\d{{0,{digits - 1}}}\.\d{{1,3}}"] if digits > 0 else []
+    return "|".join(patterns)
+
+
+def _refusing(misread: str) -> Call:
+    """Fails on floats that match, and otherwise gives only missing values."""
+    advice = r"pandas may have misread thousands as \1. Send it as text, or pass thousands='.'"
+    return chain(
+        method("astype", "object"),
+        method("replace", regex={r"(?s)^.*": "text"}),
+        method("astype", "str"),
+        method("replace", regex={rf"^(?!-?(?:{misread})$).*": "nan"}),
+        method("replace", regex={r"^(-?\d.*)": advice}),
+        method("astype", "float64"),
+    )
 
 
 def _rewritings(form: NumberFormat) -> list[Call]:
     """From text in the study's unit and notation to text that Python reads as a number."""
-    patterns = {}
-    if form.unit:
-        patterns[rf"(?i)\s*{re.escape(form.unit.removesuffix('s') or 's')}s?\s*"] = ""
-    if form.mark == ",":
-        patterns |= {r"(?<=\d)(?<!^0)(?<!^-0)(?<!\d{4})\.(?=\d{3}(?:[.,]|$))": "", ",": "."}
-    elif form.mark or form.unit:
-        patterns[r"(?<=\d)(?<!^0)(?<!^-0)(?<!\d{4}),(?=\d{3}(?:[.,]|$))"] = ""
+    unit = rf"{re.escape(form.unit.removesuffix('s') or 's')}s?" if form.unit else f"[{SYMBOLS}]"
+    marks = "." if form.mark == "," else "," if form.mark or form.unit else ""
+    patterns = {
+        rf"(?i)\s*{unit}\s*|" + _THOUSANDS.format(rf"[{marks}\s'\u2019]"): "",
+        MINUS: "-",
+        r"^\s*(?:\(([\d.,]+)\)|([\d.,]+)-)\s*$": r"-\1\2",
+    } | ({",": "."} if form.mark == "," else {})
     return [method("replace", regex={old: new}) for old, new in patterns.items()]
 
 
@@ -181,11 +233,34 @@ def _categories(table: Table, known: Schema) -> Call:
     as_objects = method("astype", "object")
     levels = chain(method("apply", keys), method("transform", meanings), as_objects)
     return chain(
+        *map(_requiring, _lost_nones(schema, known)),
         _as_text(everywhere),
         *([method("replace", own)] if own else []),
         or_else(levels, as_objects),
         method("fillna", dict.fromkeys(known.missing_is_none, "None")),
     )
+
+
+def _lost_nones(schema: Schema, known: Schema) -> list[str]:
+    """Columns of a text file with both `None` and blanks, of which pandas makes NaN alike."""
+    incomplete = schema.reading.incomplete if schema.reading and schema.reading.separator else ()
+    return [name for name in incomplete if "None" in known.levels.get(name, ())]
+
+
+def _requiring(name: str) -> Call:
+    """Fails if the column has a NaN, and otherwise gives the frame as it is."""
+    advice = (
+        f"NaN in {name!r} may be the level None or a missing value. Send 'None' or '?', or read "
+        "the file with keep_default_na=False"
+    )
+    check = chain(
+        itemgetter(name),
+        method("isna"),
+        method("astype", "str"),
+        method("map", {"True": advice, "False": "0"}),
+        method("astype", "float64"),
+    )
+    return chain(repeat, partial(map, call, (check, pd.DataFrame)), list, itemgetter(1))
 
 
 def _meanings(labels: pd.Series, levels: Sequence[str]) -> dict[str, str]:

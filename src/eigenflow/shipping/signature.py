@@ -35,7 +35,9 @@ def _inputs(table: Table) -> list[ColSpec]:
     numbers = table.features[list(schema.numeric)]
     head = numbers.head(1000)
     steady = ~(head.round().eq(head).any() | numbers.isna().any() | bool(schema.missing))
-    doubles = set(numbers.columns[steady]) - schema.dates.keys()
+    forms = schema.reading.numbers if schema.reading else {}
+    texts = {*schema.dates, *table.spelled, *(n for n, form in forms.items() if form.mark == ",")}
+    doubles = set(numbers.columns[steady]) - texts
 
     def kind(name: str) -> AnyType | DataType:
         return DataType.double if name in doubles else AnyType()

@@ -42,6 +42,8 @@ class Column:
     form: NumberFormat = field(default_factory=NumberFormat)
     limits: int = 0
     """Cells that gave only a limit."""
+    is_spelled: bool = False
+    """As in `Numbers`."""
     respelled: bool = False
     mixed: bool = False
     """Whether it was read as labels although most cells are numbers."""
@@ -177,7 +179,7 @@ def numeric_column(name: str, numbers: Numbers) -> Column:
     strays = 0 if numbers.words is None else int(numbers.words.sum())
     kind: Kind = "number" if finite.any() else "empty"
     limits = 0 if numbers.limits is None else int(numbers.limits.sum())
-    return Column(name, kind, values, strays, infinite, numbers.form, limits)
+    return Column(name, kind, values, strays, infinite, numbers.form, limits, numbers.is_spelled)
 
 
 def date_formats(

@@ -106,6 +106,7 @@ def build_table(
         target=target.values if target else None,
         groups=groups,
         group_keys=group_keys,
+        spelled=tuple(column.name for column in features if column.is_spelled),
         times=splitting.read_times(time, roles, notation.day_first) if time else None,
         row_names=next(row_names, None),
         row_numbers=row_numbers,

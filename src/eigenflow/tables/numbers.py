@@ -32,9 +32,14 @@ _WRITTEN = {
     ",": rf"(\d+|{_GROUPED}([. ']\d{{3}})+)(,\d+)?{_EXPONENT}|,\d+{_EXPONENT}",
 }
 """An unsigned number under each decimal mark."""
-_CURRENCY = r"(?:[$€£¥₹]|R\$|US\$|USD|EUR|GBP|CHF)"
+BELOW, ABOVE = "<=?|≤", ">=?|≥"
+"""What stands before a limit. A positive number below one counts as half of it."""
+SYMBOLS = "$€£¥₹"
+"""Of currencies. Unlike other units, one may appear where the study had none."""
+MINUS = "[\u2212\u2013]"
+_CURRENCY = rf"(?:[{SYMBOLS}]|R\$|US\$|USD|EUR|GBP|CHF)"
 _PARTS = (
-    r"^(?P<limit>(?:[<>]=?|[≤≥])?) ?"
+    rf"^(?P<limit>(?:{BELOW}|{ABOVE})?) ?"
     rf"(?P<open>\(?)(?P<sign>[-+]?) ?(?P<currency>{_CURRENCY}?) ?(?P<inner>-?)"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?(?:[eE][-+]?\d+)?)(?P<minus>-?)"
     rf"(?P<unit> ?(?:%|°[CF]?|{_CURRENCY})|[kmcµμ]?[gml]|lbs?| [\pL][\pL/°.23]{{0,11}}|)"
@@ -84,6 +89,8 @@ class Numbers:
     """A cell that needs a decimal mark to be read."""
     limits: np.ndarray | None = None
     """Which cells give only a limit, as <0.5 does, if any."""
+    is_spelled: bool = False
+    """Whether some cells are more than digits and a decimal mark."""
 
     def check(self, name: str) -> None:
         if self.ambiguous:
@@ -204,6 +211,7 @@ def _spelled(cells: Cells, notation: Notation, form: NumberFormat | None) -> Num
         values=values[codes],
         words=words[codes] if words.any() else None,
         limits=limits[codes] if limits.any() else None,
+        is_spelled=is_text(cells),
     )
 
 
@@ -211,9 +219,7 @@ def _parse(
     spellings: pa.Array, counts: np.ndarray, notation: Notation, form: NumberFormat | None
 ) -> Numbers:
     text = pc.utf8_normalize(spellings, "NFKC")
-    text = pc.replace_substring(
-        pc.replace_substring_regex(text, "[\u2212\u2013]", "-"), "\u2019", "'"
-    )
+    text = pc.replace_substring(pc.replace_substring_regex(text, MINUS, "-"), "\u2019", "'")
     found = pc.extract_regex(text, _PARTS)
     part = {field.name: found.field(field.name).fill_null("") for field in found.type}
     has = {name: flags(pc.not_equal(cells, "")) for name, cells in part.items()}
@@ -234,7 +240,7 @@ def _parse(
         digits = pc.replace_substring(digits.filter(fits[each]), ",", ".")
         values[fits[each]] = _floats(digits)
     values[flags(pc.equal(part["sign"], "-")) | has["inner"] | has["minus"] | has["open"]] *= -1
-    values[matches(part["limit"], "<=?|≤") & (values > 0)] /= 2
+    values[matches(part["limit"], BELOW) & (values > 0)] /= 2
     units = pc.utf8_trim_whitespace(pc.if_else(has["unit"], part["unit"], part["currency"]))
     unit = _in_one_unit(values, units.to_numpy(zero_copy_only=False), counts, form)
     mark = mark or ("." if _has_points(part["digits"]) else None)
@@ -260,7 +266,7 @@ def _in_one_unit(
         kind, count = cells.most_common(1)[0]
         others = cells.total() - count
         usual = max((s for s, k in zip(spellings, kinds, strict=True) if k == kind), key=len)
-        is_meant = usual in "$€£¥₹" or (form is None and 2 * marked.sum() >= numbers.sum())
+        is_meant = usual in SYMBOLS or (form is None and 2 * marked.sum() >= numbers.sum())
         if is_meant and others <= max(count // 10, count >= 3):
             unit = usual
     same = np.array([kind == unit.lower().removesuffix("s") and unit != "" for kind in kinds], bool)

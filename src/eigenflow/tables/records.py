@@ -218,6 +218,8 @@ class Table:
     """float64, from `roles.weights`: none is negative, and some are above 0."""
     group_keys: tuple[str, ...] = ()
     """The groups that occur, as `splitting.group_keys` spells them."""
+    spelled: tuple[str, ...] = ()
+    """Numeric features whose cells had more than digits and a decimal mark, such as a unit."""
 
     @property
     def rows(self) -> int:
