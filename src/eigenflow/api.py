@@ -117,7 +117,7 @@ def score(
 
     `model` and `table` are as in `predict`. `y` holds the target, unless `table` has its column.
     """
-    from eigenflow.sources.lending import labelled
+    from eigenflow.sources.lending import in_rows, labelled
     from eigenflow.study.held_rows import HeldRows
 
     if isinstance(model, str | Path):
@@ -132,6 +132,9 @@ def score(
     method = shipped.method
     if options.get("metric") and options["metric"] != method.metric:
         method = method.model_copy(update={"margin": None})
+    if y is not None and (shipped.schema.transposed or options.get("transpose")):
+        table = in_rows(table, y, shipped.schema.columns, options.get("transpose"))
+        options["transpose"] = False
     rows = table if y is None else labelled(table, y, shipped.schema.target)
     with _configured(method, None, {**options, "data": rows}) as config:
         return shipped.check(HeldRows.read(config, shipped.schema), config)

@@ -30,3 +30,10 @@ def test_a_column_that_holds_most_of_the_table_and_is_left_out(load, codes, cell
     columns = BASE | {"text": [cell(i) for i in range(120)]}
     assert ("left-out-content" in codes(load(columns, target="y"))) == flagged
     assert codes(load(columns, target="y", drop="text")) == {}
+
+
+def test_an_embedding_in_bytes_is_not_left_out_quietly(load, codes):
+    vectors = np.random.default_rng(0).normal(size=(40, 16)).astype("float32")
+    table = load({"x": vectors[:, 0], "v": [row.tobytes() for row in vectors]})
+    assert codes(table)["left-out-content"] == ("v",)
+    assert "frombuffer" in table.findings[-1].message

@@ -52,3 +52,9 @@ def test_the_task_can_be_set(load):
 def test_unusable_targets(load, values, settings, message):
     with pytest.raises(InputError, match=message):
         load(with_target(values), target="y", **settings)
+
+
+def test_classes_keep_their_leading_zeros(load):
+    text = "x,y\n" + "".join(f"{n * n % 11}.5,{n % 3 + 1:02}\n" for n in range(30))
+    assert load(text, target="y").schema.classes == ("01", "02", "03")
+    assert load(text, target="y", task="regression").target.tolist()[:3] == [1, 2, 3]

@@ -7,21 +7,23 @@ from functools import partial
 from eigenflow.config import Config
 from eigenflow.findings import Finding
 from eigenflow.sources.addresses import address, open_source, source_of
+from eigenflow.sources.limits import MAX_COLUMNS
 from eigenflow.sources.parts import Part
 from eigenflow.sources.sparse import SparseRows
 from eigenflow.streaming.pieces import Executor, cut, on_threads
 from eigenflow.streaming.schema import ChunkSchema
 from eigenflow.tables.cells import Raw
 from eigenflow.tables.gate import build_table
-from eigenflow.tables.names import resolve
+from eigenflow.tables.names import Spellings, resolve
 from eigenflow.tables.reading.arranging import read_arranged
-from eigenflow.tables.reading.chunks import is_divisible
+from eigenflow.tables.reading.chunks import BLOCK_BYTES, is_divisible
 from eigenflow.tables.reading.content import (
     is_streamed,
     memory_needed,
     only_file,
     read_in_turn,
 )
+from eigenflow.tables.reading.transposing import offered
 from eigenflow.tables.records import Table
 from eigenflow.tables.sparse import build_sparse_table
 
@@ -36,6 +38,7 @@ def load_table(config: Config, executor: Executor | None = None) -> Table:
     if is_streamed(content, config) and (config.stream or _is_tall(content, config)):
         from eigenflow.streaming.load import stream_table  # Its imports take seconds.
 
+        _offer_transposing(content, config)
         executor = executor or partial(on_threads, workers=config.workers)
         return stream_table(content, config, executor)
     return build_table(*read_arranged(content, config), config)
@@ -60,7 +63,7 @@ def preflight(config: Config) -> Table | None:
     elif not path or path.stat().st_size <= PREFLIGHT_BYTES:
         return build_table(*read_arranged(content, config), config)
     elif isinstance(content, list) and is_divisible(content[0]):
-        head = _first_chunk(content, config)
+        head = _offer_transposing(content, config)
         resolve(config, list(head.columns), head.header, head.encoding_hint)
     return None
 
@@ -82,6 +85,17 @@ def streamed_finding(table: Table, exact: bool) -> list[Finding]:
 def _is_tall(parts: Sequence[Part], config: Config) -> bool:
     """Whether the rows take much more memory than their moments, columns by columns, would."""
     return memory_needed(parts) > 10 * 8 * len(_first_chunk(parts, config).columns) ** 2
+
+
+def _offer_transposing(parts: Sequence[Part], config: Config) -> Raw:
+    """The first chunk, unless the samples plainly lie in columns."""
+    head = _first_chunk(parts, config)
+    if config.transpose is None and head.rows * memory_needed(parts) <= MAX_COLUMNS * BLOCK_BYTES:
+        offered(head, config)
+        if config.target and not Spellings(head.columns).candidates(config.target):
+            for chunk, _ in read_in_turn(parts, config):  # It may name a later row.
+                offered(chunk, config)
+    return head
 
 
 def _first_chunk(parts: Sequence[Part], config: Config) -> Raw:

@@ -8,14 +8,14 @@ import pyarrow.compute as pc
 from eigenflow.config import Config
 from eigenflow.findings import Finding, flag
 from eigenflow.tables import extremes, selection
-from eigenflow.tables.cells import Raw, is_text
+from eigenflow.tables.cells import Raw, flags, is_text
 from eigenflow.tables.columns import Column
 from eigenflow.tables.reading import vectors
 from eigenflow.tables.records import Roles
 
 _MANY = 8
 """Dummies of a column, or values in a cell."""
-_CHARACTERS_PER_VALUE = 16
+_CHARACTERS_PER_VALUE, _BYTES_PER_VALUE = 16, 3
 
 
 def check_features(
@@ -51,14 +51,19 @@ def left_out_content(raw: Raw, dropped: dict[str, str], features: int) -> Iterat
         if reason not in (selection.IDENTIFIER, selection.FREE_TEXT) or not is_text(cells):
             continue
         probe = cells.take(np.linspace(0, raw.rows - 1, 50).astype(int)).fill_null("")
+        # Bytes have become text, with a stand-in for each that is no character.
+        is_binary = flags(pc.match_substring_regex(probe, r"[\x00\x{fffd}]")).mean() > 0.5
+        per_value = _BYTES_PER_VALUE if is_binary else _CHARACTERS_PER_VALUE
         values = max(
             pc.mean(pc.count_substring_regex(probe, r"[^\s,;|]+")).as_py(),
-            pc.mean(pc.utf8_length(probe)).as_py() / _CHARACTERS_PER_VALUE,
+            pc.mean(pc.utf8_length(probe)).as_py() / per_value,
         )
         if values >= max(_MANY, features):
             remedy = (
                 f"pass {flag('numeric', name)}, which reads each cell as a vector"
                 if vectors.looks_written(cells, vectors.BARE)
+                else "turn its bytes into lists of numbers, as numpy.frombuffer does"
+                if is_binary
                 else "store it as numbers, such as an embedding"
             )
             message = (

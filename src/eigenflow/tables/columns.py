@@ -23,6 +23,7 @@ Kind = Literal["number", "boolean", "text", "date", "empty"]
 Result = TypeVar("Result")
 
 _THREADS_FROM_ROWS = 50_000
+_MOST_CODED_CLASSES = 50
 _PADDED_QUANTITIES = {
     "year", "yr", "yy", "month", "mon", "mo", "mm", "week", "day", "dd", "doy", "hour", "hr", "hh",
     "minute", "min", "second", "sec", "time", "date", "age", "count", "amount", "score", "speed",
@@ -147,7 +148,8 @@ def type_column(name: str, cells: Cells, roles: Roles, notation: Notation) -> Co
     numbers = None if _is_prose(cells, notation) else read_numbers(cells, notation)
     if numbers and _are_numbers(numbers, cells):
         column = numeric_column(name, numbers)
-        if name not in (roles.target, roles.time) and _are_codes(cells, column):
+        is_measured = name == roles.target and (quantity or column.distinct > _MOST_CODED_CLASSES)
+        if not is_measured and name != roles.time and _are_codes(cells, column):
             return labels_column(name, cells, notation)
         if column.kind == "number" and is_text(cells) and _spells_truth(cells, column):
             return replace(column, kind="boolean")

@@ -16,7 +16,7 @@ from eigenflow.tables.cells import Raw
 from eigenflow.tables.gate import build_table
 from eigenflow.tables.reading import frames
 from eigenflow.tables.reading.arranging import read_labels
-from eigenflow.tables.reading.joining import with_names
+from eigenflow.tables.reading.joining import check_order, with_names
 from eigenflow.tables.records import Table
 
 if TYPE_CHECKING:
@@ -72,6 +72,7 @@ def _with_labels(beside: Raw, labels: Raw, rows: int) -> Raw:
             f"labels: it has {labels.rows:,} rows, and the sparse matrix {rows:,}. They are "
             "matched by position, so give it one row for each, below a name that is no number."
         )
+    check_order(Raw({_PLACEHOLDER: pa.nulls(rows)}), labels)
     named = labels if labels.header else with_names(labels)
     return Raw(named.columns | beside.columns, findings=labels.findings)
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from pyarrow import feather
+from scipy.sparse import csr_array
 from shipped import QUICK, invoke
 
 import eigenflow
@@ -13,7 +14,9 @@ from eigenflow.config.files import load_config
 from eigenflow.errors import InputError
 from eigenflow.sources.addresses import lend
 from eigenflow.sources.lending import lent
+from eigenflow.streaming import intake
 from eigenflow.streaming.intake import load_table
+from eigenflow.tables.reading import chunks
 
 SAMPLES = pd.DataFrame(
     np.random.default_rng(0).gamma(9, 20, (12, 30)).round(1),
@@ -239,6 +242,11 @@ def test_an_index_that_leaves_the_order_in_doubt_is_refused(join):
         join(NUMBERED[2:12], NUMBERED[12:22])
 
 
+def test_a_sparse_matrix_takes_no_shuffled_labels():
+    with pytest.raises(InputError, match="labels is out of order"):
+        eigenflow.compare(csr_array(NUMBERED[["a", "b"]]), labels=SHUFFLED[["y"]], target="y")
+
+
 def test_the_index_that_joins_frames_is_part_of_the_digest(load):
     with lend(SHUFFLED[["y"]]) as labels:
         tables = (NUMBERED[["a", "b"]].set_axis(SHUFFLED.index[::step]) for step in (1, -1))
@@ -259,3 +267,31 @@ def test_a_blank_label_holds_its_place(load, save, blank):
     table = load(NUMBERED[["a", "b"]][:4], labels=labels, target="y")
     assert table.target.tolist() == ["up", "down", "up"]
     assert table.features["a"].tolist() == [0.5, 2.5, 3.5]
+
+
+@pytest.mark.parametrize(
+    "X",
+    [SAMPLES.T, SAMPLES.T.reset_index(), SAMPLES.T.to_numpy(), SAMPLES.reset_index(drop=True).T],
+    ids=["frame", "names in a column", "array", "unnamed samples"],
+)
+def test_y_goes_with_samples_in_columns(X):
+    y, options = CLASSES.to_numpy(), QUICK | {"models": "linear", "weights": np.arange(1, 13)}
+    result = eigenflow.compare(X, y, transpose=True, test=(X, y, options["weights"]), **options)
+    assert result.table.target.tolist() == y.tolist()
+    np.testing.assert_allclose(result.table.features, SAMPLES)
+    result = eigenflow.compare(X, y, transpose=True, test=(X, y), models="linear", **QUICK)
+    rows = result.table.features
+    assert eigenflow.score(result, X, y).score == eigenflow.score(result, rows, y).score
+    assert eigenflow.score(result, X, y).score == result.test.score
+
+
+@pytest.mark.parametrize("place", [1, 31])
+def test_transposing_is_offered_for_a_large_file(save, monkeypatch, place):
+    monkeypatch.setattr(chunks, "BLOCK_BYTES", 700)
+    monkeypatch.setattr(intake, "PREFLIGHT_BYTES", 100)
+    lines = SAMPLES.T.to_csv().splitlines()
+    lines.insert(place, IN_COLUMNS.splitlines()[1])
+    path = save("\n".join(lines))
+    for read, stream in ((intake.preflight, None), (load_table, True)):
+        with pytest.raises(InputError, match="pass --transpose"):
+            read(Config(data=path, target="Label", stream=stream))

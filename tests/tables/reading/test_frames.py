@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from eigenflow.errors import InputError
+
 
 @pytest.fixture
 def frame():
@@ -64,3 +66,9 @@ def test_the_digest_covers_the_last_cell_and_the_names(load):
     digests = [load(variant).digest for variant in variants]
     assert len(set(digests)) == 4
     assert digests[0] == load(frame).digest
+
+
+def test_large_sparse_columns_are_not_made_dense(load):
+    X = pd.DataFrame(dict.fromkeys(range(101), pd.arrays.SparseArray(np.zeros(10**6))))
+    with pytest.raises(InputError, match="to_coo"):
+        load(X)

@@ -194,3 +194,14 @@ def test_curves_that_all_rise_are_all_rows(load):
 def test_one_column_beside_unnamed_row_names(load, prefix, cells):
     table = load(",y\n" + "".join(f"{prefix}{n},{cells[n % 2]}\n" for n in range(20)))
     assert (table.rows, table.schema.columns) == (20, ("y",))
+
+
+def test_the_row_names_of_an_r_matrix_may_repeat(load, codes):
+    def text(names):
+        return "a b\n" + "".join(f'"g{n % names}" {n}.5 {n * n % 7}\n' for n in range(30))
+
+    table = load(text(10))
+    assert (table.schema.columns, table.features["a"][0]) == (("a", "b"), 0.5)
+    assert "short-header" in codes(table)
+    with pytest.raises(InputError, match="Line 2 has 3"):
+        load(text(3))

@@ -13,18 +13,25 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from eigenflow.errors import InputError
 from eigenflow.sources import limits
 from eigenflow.tables.cells import Cells, Raw, as_text
 from eigenflow.tables.names import unique_names
 from eigenflow.tables.reading.layout import ROW_NAMES
 
 CHUNK_CELLS = 4_000_000
+_SPARSE_CELLS = 100_000_000
 _LISTS = pa.ListType | pa.LargeListType | pa.FixedSizeListType
 
 
 def from_frame(frame: pd.DataFrame) -> Raw:
     """The frame's columns, then its index unless that merely numbers the rows."""
     limits.check_columns(frame.shape[1])
+    if sum(isinstance(kind, pd.SparseDtype) for kind in frame.dtypes) * len(frame) > _SPARSE_CELLS:
+        raise InputError(
+            f"The frame's sparse columns have over {_SPARSE_CELLS:,} cells, and a table is made "
+            "dense. Pass X.sparse.to_coo(), which stays sparse, with the target as y."
+        )
     columns = [_from_series(series) for _, series in frame.items()]
     header, numbering = [_name(label) for label in frame.columns], []
     for level in map(frame.index.get_level_values, range(frame.index.nlevels)):

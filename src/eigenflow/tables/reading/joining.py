@@ -38,7 +38,9 @@ def joined(raw: Raw, labels: Raw, config: Config, known: Known) -> Raw:
         if not (others := {n: cells for n, cells in labels.columns.items() if n not in spelled}):
             return raw
         labels = replace(labels, columns=others)
-    if keys := _keys(raw, labels):
+    # Transposing makes a header of the features, so only its row names can name samples.
+    may_name = raw.header and not config.transpose
+    if keys := _keys(raw, labels, may_name):
         ours, theirs = _row_names(raw.columns[keys[0]]), _row_names(labels.columns[keys[1]])
         places = _places(ours, theirs, keys[1])
         findings += _unmatched(ours, theirs, config.log_rows)
@@ -54,7 +56,7 @@ def joined(raw: Raw, labels: Raw, config: Config, known: Known) -> Raw:
             "--test and pass it to `eigenflow score` with its own --labels."
         )
     else:
-        _check_positions(raw, labels)
+        _check_positions(raw, labels, may_name)
         places = pa.array(np.arange(raw.rows))
         message = "The rows have no names to join by, so the labels were matched by position."
         findings.append(Finding("labels-by-position", message))
@@ -113,8 +115,8 @@ def _indexes(raw: Raw, labels: Raw, is_test: bool) -> tuple[pa.Array, pa.Array] 
     return pa.array(ours.map(str), pa.large_string()), pa.array(theirs.map(str), pa.large_string())
 
 
-def _check_positions(raw: Raw, labels: Raw) -> None:
-    """Refuse to match by position where names or an index speak against it."""
+def check_order(raw: Raw, labels: Raw) -> None:
+    """Refuse to match by position where an index speaks against it."""
     ours, theirs = numbering(raw), numbering(labels)
     if ours is not None and theirs is not None and not ours.equals(theirs):
         raise InputError(
@@ -129,7 +131,11 @@ def _check_positions(raw: Raw, labels: Raw) -> None:
                 f"have another order. To match them by index, give the {moved} after "
                 "sort_index(); by position, after reset_index(drop=True)."
             )
-    if raw.rows != labels.rows or ((raw.row_names or raw.header) and len(labels.columns) > 1):
+
+
+def _check_positions(raw: Raw, labels: Raw, may_name: bool) -> None:
+    check_order(raw, labels)
+    if raw.rows != labels.rows or ((raw.row_names or may_name) and len(labels.columns) > 1):
         raise InputError(
             f"labels: no column of its {labels.rows:,} rows holds any of the names of the table's "
             f"{raw.rows:,}. Give both tables a column of row names, spelled alike. If the samples "
@@ -137,12 +143,12 @@ def _check_positions(raw: Raw, labels: Raw) -> None:
         )
 
 
-def _keys(raw: Raw, labels: Raw) -> tuple[str, ...]:
+def _keys(raw: Raw, labels: Raw, may_name: bool) -> tuple[str, ...]:
     """The column of each table in which the two share most names, if they share any."""
     first, spellings = next(iter(raw.columns)), Spellings(labels.columns)
     # Numbers that repeat may be a measurement, which would match row numbers by accident.
     start = raw.columns[first]
-    is_naming = has_words(start).any() or (raw.header and len(start.unique()) == raw.rows)
+    is_naming = has_words(start).any() or (may_name and len(start.unique()) == raw.rows)
     leading = [*raw.row_names, *([first] if is_naming else [])]
     pairs = [(name, other) for name in raw.columns for other in spellings.candidates(name)]
     pairs += [

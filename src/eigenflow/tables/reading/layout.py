@@ -143,6 +143,12 @@ def lay_out(
         header = _unquoted(_header(rows, top))
         if len(header) == width - 1 and used == width and _names_rows(usual, header):
             header, row_names = [ROW_NAMES, *header], (ROW_NAMES,)
+            if len({row[0] for row in usual}) < len(usual):
+                message = (
+                    "The header is one name short, so each row's first field was taken for its "
+                    "name, as R writes it, though those repeat. If not, complete the header."
+                )
+                findings.append(Finding("short-header", message, attention=True))
         elif len(rows[top]) < used:
             raise ragged(starts[found.body] + 1, used, len(rows[top]))
         required = max(used, _used(header))
@@ -206,4 +212,8 @@ def _names_rows(rows: Sequence[Row], header: Row) -> bool:
     """Whether a header is one field short because R wrote each row's name in front."""
     firsts = [row[0] for row in rows]
     measured = any(is_figure(cell) and re.fullmatch(r"-?\d*[.,]\d+", cell) for cell in firsts)
-    return len(set(firsts)) == len(firsts) and not measured and header[0].lower() != "id"
+    # A matrix may repeat its row names, but a few words are rather a category.
+    are_names = len(set(firsts)) >= (
+        len(firsts) if any(map(is_figure, firsts)) else min(8, len(firsts))
+    )
+    return are_names and not measured and header[0].lower() != "id"
