@@ -124,3 +124,18 @@ def test_the_report_numbers_an_outlier_as_the_file_does():
     frame.loc[:9, "y"], frame.loc[59, "x0"] = np.nan, 400
     result = eigenflow.compare(frame, target="y", models="linear", log_rows=True, **QUICK)
     assert find_outliers(result, draw_sample(result)).named[0][0] == "row 60"
+
+
+@pytest.mark.parametrize(
+    ("levels", "is_code"),
+    [
+        ([0.1, 1, 10, 100], False),
+        ([12, 24, 36, 120], False),
+        ([1, 2, 3, 4, 5, 99], True),
+        ([1, 2, 9], True),
+        ([*np.linspace(0, 9, 40), *[-1] * 5], True),
+    ],
+)
+def test_a_code_is_told_from_the_highest_dose(load, codes, levels, is_code):
+    table = load(pd.DataFrame(np.random.default_rng(0).choice(levels, (200, 4))))
+    assert ("possible-missing-code" in codes(table)) == is_code

@@ -23,7 +23,7 @@ from eigenflow.tables.reading.content import (
     only_file,
     read_in_turn,
 )
-from eigenflow.tables.reading.transposing import offered
+from eigenflow.tables.reading.transposing import feature_names, offered
 from eigenflow.tables.records import Table
 from eigenflow.tables.sparse import build_sparse_table
 
@@ -92,7 +92,8 @@ def _offer_transposing(parts: Sequence[Part], config: Config) -> Raw:
     head = _first_chunk(parts, config)
     if config.transpose is None and head.rows * memory_needed(parts) <= MAX_COLUMNS * BLOCK_BYTES:
         offered(head, config)
-        if config.target and not Spellings(head.columns).candidates(config.target):
+        is_absent = config.target and not Spellings(head.columns).candidates(config.target)
+        if is_absent and feature_names(head):
             for chunk, _ in read_in_turn(parts, config):  # It may name a later row.
                 offered(chunk, config)
     return head

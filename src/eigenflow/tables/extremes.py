@@ -1,5 +1,6 @@
 """Numbers far from the rest: codes for a missing value, single rows, and impossible scales."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -25,6 +26,9 @@ _PROBED_ROWS = 200
 _LEAST_ROWS = 10
 FEW_ROWS = 10
 _MOST_CODES = 3
+_FAR_LEVEL = 50
+"""Ranges away from a few other levels, any value is suspect."""
+_SURVEY_CODE = re.compile(r"-.*|9+[5-9]|9|[6-8]{2,}|[78]|9+\.9+")
 
 
 @dataclass(frozen=True)
@@ -100,7 +104,7 @@ def missing_codes(ranges: Ranges) -> list[Finding]:
         names = tuple(ranges.columns[j].name for j in holders)
         message = (
             f"{_written(code)} fills {sum(counts.values()):,} cells of {listing(names)}, and lies "
-            "far from the other values. Read as a number, it can outweigh them all. If it stands "
+            "apart from the other values. Read as a number, it can outweigh them all. If it stands "
             f"for a missing value, pass {_missing([code])} (which holds for every column)."
         )
         findings.append(Finding(MISSING_CODE, message, names, attention=True))
@@ -208,15 +212,22 @@ def _split_columns(ranges: Ranges) -> Iterator[Column]:
 
 
 def _shared_ends(ranges: Ranges) -> Iterator[tuple[Column, float]]:
-    """Measurements that end in the same value as another column, often and after a clear break."""
+    """Measurements that end in the same value as another column, often and after a clear break.
+
+    The step from the only negative value to the others is such a break.
+    """
 
     def stands_apart(values: np.ndarray, end: float) -> bool:
         rest = values[(values != end) & ~np.isnan(values)]
-        return len(rest) >= _LEAST_ROWS and bool(np.abs(rest - end).min() > 2 * rest.std())
+        if len(rest) < _LEAST_ROWS:
+            return False
+        is_only_negative = end <= -1 and rest.min() >= 0
+        is_far = abs(end) > 1 and np.abs(rest - end).min() > 2 * rest.std()
+        return bool(is_only_negative or is_far)
 
     for ends in (ranges.low, ranges.high):
         _, places, counts = np.unique(ends, return_inverse=True, return_counts=True)
-        for j in np.flatnonzero((counts[places] > 1) & (np.abs(ends) > 1)).tolist():
+        for j in np.flatnonzero((counts[places] > 1) & ((ends <= -1) | (ends > 1))).tolist():
             values, end = ranges.columns[j].values, float(ends[j])
             probe = values[:: max(1, len(values) // _PROBED_ROWS)]
             if (
@@ -238,7 +249,10 @@ def _far_values(values: np.ndarray) -> tuple[list[float], bool]:
     if len(far) > _MOST_CODES or distance <= 2:
         return [], False
     is_clear = distance > 5 and len(rest) >= 5 and counts[sides[0]].min() >= 3
-    return far[far != 0].tolist(), bool(is_clear)  # Beside large amounts, 0 is an amount too.
+    codes = far[far != 0].tolist()  # Beside large amounts, 0 is an amount too.
+    if len(rest) < _LEAST_ROWS and distance < _FAR_LEVEL:  # A design's doses rise in leaps too.
+        codes = [code for code in codes if _SURVEY_CODE.fullmatch(_written(code))]
+    return codes, bool(is_clear)
 
 
 def _missing(codes: Sequence[float] | np.ndarray) -> str:

@@ -61,11 +61,16 @@ def lists_in_rows(raw: Raw, names: Collection[str]) -> bool:
     return sum(bool(cells.candidates(name)) for name in absent) > len(names) - len(absent)
 
 
+def feature_names(raw: Raw) -> str | None:
+    """The column that would name the features, if the samples could lie in columns at all."""
+    if len(raw.columns) < 4 or raw.rows > limits.MAX_COLUMNS:
+        return None
+    return _naming(raw) if has_words(next(reversed(raw.columns.values()))).mean() <= 0.2 else None
+
+
 def offered(raw: Raw, config: Config) -> Raw:
     """Refuses a table whose samples plainly lie in columns, and notes one where they may."""
-    if len(raw.columns) < 4 or raw.rows > limits.MAX_COLUMNS:
-        return raw
-    if not (naming := _naming(raw)) or has_words(next(reversed(raw.columns.values()))).mean() > 0.2:
+    if not (naming := feature_names(raw)):
         return raw
     # A row of classes may have been taken for units, or for a header with few different names.
     above = [note[0] for note in raw.notes[:1] if len(note) > 2]
