@@ -18,19 +18,21 @@ x-timing: &timing
   start_period: 3m
 
 x-values:
-  - &mlflow-url ${TEAM_MLFLOW_URL:-http://${TEAM_HOST:-localhost}:${TEAM_MLFLOW_PORT:-5000}}
-  - &prefect-url ${TEAM_PREFECT_URL:-http://${TEAM_HOST:-localhost}:${TEAM_PREFECT_PORT:-4200}}
+  - &mlflow-url ${TEAM_MLFLOW_URL:-http${TEAM_HOST:+${TEAM_TLS:+s}}://${TEAM_HOST:-localhost}:${TEAM_MLFLOW_PORT:-5000}}
+  - &prefect-url ${TEAM_PREFECT_URL:-http${TEAM_HOST:+${TEAM_TLS:+s}}://${TEAM_HOST:-localhost}:${TEAM_PREFECT_PORT:-4200}}
   - &mlflow-db-password ${TEAM_MLFLOW_DB_PASSWORD:?run `eigenflow team init`}
   - &prefect-db-password ${TEAM_PREFECT_DB_PASSWORD:?run `eigenflow team init`}
   - &admin-password ${TEAM_ADMIN_PASSWORD:?run `eigenflow team init`}
   - &worker-password ${TEAM_WORKER_PASSWORD:?run `eigenflow team init`}
   - &prefect-auth team:${TEAM_PREFECT_PASSWORD:?run `eigenflow team init`}
-  - &tables ${TEAM_TABLES:-./tables}:/tables:ro
+  - &ports deploy/ports${TEAM_HOST:+-open${TEAM_TLS:+-tls}}.yml
+  - &tables {type: bind, source: "${TEAM_TABLES:-./tables}", target: /tables, read_only: true}
 
 x-prefect-client: &prefect-client
   PREFECT_API_URL: http://prefect:4200/api
   PREFECT_API_AUTH_STRING: *prefect-auth
   PREFECT_UI_URL: *prefect-url
+  EIGENFLOW_NO_PROXY: mlflow,prefect
 
 services:
   postgres:
@@ -45,7 +47,7 @@ services:
       PREFECT_DB_PASSWORD: *prefect-db-password
     volumes:
       - databases:/var/lib/postgresql/data
-      - ./deploy/databases.sql:/docker-entrypoint-initdb.d/databases.sql:ro
+    configs: [{source: databases, target: /docker-entrypoint-initdb.d/databases.sql}]
     networks: [database]
     healthcheck:
       <<: *timing
@@ -55,8 +57,10 @@ services:
 
   mlflow:
     <<: *eigenflow
-    extends: {file: deploy/ports.yml, service: "mlflow${TEAM_HOST:+-open}"}
-    command: mlflow server --app-name basic-auth --host 0.0.0.0 --port 5000 --workers 1
+    extends: {file: *ports, service: mlflow}
+    command: >-
+      python -m eigenflow.team.launch
+      mlflow server --app-name basic-auth --host 0.0.0.0 --port 5000 --workers 1
     environment:
       # Both of MLflow's databases are reached through these, so no address holds a password.
       PGHOST: postgres
@@ -65,16 +69,17 @@ services:
       PGPASSWORD: *mlflow-db-password
       MLFLOW_BACKEND_STORE_URI: postgresql+psycopg2:///mlflow
       MLFLOW_ARTIFACTS_DESTINATION: ${TEAM_ARTIFACTS:-/var/lib/artifacts}
-      MLFLOW_AUTH_CONFIG_PATH: /etc/eigenflow/mlflow-auth.ini
+      MLFLOW_AUTH_CONFIG_PATH: /etc/mlflow-auth.ini
       MLFLOW_AUTH_ADMIN_PASSWORD: *admin-password
       MLFLOW_FLASK_SERVER_SECRET_KEY: ${TEAM_SESSION_KEY:?run `eigenflow team init`}
       MLFLOW_SERVER_ALLOWED_HOSTS: mlflow:*,localhost:*,127.0.0.1:*${TEAM_HOST:+,${TEAM_HOST},${TEAM_HOST}:*}
       MLFLOW_SERVER_CORS_ALLOWED_ORIGINS: *mlflow-url
       MLFLOW_SERVER_ENABLE_JOB_EXECUTION: "false"
+      FORWARDED_ALLOW_IPS: "*"  # So that its redirects keep the proxy's https.
     env_file: [{path: .env.artifacts, required: false}]
     volumes:
       - artifacts:/var/lib/artifacts
-      - ./deploy/mlflow-auth.ini:/etc/eigenflow/mlflow-auth.ini:ro
+    configs: [{source: mlflow-auth, target: /etc/mlflow-auth.ini}]
     networks: [default, database]
     depends_on:
       postgres: {condition: service_healthy}
@@ -87,8 +92,8 @@ services:
 
   prefect:
     <<: *eigenflow
-    extends: {file: deploy/ports.yml, service: "prefect${TEAM_HOST:+-open}"}
-    command: prefect server start --host 0.0.0.0 --port 4200
+    extends: {file: *ports, service: prefect}
+    command: python -m eigenflow.team.launch prefect server start --host 0.0.0.0 --port 4200
     environment:
       PREFECT_SERVER_DATABASE_DRIVER: postgresql+asyncpg
       PREFECT_SERVER_DATABASE_HOST: postgres
@@ -101,6 +106,7 @@ services:
       PREFECT_SERVER_UI_API_URL: /api  # Relative, so it is right under any name and behind TLS.
       PREFECT_SERVER_UI_STATIC_DIRECTORY: /var/lib/eigenflow/prefect-ui
       PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT: "false"
+      FORWARDED_ALLOW_IPS: "*"
       PREFECT_UI_URL: *prefect-url
     networks: [default, database, cluster]
     depends_on:
@@ -111,6 +117,26 @@ services:
         PREFECT_API_URL=http://prefect:4200/api
         PREFECT_API_AUTH_STRING="$$PREFECT_SERVER_API_AUTH_STRING"
         python -m eigenflow.team.health prefect
+
+  # Runs only with TEAM_HOST and TEAM_TLS, and is then the only service that other machines reach.
+  proxy:
+    <<: *eigenflow
+    extends: {file: *ports, service: proxy}
+    command: python -m eigenflow.team.proxy 0.0.0.0 8500 http://mlflow:5000 8420 http://prefect:4200
+    environment:
+      TEAM_HOST: ${TEAM_HOST:-}
+      TEAM_TLS: ${TEAM_TLS:-}
+      TEAM_TLS_CERTIFICATE: ${TEAM_TLS_CERTIFICATE:-}
+      TEAM_TLS_KEY: ${TEAM_TLS_KEY:-}
+      TEAM_TLS_AUTHORITY: ${TEAM_TLS_AUTHORITY:-}
+    depends_on:
+      mlflow: {condition: service_healthy}
+      prefect: {condition: service_healthy}
+    healthcheck:
+      <<: *timing
+      test: >-
+        python -m eigenflow.team.health
+        https://proxy:8500/health https://proxy:8420/api/health
 
   # Runs once and ends. Members' code runs on the workers, so they never get the admin's password.
   worker-account:
@@ -127,6 +153,7 @@ services:
   worker:
     <<: *eigenflow
     command: >-
+      python -m eigenflow.team.launch
       prefect worker start --pool eigenflow --type process --limit 1
       --install-policy never --with-healthcheck
     scale: ${TEAM_WORKERS:-1}
@@ -163,7 +190,9 @@ services:
   dask-worker:
     <<: *eigenflow
     profiles: [dask]
-    command: dask worker tcp://dask-scheduler:8786 --no-dashboard --dashboard-address 127.0.0.1:8788
+    command: >-
+      python -m eigenflow.team.launch
+      dask worker tcp://dask-scheduler:8786 --no-dashboard --dashboard-address 127.0.0.1:8788
     scale: ${TEAM_DASK_WORKERS:-2}
     environment: *prefect-client
     env_file: *table-credentials
@@ -175,6 +204,36 @@ services:
     healthcheck:
       <<: *timing
       test: python -m eigenflow.team.health http://127.0.0.1:8788/health prefect
+
+# Here and not in mounted files, which a checkout made with umask 077 hides from the containers' users.
+configs:
+  databases:
+    content: |
+      -- Run by the PostgreSQL image when its volume is empty. Each server reaches only its own databases.
+      \getenv mlflow_password MLFLOW_DB_PASSWORD
+      \getenv prefect_password PREFECT_DB_PASSWORD
+
+      -- A failed statement would be logged with its password.
+      SET log_min_error_statement = panic;
+
+      CREATE ROLE mlflow LOGIN PASSWORD :'mlflow_password';
+      CREATE ROLE prefect LOGIN PASSWORD :'prefect_password';
+
+      CREATE DATABASE mlflow OWNER mlflow;
+      CREATE DATABASE mlflow_users OWNER mlflow;
+      CREATE DATABASE prefect OWNER prefect;
+
+      REVOKE CONNECT ON DATABASE mlflow, mlflow_users, prefect FROM PUBLIC;
+  mlflow-auth:
+    content: |
+      [mlflow]
+      # Members read and add to each other's experiments. Only an experiment's creator deletes from it.
+      default_permission = EDIT
+      # The host, user and password come from the PG* variables.
+      database_uri = postgresql+psycopg2:///mlflow_users
+      admin_username = admin
+      # Without the cache, every request pays for hashing the password.
+      auth_cache_ttl_seconds = 60
 
 networks:
   database: {internal: true}

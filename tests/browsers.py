@@ -12,7 +12,7 @@ QUIET = [
     "--no-first-run",
     "--no-pings",
     # No name but the machine's own resolves, so neither Chromium nor a page can call out.
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.*",
 ]
 
 

@@ -2,7 +2,7 @@
 
 Each runs its own command, environment and health check, as `docker-compose config` resolves them.
 Only what a container engine would supply is replaced: service names by loopback, ports by free
-ones, and mounts by folders.
+ones, and mounts and configs by folders and files.
 """
 
 import json
@@ -22,6 +22,8 @@ import pytest
 ROOT = Path(__file__).parents[2]
 PATIENCE = 420
 """Seconds. Long, because other tests load the machine."""
+HOST = "127.0.0.2"
+"""The team's. Unlike 127.0.0.1, neither MLflow nor Eigenflow makes an exception for it."""
 DATABASES = ("mlflow", "mlflow_users", "prefect")
 
 
@@ -30,6 +32,10 @@ def require(program, *folders):
     if not found:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"install {program} for this test")
     return found
+
+
+def caddy_folder():
+    return Path(require("caddy", ROOT / "build/tools/bin")).parent
 
 
 def copy_compose_files(folder):
@@ -42,6 +48,14 @@ def compose_config(folder, **settings):
     program = require("docker-compose", ROOT / "build/tools/bin")
     command = [program, "--profile", "dask", "config", "--format", "json"]
     return subprocess.run(command, cwd=folder, env=settings, capture_output=True, text=True)
+
+
+def sourced(script, home):
+    """The variables that a member has after running `add-member`'s lines in their shell."""
+    home.mkdir(parents=True, exist_ok=True)
+    shell = {"HOME": str(home), "PATH": os.defpath}
+    lines = subprocess.check_output(["sh"], input=f"{script}\nenv", env=shell, text=True)
+    return dict(re.findall(r"^((?:MLFLOW|PREFECT|EIGENFLOW)_\w+)=(.*)", lines, re.M))
 
 
 def eventually(attempt, what):
@@ -63,11 +77,14 @@ class Stack:
 
     def __init__(self, folder):
         self.folder, self.processes = folder, {}
-        self.ports = free_ports(5432, 5000, 4200, 8080, 8786, 8787, 8788)
+        self.ports = free_ports(5432, 5000, 4200, 8500, 8420, 8080, 8786, 8787, 8788, 3128)
         newest_first = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
         postgres = Path(require("initdb", *newest_first)).resolve().parent
+        programs = [Path(sys.executable).parent, postgres, caddy_folder(), os.defpath]
         self.machine = {
-            "PATH": os.pathsep.join([str(Path(sys.executable).parent), str(postgres), os.defpath]),
+            "PATH": os.pathsep.join(map(str, programs)),
+            # A proxy that nothing answers at, and that nothing may need.
+            **dict.fromkeys(("http_proxy", "HTTPS_PROXY"), f"http://127.0.0.1:{self.ports[3128]}"),
             "LANG": "C.UTF-8",
             "DO_NOT_TRACK": "1",
             "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
@@ -75,10 +92,16 @@ class Stack:
         copy_compose_files(folder)
         (folder / "logs").mkdir()
         (folder / ".env").write_text(
-            f"TEAM_MLFLOW_PORT={self.ports[5000]}\nTEAM_PREFECT_PORT={self.ports[4200]}\n"
+            f"TEAM_MLFLOW_PORT={self.ports[8500]}\nTEAM_PREFECT_PORT={self.ports[8420]}\n"
+            f"TEAM_ADMIN_PORT={self.ports[5000]}\nTEAM_BIND={HOST}\n"
         )
-        self.eigenflow("team", "init", cwd=folder)
-        self.services = json.loads(compose_config(folder).stdout)["services"]
+        self.eigenflow("team", "init", "--host", HOST, cwd=folder)
+        with (folder / ".env").open("a") as file:  # As people write it.
+            file.write(f"TEAM_MLFLOW_URL=https://{HOST}:{self.ports[8500]}/\n")
+        config = json.loads(compose_config(folder).stdout)
+        self.services = config["services"]
+        for name, inline in config["configs"].items():
+            (folder / f"{name}.config").write_text(inline["content"])
         image = re.search(r"^ENV (.*?)\n\n", (ROOT / "Dockerfile").read_text(), re.M | re.S)
         self.image_environment = dict(re.findall(r"(\w+)=(\S+)", image[1]))
 
@@ -150,7 +173,7 @@ class Stack:
         if new_database:
             context = self._context(name)
             eventually(lambda: not subprocess.call(["pg_isready", "-q"], **context), "PostgreSQL")
-            (script,) = [m["source"] for m in self.services[name]["volumes"] if m["type"] == "bind"]
+            script = self._local(name, self.services[name]["configs"][0]["target"])
             self.in_postgres("psql", "-v", "ON_ERROR_STOP=1", given=Path(script).read_bytes())
 
     def _create_cluster(self):
@@ -194,9 +217,13 @@ class Stack:
         for mount in self.services[name].get("volumes", []):
             source = mount["source"]
             places[mount["target"]] = source if mount["type"] == "bind" else self.volume(source)
+        for config in self.services[name].get("configs", []):
+            places[config["target"]] = self.folder / f"{config['source']}.config"
         for target, place in places.items():
             if text.startswith(target):
                 return f"{place}{text.removeprefix(target)}"
+        if name == "proxy":
+            text = re.sub(r"(?<=/)proxy(?=:)|^0\.0\.0\.0$", HOST, text)
         hosts = "|".join(self.services)
         text = re.sub(rf"(?<=[/@])({hosts})(?=:\d)|^0\.0\.0\.0$", "127.0.0.1", text)
         if text == "postgres" and name != "postgres":

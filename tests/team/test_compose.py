@@ -40,19 +40,47 @@ def test_ports_are_on_loopback_until_the_host_is_named(folder):
     assert published(resolved(folder)) == closed
     assert published(resolved(folder, TEAM_BIND="0.0.0.0")) == closed
     initialise(folder, "team.example.org")
+    assert published(resolved(folder)) == {"mlflow": "127.0.0.1", "proxy": "0.0.0.0"}
+    assert "scale" not in resolved(folder)["services"]["proxy"]
+    initialise(folder, tls=False)
     assert published(resolved(folder)) == {"mlflow": "0.0.0.0", "prefect": "0.0.0.0"}
     assert published(resolved(folder, TEAM_BIND="127.0.0.1")) == closed
+    assert resolved(folder)["services"]["proxy"]["scale"] == 0
+    initialise(folder, tls=True)
     initialise(folder, "")
     assert published(resolved(folder)) == closed
+    assert resolved(folder)["services"]["proxy"]["scale"] == 0
+
+
+def test_a_host_without_tls_takes_an_explicit_choice(folder):
+    done = compose_config(folder, TEAM_HOST="team.example.org")
+    assert done.returncode != 0
+    assert "run `eigenflow team init` for TLS, or add --plain-http" in done.stderr
+
+
+def test_nothing_but_the_tables_is_mounted_and_a_bare_name_is_a_folder(folder):
+    mounts = [
+        (mount["source"], mount["target"], mount["read_only"])
+        for service in resolved(folder, TEAM_TABLES="data")["services"].values()
+        for mount in service.get("volumes", [])
+        if mount["type"] == "bind"
+    ]
+    assert mounts == [(str(folder / "data"), "/tables", True)] * 2
 
 
 @pytest.mark.parametrize(
     ("lines", "mlflow", "prefect"),
     [
-        ("", "http://team.example.org:5000", "http://team.example.org:4200"),
+        ("", "https://team.example.org:5000", "https://team.example.org:4200"),
+        ("TEAM_PLAIN_HTTP=yes\n", "http://team.example.org:5000", "http://team.example.org:4200"),
+        (
+            "TEAM_MLFLOW_URL=https://Team.example.org:443/\n",
+            "https://team.example.org",
+            "https://team.example.org:4200",
+        ),
         (
             "TEAM_MLFLOW_PORT=5001\nTEAM_PREFECT_URL=https://team.example.org:8443\n",
-            "http://team.example.org:5001",
+            "https://team.example.org:5001",
             "https://team.example.org:8443",
         ),
     ],
@@ -60,6 +88,7 @@ def test_ports_are_on_loopback_until_the_host_is_named(folder):
 def test_the_host_sets_every_public_address(folder, lines, mlflow, prefect):
     with (folder / ".env").open("a") as file:
         file.write(f"TEAM_HOST=team.example.org\n{lines}")
+    initialise(folder)
     services, settings = resolved(folder)["services"], read_settings(folder)
     server, engine, worker = (services[n]["environment"] for n in ("mlflow", "prefect", "worker"))
     hosts = set(server["MLFLOW_SERVER_ALLOWED_HOSTS"].split(","))
@@ -70,9 +99,12 @@ def test_the_host_sets_every_public_address(folder, lines, mlflow, prefect):
 
 
 def test_services_that_run_members_code_get_nothing_of_the_administrator(folder):
+    initialise(folder, "team.example.org")
     services, values = resolved(folder)["services"], read_settings(folder).values
     for name in ("worker", "dask-scheduler", "dask-worker"):
-        held = {key for key in SECRETS if values[key] in json.dumps(services[name])}
+        held = {
+            key for key in (*SECRETS, "TEAM_TLS_KEY") if values[key] in json.dumps(services[name])
+        }
         assert held <= {"TEAM_WORKER_PASSWORD", "TEAM_PREFECT_PASSWORD"}
         assert "database" not in services[name]["networks"]
 
@@ -85,7 +117,8 @@ def test_no_secret_is_in_a_command_or_a_health_check(folder):
 
 
 def test_dask_is_optional_and_on_an_internal_network_only(folder):
-    config = resolved(folder, TEAM_HOST="team.example.org")
+    initialise(folder, "team.example.org")
+    config = resolved(folder)
     for name in ("dask-scheduler", "dask-worker"):
         service = config["services"][name]
         assert service["profiles"] == ["dask"]

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from eigenflow.errors import InputError
@@ -25,7 +27,10 @@ def test_a_second_init_keeps_every_secret(folder):
     assert initialise(folder) == []
     assert read_settings(folder).values == before
     initialise(folder, "Team.Example.org")
-    assert read_settings(folder).values == before | {"TEAM_HOST": "team.example.org"}
+    after = read_settings(folder).values
+    assert after["TEAM_HOST"] == "team.example.org"
+    changed = {name.rpartition("_")[2] for name in after if after[name] != before[name]}
+    assert changed == {"HOST", "CERTIFICATE", "KEY", "AUTHORITY"}  # An authority is for one host.
 
 
 @pytest.mark.parametrize("start", ["", "\ufeff"])
@@ -58,5 +63,38 @@ def test_the_wrong_folder_is_named(tmp_path):
 )
 def test_the_admin_stays_on_loopback_where_mlflow_listens_there(folder, bind, url):
     (folder / ".env").write_text(f"TEAM_BIND={bind}\n")
-    initialise(folder, "team.example.org")
+    initialise(folder, "team.example.org", tls=False)
     assert read_settings(folder).own_mlflow_url == url
+    initialise(folder, tls=True)
+    assert read_settings(folder).own_mlflow_url == "http://127.0.0.1:5443"
+
+
+@pytest.mark.parametrize(
+    ("lines", "tls"),
+    [
+        ("", True),
+        ("TEAM_BIND=127.0.0.1", True),
+        ("TEAM_BIND=127.0.0.1\nTEAM_MLFLOW_URL=https://team.example.org", False),
+    ],
+)
+def test_an_earlier_team_gets_tls_unless_it_has_a_proxy_of_its_own(folder, lines, tls):
+    (folder / ".env").write_text(f"TEAM_HOST=team.example.org\n{lines}\n")
+    initialise(folder)
+    settings = read_settings(folder)
+    assert (bool(settings.tls), settings.in_clear) == (tls, False)
+
+
+def test_an_address_that_the_proxy_does_not_serve_is_refused(folder):
+    (folder / ".env").write_text(lines := "TEAM_MLFLOW_URL=http://team.example.org:5000\n")
+    with pytest.raises(InputError, match=r"TEAM_MLFLOW_URL in \.env is http:"):
+        initialise(folder, "team.example.org")
+    assert (folder / ".env").read_text() == lines
+
+
+def test_workers_can_enter_the_tables_folder_whatever_the_umask(folder):
+    before = os.umask(0o077)
+    try:
+        initialise(folder)
+    finally:
+        os.umask(before)
+    assert (folder / "tables").stat().st_mode & 0o777 == 0o755

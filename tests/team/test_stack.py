@@ -20,9 +20,9 @@ import pytest
 import requests
 from browsers import browser  # noqa: F401
 from sklearn.datasets import load_wine
-from team.stack import DATABASES, PATIENCE, Stack
+from team.stack import DATABASES, PATIENCE, Stack, sourced
 
-from eigenflow.team.settings import SECRETS, read_settings
+from eigenflow.team.settings import AUTHORITY_FILE, SECRETS, read_settings
 
 pytestmark = pytest.mark.slow
 
@@ -39,12 +39,16 @@ def basic(credentials):
 @pytest.fixture(scope="module")
 def stack():
     # Not under tmp_path, which PostgreSQL's user cannot enter.
-    with tempfile.TemporaryDirectory(prefix="eigenflow-stack-") as folder:
+    with (
+        tempfile.TemporaryDirectory(prefix="eigenflow-stack-") as folder,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        patch.setenv("REQUESTS_CA_BUNDLE", f"{folder}/{AUTHORITY_FILE}")
         Path(folder).chmod(0o755)
         stack = Stack(Path(folder))
         TABLE.to_csv(stack.folder / "tables" / "wine.csv", index=False)
         try:
-            stack.up("mlflow", "prefect", "worker")
+            stack.up("proxy", "worker")
             yield stack
         finally:
             stack.stop()
@@ -70,8 +74,8 @@ def table_url():
 class Member:
     def __init__(self, stack, name):
         self.stack, self.name = stack, name
-        printed = stack.eigenflow("team", "add-member", name, "--json", cwd=stack.folder)
-        self.variables = json.loads(printed)
+        script = stack.eigenflow("team", "add-member", name, cwd=stack.folder)
+        self.variables = sourced(script, stack.folder / "people" / name)
         self.password = self.variables["MLFLOW_TRACKING_PASSWORD"]
         self.mlflow_url = self.variables["MLFLOW_TRACKING_URI"]
 
@@ -137,10 +141,12 @@ def test_anonymous_requests_get_401_from_both_servers(members):
         assert requests.request(method, url, auth=("admin", "guessed")).status_code == 401, url
 
 
-def test_mlflow_answers_to_its_service_name_and_to_no_stranger(members):
+def test_mlflow_answers_to_its_service_name_and_to_no_stranger(stack, members):
+    settings = read_settings(stack.folder)
+    url = f"{settings.own_mlflow_url}/api/2.0/mlflow/experiments/search"
     for host, status in [("mlflow:5000", 200), ("elsewhere.example", 403)]:
         search = {"json": {"max_results": 1}, "headers": {"Host": host}}
-        assert members[0].mlflow("POST", "experiments/search", **search).status_code == status
+        assert requests.post(url, auth=settings.admin, **search).status_code == status
 
 
 @pytest.mark.parametrize(
@@ -224,7 +230,7 @@ def test_the_worker_runs_a_scheduled_study(members, table_url):
 def test_a_browser_signs_in_and_compares_the_runs(browser, members, studies):  # noqa: F811
     member = members[1]
     credentials = {"username": member.name, "password": member.password}
-    with browser.new_context(http_credentials=credentials) as context:
+    with browser.new_context(http_credentials=credentials, ignore_https_errors=True) as context:
         context.set_default_timeout(PATIENCE * 300)
         page = context.new_page()
         page.goto(re.sub("/runs/.*", "/runs", studies[0]["url"]))
@@ -236,7 +242,7 @@ def test_a_browser_signs_in_and_compares_the_runs(browser, members, studies):  #
         row = page.get_by_role("row").filter(has_text=re.compile("^components")).first
         assert sorted(row.get_by_role("cell").all_inner_texts()) == ["2", "5"]
 
-    with browser.new_context() as context:
+    with browser.new_context(ignore_https_errors=True) as context:
         context.set_default_timeout(PATIENCE * 300)
         page = context.new_page()
         (run,) = member.runs(f"attributes.run_id = '{studies[0]['run_id']}'")
@@ -245,6 +251,8 @@ def test_a_browser_signs_in_and_compares_the_runs(browser, members, studies):  #
         page.keyboard.press("Enter")
         name = member.prefect(f"/flow_runs/{studies[0]['flow_run_id']}")["name"]
         page.get_by_text(name).first.wait_for()
+        page.get_by_role("tab", name="Task Runs").click()  # They came by WebSocket.
+        page.get_by_role("link", name=re.compile("^ingest")).first.wait_for()
 
 
 def test_a_study_travels_to_a_local_store_and_back(stack, members, studies):
@@ -331,7 +339,7 @@ def test_a_backup_restores_into_empty_databases_whole(stack, members, studies):
         backup.extractall(stack.volume("artifacts"), filter="data")
     assert everything() == before
 
-    stack.up("mlflow", "prefect")
+    stack.up("proxy")
     member, study = members[0], studies[1]
     assert member.prefect(f"/flow_runs/{study['flow_run_id']}")["state_type"] == "COMPLETED"
     assert (member.predictions(study["run_id"]) == TABLE["target"]).mean() > 0.9

@@ -1,6 +1,5 @@
 """`eigenflow team`: the secrets and the members of the stack in docker-compose.yml."""
 
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -29,19 +28,45 @@ def init(
             help="The name by which teammates reach this machine. Opens the ports; '' closes them.",
         ),
     ] = None,
+    tls: Annotated[
+        bool | None,
+        typer.Option(
+            "--tls/--plain-http",
+            help="TLS, by default with an authority of the stack's own; or passwords in clear.",
+            show_default=False,
+        ),
+    ] = None,
+    certificate: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The host's own, with its chain, in PEM.")
+    ] = None,
+    key: Annotated[Path | None, typer.Option(metavar="FILE", help="Its private key.")] = None,
+    authority: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Its issuer, if that is not a public one.")
+    ] = None,
 ) -> None:
     """Generate the stack's secrets into .env. Those already there are kept."""
     from eigenflow.cli.terminal import say
-    from eigenflow.team.settings import initialise, read_settings
+    from eigenflow.team.certificates import from_files
+    from eigenflow.team.settings import AUTHORITY_FILE, initialise, read_settings
 
-    added = initialise(Path.cwd(), host)
+    given = from_files(certificate, key, authority) if certificate and key else None
+    if not given and (certificate or key or authority):
+        raise InputError("A certificate of your own needs both --certificate and --key.")
+    trusted = Path(AUTHORITY_FILE).read_bytes() if Path(AUTHORITY_FILE).exists() else None
+    added = initialise(Path.cwd(), host, tls, given)
     settings = read_settings(Path.cwd())
     say(f"Secrets added to .env: {len(added)}." if added else "Kept the secrets in .env.")
     say(f"MLflow   {settings.mlflow_url}\nPrefect  {settings.prefect_url}")
-    if "TEAM_HOST" not in settings.values:
+    if not settings.host:
         say("Only this machine can reach them. To let teammates in, add --host NAME.")
-    elif settings.mlflow_url.startswith("http://"):
-        say("Without TLS, passwords cross the network in clear: see docs/team.md.", "yellow")
+    elif settings.in_clear:
+        say("Without TLS, passwords cross the network in clear. --tls ends that.", "yellow")
+    elif settings.authority not in (b"", trusted):
+        say(
+            f"Clients must trust the new {AUTHORITY_FILE}. `add-member` hands it over; for those "
+            "who are members already, add --reset.",
+            "yellow",
+        )
     say("Next: docker compose up -d --wait, then eigenflow team add-member NAME")
 
 
@@ -51,20 +76,20 @@ def add_member(
     reset: Annotated[bool, typer.Option("--reset", help="Replace a member's password.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Create an account, and print the variables that point its owner at the team."""
+    """Create an account, and print the shell lines that point its owner at the team."""
     from eigenflow.cli.terminal import say, show_json
-    from eigenflow.team.settings import new_secret
+    from eigenflow.runtime.secret import new_secret
+    from eigenflow.team.handover import as_script, as_variables
 
     settings, members = _administer(name)
     if members.exists(name) and not reset:
         raise InputError(f"{name!r} is a member already. For a new password, add --reset.")
     members.set_password(name, password := new_secret())
-    variables = settings.member_variables(name, password)
     say(f"Send these to {name} privately. The MLflow password is shown only now.", stderr=True)
     if as_json:
-        show_json(variables)
+        show_json(as_variables(settings, name, password, Path.cwd()))
     else:
-        print("\n".join(f"export {key}={shlex.quote(value)}" for key, value in variables.items()))
+        print(as_script(settings, name, password))
 
 
 @team.command()

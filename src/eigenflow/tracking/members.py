@@ -9,9 +9,9 @@ from eigenflow.tracking.rest import API
 
 class Members:
     def __init__(self, url: str, admin: tuple[str, str]) -> None:
-        self._server = Endpoint(
-            url, "`docker compose ps`", "TEAM_ADMIN_PASSWORD in .env", {"auth": admin}
-        )
+        direct = dict.fromkeys(("http", "https", "all"), "")  # No proxy may see the password.
+        options = {"auth": admin, "proxies": direct}
+        self._server = Endpoint(url, "`docker compose ps`", "TEAM_ADMIN_PASSWORD in .env", options)
 
     def exists(self, name: str) -> bool:
         query = {"username": name}
