@@ -9,7 +9,7 @@ from eigenflow.study.result import Result
 from eigenflow.study.sequence import examine
 from eigenflow.tasks.ingest import ingest
 from eigenflow.tasks.policy import flow
-from eigenflow.tasks.record import draw, record
+from eigenflow.tasks.record import draw, record, require_store
 from eigenflow.tasks.study import TASKS
 
 
@@ -22,5 +22,6 @@ def _run_name() -> str:
 def study(config: Config) -> Result:
     """Compare each model with and without PCA on one table, and record the answer in MLflow."""
     check_storable(config)
+    require_store(config)
     result = examine(ingest(config), config, TASKS)
     return record(result, draw(result))

@@ -1,21 +1,30 @@
 """Draw the report, write the study to MLflow, and link the flow run to it."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact
 from prefect.runtime import flow_run
 
+from eigenflow.config import Config
+from eigenflow.errors import TransientError
 from eigenflow.report.page import Report, render
 from eigenflow.runtime.redaction import redact
 from eigenflow.study.result import Result
 from eigenflow.tasks.policy import step
 from eigenflow.tracking.markdown import as_table, as_text
-from eigenflow.tracking.registry import register
+from eigenflow.tracking.registry import register, uri_of
 from eigenflow.tracking.store import connect
 from eigenflow.tracking.writer import Origin, write_study
 
 draw = step("report", "Drawing the report")(render)
+
+
+def require_store(config: Config) -> None:
+    """Refuse a store that can never take this study. One that is down may be back in time."""
+    with suppress(TransientError), connect(sweep=False) as store:
+        store.experiment_id(config.experiment)
 
 
 @step("record", "Recording in MLflow")
@@ -39,7 +48,7 @@ def record(
         if (name := result.config.register_as) and comparison and comparison.worth_shipping:
             model, arm = comparison.recommended
             version = register(store, name, tracked.model_uris[model][arm])
-            tracked = replace(tracked, registered=f"models:/{name}/{version.version}")
+            tracked = replace(tracked, registered=uri_of(version))
     get_run_logger().info("Recorded as %s", tracked.url)
     create_markdown_artifact(_summary(result, tracked.url), "verdict", as_text(result.headline))
     return replace(result, tracked=tracked)

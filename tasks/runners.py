@@ -3,13 +3,13 @@
 import pickle
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any, TypeAlias, TypeVar
 from uuid import UUID
 
 import cloudpickle
-from prefect import Task
+from prefect import Task, get_run_logger
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.runtime import flow_run
 from prefect.settings import Settings, get_current_settings
@@ -24,11 +24,19 @@ R = TypeVar("R")
 Work: TypeAlias = Callable[[int], R]
 
 
-def numbered_step(name: str, each: str) -> Task[..., Any]:
-    """A task that does `work(index)`. All its runs share the `work`, with the data inside it."""
+def numbered_step(
+    name: str, each: str, lines: Callable[[Any], Iterable[str]] | None = None
+) -> Task[..., Any]:
+    """A task that does `work(index)`, and logs the `lines` of its result.
+
+    All its runs share the `work`, with the data inside it.
+    """
 
     def do(work: Work[R], index: int) -> R:
-        return work(index)
+        result = work(index)
+        for line in lines(result) if lines else ():
+            get_run_logger().info("%s", line)
+        return result
 
     return step(name, task_run_name=f"{name}-{each}-{{index}}")(do)
 

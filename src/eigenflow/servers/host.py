@@ -17,6 +17,7 @@ from eigenflow.runtime.imports import importing, own_process
 from eigenflow.runtime.secret import home_secret
 from eigenflow.servers.gate import Gate
 from eigenflow.servers.shared import guard, token_file, users
+from eigenflow.tracking.location import sqlite_uri
 
 Site = tuple[ASGIApp, Callable[[], str]]
 """An app, and what gives the page with which it opens."""
@@ -54,6 +55,9 @@ def _prefect_app(port: int) -> Site:
             path.unlink()
     os.environ.update(
         PREFECT_HOME=str(state),
+        PREFECT_SERVER_DATABASE_CONNECTION_URL=sqlite_uri(
+            state / "prefect.db", "sqlite+aiosqlite:///"
+        ),
         PREFECT_SERVER_UI_API_URL="/api",
         PREFECT_SERVER_UI_STATIC_DIRECTORY=str(state / "ui"),
         PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT="false",
@@ -73,13 +77,15 @@ def _prefect_app(port: int) -> Site:
 
 
 def _mlflow_app() -> Site:
+    from eigenflow.tracking.artifact_roots import browser_root
     from eigenflow.tracking.landing import studies_page
     from eigenflow.tracking.local_store import web_app
     from eigenflow.tracking.store import connect
 
     with connect() as store:  # Creates or upgrades the store, and closes abandoned runs.
-        pass
-    return web_app(store.uri), studies_page
+        store.update_views()
+        artifacts = browser_root(store.uri, store.client)
+    return web_app(store.uri, artifacts), studies_page
 
 
 if __name__ == "__main__":

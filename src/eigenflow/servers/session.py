@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
+from eigenflow.errors import InputError
+from eigenflow.runtime.disk import disk_fault
 from eigenflow.runtime.guest import as_guest
 from eigenflow.runtime.home import folder
 from eigenflow.runtime.imports import importing
@@ -33,6 +35,7 @@ def session(
         server = (
             None if os.environ.get("PREFECT_API_URL") else local.enter_context(shared("prefect"))
         )
+        stack.enter_context(_naming_the_disk(server))
         starting = stack.enter_context(ExitStack())
         if "prefect" not in sys.modules:
             starting.enter_context(importing())
@@ -78,6 +81,22 @@ def signed_in() -> AbstractContextManager[object]:
 
     secret = secret_for(get_current_settings().api.url)
     return temporary_settings({PREFECT_API_AUTH_STRING: secret}) if secret else nullcontext()
+
+
+@contextmanager
+def _naming_the_disk(server: Server | None) -> Iterator[None]:
+    """A server that cannot write answers only "500", and says why in its log if it still can."""
+    log = folder("servers", "prefect") / "log"
+    known = log.stat().st_size if server else 0
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        logged = log.read_bytes()[known:].decode(errors="replace") if server else ""
+        if fault := disk_fault(f"{error}\n{logged}"):
+            raise fault from error
+        raise
 
 
 def _preflight(config: "Config") -> None:

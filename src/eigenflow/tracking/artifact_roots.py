@@ -1,6 +1,7 @@
 """Where a store keeps artifacts. MLflow fixes that for each experiment, as it is created."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from mlflow import MlflowClient
@@ -22,6 +23,12 @@ def is_database(uri: str) -> bool:
     return uri.startswith(("sqlite", "postgresql", "mysql", "mssql"))
 
 
+def sqlite_file(uri: str) -> Path | None:
+    if not uri.startswith("sqlite"):
+        return None
+    return Path(str(make_url(uri).database).removeprefix("file:")).absolute()
+
+
 def root_of(uri: str, client: MlflowClient) -> str | None:
     """For new experiments. `None` where the store decides, as a server or a folder does."""
     if uri == location.local_uri():
@@ -32,11 +39,10 @@ def root_of(uri: str, client: MlflowClient) -> str | None:
         return (
             chosen.rstrip("/") if "://" in chosen else Path(chosen).expanduser().resolve().as_uri()
         )
-    if uri.startswith("sqlite"):  # Whoever reaches the file reaches the folder beside it.
-        database = Path(str(make_url(uri).database).removeprefix("file:")).absolute()
+    if database := sqlite_file(uri):  # Whoever reaches the file reaches the folder beside it.
         return database.with_name(f"{database.stem}-artifacts").as_uri()
     # Whoever set the database up chose this, if only as MLflow's default, ./mlruns.
-    root = str(client.get_experiment(DEFAULT_EXPERIMENT).artifact_location).rpartition("/")[0]
+    root = _default_root(client)
     path = _path(root)
     private = path and any(path.is_relative_to(own) for own in (home(), Path.home()))
     if private or root.startswith("mlflow-artifacts:"):
@@ -45,6 +51,13 @@ def root_of(uri: str, client: MlflowClient) -> str | None:
             f"models, {redact(root)}, is not open to its other users. Set {_REMEDY}."
         )
     return root
+
+
+def browser_root(uri: str, client: MlflowClient) -> str:
+    """For experiments that are created in MLflow's UI, which opens even where none should be."""
+    with suppress(InputError):
+        return root_of(uri, client) or uri
+    return _default_root(client)
 
 
 def require_writable(experiment: str, artifacts: str) -> None:
@@ -56,6 +69,10 @@ def require_writable(experiment: str, artifacts: str) -> None:
                 f"The experiment {experiment!r} keeps its files in {path}, where you cannot write. "
                 f"Get access, or name a new experiment with --experiment and set {_REMEDY}."
             )
+
+
+def _default_root(client: MlflowClient) -> str:
+    return str(client.get_experiment(DEFAULT_EXPERIMENT).artifact_location).rpartition("/")[0]
 
 
 def _path(address: str) -> Path | None:

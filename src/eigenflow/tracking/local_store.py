@@ -19,6 +19,7 @@ from sqlalchemy import NullPool, create_engine, text
 
 from eigenflow.errors import EigenflowError
 from eigenflow.runtime.home import folder, home, replacing
+from eigenflow.tracking.location import sqlite_uri
 
 # MLflow stores absolute addresses of artifacts in these columns.
 _ADDRESSES = (
@@ -63,19 +64,15 @@ def restore_models(uri: str, run_ids: list[str]) -> None:
         connection.execute(sql, [{"run": run_id} for run_id in run_ids])
 
 
-def web_app(uri: str) -> Any:
+def web_app(uri: str, artifacts: str) -> Any:
     """MLflow's server on a store, as one ASGI app; `mlflow server` would start several."""
     # What `mlflow server` hands to its workers. They are read as `mlflow.server` is imported.
     os.environ["_MLFLOW_SERVER_FILE_STORE"] = uri
-    os.environ["_MLFLOW_SERVER_ARTIFACT_ROOT"] = artifact_root()
+    os.environ["_MLFLOW_SERVER_ARTIFACT_ROOT"] = artifacts
     os.environ["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"
     from mlflow.server.fastapi_app import app
 
     return app
-
-
-def _uri(database: Path) -> str:
-    return f"sqlite:///{database}"
 
 
 def _create(database: Path) -> None:
@@ -84,7 +81,7 @@ def _create(database: Path) -> None:
     for journal in home().glob("mlflow.db-*"):  # Of a store that was deleted.
         journal.unlink()
     with replacing(database) as draft:
-        SqlAlchemyStore(_uri(draft), artifact_root()).engine.dispose()
+        SqlAlchemyStore(sqlite_uri(draft), artifact_root()).engine.dispose()
 
 
 def _schema(database: Path) -> str:
@@ -104,7 +101,7 @@ def _upgrade(database: Path) -> None:
     copy = database.with_name(f".draft-upgrade-{database.name}")
     try:
         _copy(database, copy)
-        command = [sys.executable, "-m", "mlflow", "db", "upgrade", _uri(copy)]
+        command = [sys.executable, "-m", "mlflow", "db", "upgrade", sqlite_uri(copy)]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         if done.returncode:
             raise EigenflowError(

@@ -14,7 +14,16 @@ _SQLITE = "sqlite:///"
 
 
 def local_uri() -> str:
-    return f"{_SQLITE}{home() / 'mlflow.db'}"
+    return sqlite_uri(home() / "mlflow.db")
+
+
+def sqlite_uri(path: Path, start: str = _SQLITE) -> str:
+    """SQLAlchemy decodes the path of a URI, and ends it at `?`.
+
+    >>> sqlite_uri(Path("/a%20b?/c d.db"))
+    'sqlite:////a%2520b%3F/c d.db'
+    """
+    return start + str(path).replace("%", "%25").replace("?", "%3F")
 
 
 def tracking_uri() -> str:
@@ -59,7 +68,8 @@ def _default_in_use() -> str | None:
 def _absolute(uri: str) -> str:
     """So that it names the same store in a server's or a worker's working folder."""
     if uri.startswith(_SQLITE) and not uri.startswith((f"{_SQLITE}:", f"{_SQLITE}file:")):
-        return f"{_SQLITE}{Path(uri.removeprefix(_SQLITE)).absolute()}"
+        path = Path(uri.removeprefix(_SQLITE))  # Escaped already, unlike the working folder.
+        return f"{_SQLITE}{path}" if path.is_absolute() else f"{sqlite_uri(Path.cwd())}/{path}"
     if ":" in uri.removeprefix("file:") or uri.startswith(("file:/", "databricks")):
         return uri
     return Path(uri.removeprefix("file:")).absolute().as_uri()

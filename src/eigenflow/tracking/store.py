@@ -3,12 +3,13 @@
 import getpass
 import logging
 import os
+import re
 import shlex
 import sqlite3
 import uuid
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,16 +19,18 @@ import requests
 from mlflow import MlflowClient, active_run
 from mlflow.entities import Experiment, LoggedModel, Run
 from mlflow.exceptions import MlflowException
+from sqlalchemy.exc import SQLAlchemyError
 
 from eigenflow.errors import EigenflowError, InputError, TransientError, suggest
 from eigenflow.runtime.addresses import url_of
 from eigenflow.runtime.claims import abandoned, claims_on
+from eigenflow.runtime.disk import disk_fault
 from eigenflow.runtime.guest import as_guest
 from eigenflow.runtime.holding import Shared, environment
 from eigenflow.runtime.redaction import redact
 from eigenflow.tracking import artifact_roots, local_store, location, tags
 from eigenflow.tracking.paging import paged
-from eigenflow.tracking.views import missing_views
+from eigenflow.tracking.views import is_outdated, missing_views
 
 _SETTINGS = {
     # MLflow repeats a request whose answer was lost, which creates a second run or model, and it
@@ -113,9 +116,15 @@ class Store:
         experiment = self.client.get_experiment_by_name(name) or self._create_experiment(name)
         self.require_active(experiment)
         artifact_roots.require_writable(name, experiment.artifact_location)
-        for key, view in missing_views(experiment.tags).items():
-            self.client.set_experiment_tag(experiment.experiment_id, key, view)
+        self._add_views(experiment)
         return str(experiment.experiment_id)
+
+    def update_views(self) -> None:
+        """Renew the saved views of earlier releases, in experiments that get no new study too."""
+        for experiment in paged(self.client.search_experiments):
+            if any(map(is_outdated, experiment.tags.values())):
+                with suppress(MlflowException):  # A store that is only read can still be shown.
+                    self._add_views(experiment)
 
     def named_experiment(self, name: str) -> Experiment:
         """An experiment that exists, though it may be deleted."""
@@ -174,6 +183,10 @@ class Store:
                         self.client.finalize_logged_model(model.model_id, "FAILED")
                     self.client.set_terminated(run.info.run_id, "KILLED")
 
+    def _add_views(self, experiment: Experiment) -> None:
+        for key, view in missing_views(experiment.tags).items():
+            self.client.set_experiment_tag(experiment.experiment_id, key, view)
+
     def _create_experiment(self, name: str) -> Experiment:
         root = artifact_roots.root_of(self.uri, self.client)
         place = root and f"{root}/{uuid.uuid4().hex[:12]}"
@@ -216,8 +229,8 @@ def connect(sweep: bool = True) -> Iterator[Store]:
             if sweep:
                 store.close_abandoned()
             yield store
-        except (MlflowException, requests.RequestException, sqlite3.Error) as error:
-            raise _translated(error, redact(uri)) from None
+        except (MlflowException, OSError, sqlite3.Error, SQLAlchemyError) as error:
+            raise _disk_fault(error, uri) or _translated(error, redact(uri)) from None
 
 
 def _require_answer(uri: str) -> None:
@@ -235,12 +248,22 @@ def _require_answer(uri: str) -> None:
                 ) from None
 
 
-def _translated(error: Exception, address: str) -> EigenflowError:
+def _disk_fault(error: Exception, uri: str) -> EigenflowError | None:
+    """Of this machine's disks. A server's errors are about its own."""
+    if isinstance(error, MlflowException | requests.RequestException) and location.is_server(uri):
+        return None
+    database = artifact_roots.sqlite_file(uri)
+    return disk_fault(str(error), *([database.parent] if database else []))
+
+
+def _translated(error: Exception, address: str) -> Exception:
+    if isinstance(error, OSError) and not isinstance(error, requests.RequestException):
+        return error
     detail = redact(str(error).splitlines()[0])[:300]
     status = error.get_http_status_code() if isinstance(error, MlflowException) else 500
     if isinstance(error, requests.HTTPError) and error.response is not None:
         status = error.response.status_code
-    if "disk is full" in str(error) or "readonly database" in str(error):
+    if re.search("disk is full|disk I/O error|readonly database", str(error)):
         return EigenflowError(f"Cannot write to {address}: its disk is full or read-only.")
     if status in (401, 403):
         return EigenflowError(

@@ -7,7 +7,9 @@ filled, with every reference to an old id rewritten. A run's `IMPORTING` tag is 
 import json
 import re
 import tempfile
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from filelock import FileLock
@@ -35,8 +37,10 @@ from eigenflow.tracking.archive.records import (
     ModelRecord,
     RunRecord,
 )
+from eigenflow.tracking.archive.turns import TURN, turn
 from eigenflow.tracking.store import Store
 from eigenflow.tracking.studies import PARENT
+from eigenflow.tracking.views import is_outdated
 
 _FIRST = ("mlflow.user", PARENT, tags.FORMAT, tags.KIND, tags.PART)
 """Tags that a run has from its creation. The others may name runs that do not exist yet."""
@@ -64,8 +68,8 @@ class Imported:
 
 def import_archive(store: Store, archive: Archive, experiment: str | None = None) -> Imported:
     """New runs go to `experiment`, or else to one named as in the archive."""
-    with FileLock(folder() / "import.lock"):
-        importer = _Importer(store, archive, experiment or archive.manifest.experiment)
+    with FileLock(folder() / "import.lock"), ExitStack() as stack:
+        importer = _Importer(store, archive, experiment or archive.manifest.experiment, stack)
         runs = {old: importer.reserve(archive.run(old)) for old in archive.run_ids}
         pending = [old for old, run in runs.items() if IMPORTING in run.data.tags]
         for number, old in enumerate(reversed(pending), 1):  # A parent finishes after its children.
@@ -82,9 +86,11 @@ def import_archive(store: Store, archive: Archive, experiment: str | None = None
 
 
 class _Importer:
-    def __init__(self, store: Store, archive: Archive, experiment: str) -> None:
+    def __init__(self, store: Store, archive: Archive, experiment: str, stack: ExitStack) -> None:
         self.store, self.client, self.archive = store, store.client, archive
-        self.experiment = experiment
+        self.experiment, self.stack = experiment, stack
+        self.turns: set[str] = set()
+        """The experiments that no other machine imports into, until `stack` closes."""
         self.searched = store.experiment_ids()
         self.ids: dict[str, str] = {}
         self.homes: dict[str | None, str] = {}
@@ -92,7 +98,12 @@ class _Importer:
 
     def reserve(self, record: RunRecord) -> Run:
         """Find or create the run and its models, and note their ids."""
-        run = self._find(record) or self._create(record)
+        run = self._find(record)
+        if run is None or IMPORTING in run.data.tags:
+            # Whoever had the turn may have done the work, so look again.
+            if self._take_turn(run.info.experiment_id if run else self._home(record)):
+                run = self._find(record)
+            run = run or self._create(record)
         self.ids[record.id], self.homes[record.id] = run.info.run_id, run.info.experiment_id
         present = self.store.models_of(run) if record.models else []
         known = {model.tags.get(ORIGIN, model.model_id): model for model in present}
@@ -134,18 +145,31 @@ class _Importer:
     def _create(self, record: RunRecord) -> Run:
         labels = {key: self._rewritten(record.tags[key]) for key in _FIRST if key in record.tags}
         return self.client.create_run(
-            self.homes.get(record.parent) or self._experiment_id(),
+            self._home(record),
             record.start_time,
             labels | {ORIGIN: record.origin, IMPORTING: "true"},
             record.name or None,
         )
 
+    def _take_turn(self, experiment_id: str) -> bool:
+        """False if it is ours already."""
+        if experiment_id in self.turns:
+            return False
+        self.stack.enter_context(turn(self.store, experiment_id))
+        self.turns.add(experiment_id)
+        return True
+
+    def _home(self, record: RunRecord) -> str:
+        return self.homes.get(record.parent) or self._experiment_id
+
+    @cached_property
     def _experiment_id(self) -> str:
         experiment_id = self.store.experiment_id(self.experiment)
         if experiment_id not in self.searched:
             self.searched.append(experiment_id)
             for key, value in self.archive.manifest.experiment_tags.items():
-                self.client.set_experiment_tag(experiment_id, key, value)
+                if not (is_outdated(value) or key.startswith(TURN)):
+                    self.client.set_experiment_tag(experiment_id, key, value)
         return experiment_id
 
     def _create_model(self, record: ModelRecord, run: Run) -> LoggedModel:
