@@ -4,7 +4,7 @@ import pkgutil
 from importlib import import_module
 from pathlib import Path
 
-SHARED = {"local_cluster", "measure", "peer_flow", "processes"}
+SHARED = {"draws", "local_cluster", "measure", "peer_flow", "processes"}
 
 
 def main() -> None:

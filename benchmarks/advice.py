@@ -4,14 +4,12 @@ It reads every Parquet table with a column `y` in the folder `EIGENFLOW_POPULATI
 what a careful person writes in ten lines, without PCA.
 """
 
-import os
 import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pyarrow import parquet
 from sklearn import ensemble
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
@@ -23,17 +21,14 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from threadpoolctl import threadpool_limits
 
 import eigenflow
+from benchmarks.draws import draw_rows, populations
 
-SIZES, SEEDS, UNSEEN = (200, 1000), (1, 2, 3), 4000
+SIZES, SEEDS = (200, 1000), (1, 2, 3)
 
 
 def main(quick: bool = False) -> None:
-    if not (folder := os.environ.get("EIGENFLOW_POPULATIONS")):
-        print("Set EIGENFLOW_POPULATIONS to a folder of tables.")
+    if not (paths := populations()):
         return
-    paths = [
-        p for p in sorted(Path(folder).glob("*.parquet")) if "y" in parquet.read_schema(p).names
-    ]
     cases = [(path, n, seed) for path in paths for n in SIZES for seed in SEEDS]
     draws = pd.DataFrame([draw(*case) for case in (cases[:1] if quick else cases)])
     draws["lead"] = draws["ours"] - draws["peer"]
@@ -52,8 +47,7 @@ def main(quick: bool = False) -> None:
 
 
 def draw(path: Path, n: int, seed: int, **options: Any) -> dict[str, Any]:
-    rows = pd.read_parquet(path).drop_duplicates().sample(frac=1, random_state=seed)
-    studied, unseen = rows[:n], rows[n : n + UNSEEN]
+    studied, unseen = draw_rows(path, n, seed)
     result = eigenflow.compare(studied, target="y", **options)
     comparison = result.comparison
     assert comparison

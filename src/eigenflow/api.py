@@ -177,7 +177,7 @@ def fitted(job: Job, model: "str | Path | Result", trust: list[str]) -> tuple["P
     result = _result(job, model)
     if job == "predict" and result.comparison:
         return result.pipelines.get(*result.comparison.recommended), result.table.schema
-    return result.pipelines.pca, result.table.schema
+    return result.transformer(), result.table.schema
 
 
 def _result(job: Job, model: Any) -> "Result":

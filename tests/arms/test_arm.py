@@ -3,16 +3,14 @@
 import numpy as np
 import pytest
 from evaluation.studies import SIZES, examined, make_table, mixed, signal
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
-from sklearn.model_selection import cross_val_score
 from sklearn.random_projection import GaussianRandomProjection
 
-from eigenflow.arms import arm as arms
-from eigenflow.arms.arm import ARMS, Arm, ArmKind
+from eigenflow.arms.arm import Arm
 from eigenflow.arms.columns import raw_features
 from eigenflow.arms.quiet import quiet
-from eigenflow.arms.reducers import REDUCERS
+from eigenflow.arms.reducers import REDUCERS, Reducer
 
 SETTINGS = st.fixed_dictionaries(
     {
@@ -37,28 +35,35 @@ def assert_scored_as_defined(result, names):
     ((name, model),), X = result.plan.models.items(), raw_features(result.table)
     cv = [(split.train, split.test) for split in result.plan.folds.splits]
     for key in names:
-        kind = ARMS[key]
+        kind = result.plan.arms[key]
         preprocessing = model.preprocessing.unscaled if kind.unscaled else model.preprocessing
-        pipeline = Arm(preprocessing, kind.reducer, 3, model.estimator).pipeline((45, 9), False)
+        arm, expected = Arm(preprocessing, kind.reducer, 3, model.estimator), []
+        for train, test in cv:
+            pipeline = defined(arm, X.iloc[train], Y[train])
+            expected.append(pipeline.score(X.iloc[test], Y[test]))
         scored = result.comparison.models[name].arms[key].folds["r2"]
-        np.testing.assert_allclose(scored, cross_val_score(pipeline, X, Y, cv=cv), atol=1e-6)
-        if key in arms.PAIR:
+        np.testing.assert_allclose(scored, expected, atol=1e-6, err_msg=key)
+        if not kind.is_control:
             shipped = result.pipelines.get(name, key).predict(X)
-            np.testing.assert_allclose(shipped, pipeline.fit(X, Y).predict(X), atol=1e-6)
+            np.testing.assert_allclose(shipped, defined(arm, X, Y).predict(X), atol=1e-6)
 
 
-@settings(max_examples=8)
+def defined(arm, X, y):
+    return arm.pipeline(arm.preprocessing.pipeline().fit_transform(X), False).fit(X, y)
+
+
+@settings(max_examples=4, phases=[Phase.generate])
 @given(SETTINGS)
 def test_what_is_scored_and_what_ships_is_the_arms_pipeline(options):
-    names = ["without_pca", "with_pca", "no_scaling", "elimination"]
-    assert_scored_as_defined(studied(**options), names)
+    names = ["without_pca", "no_scaling", "elimination", *(f"with_{name}" for name in REDUCERS)]
+    assert_scored_as_defined(studied(**options, reducers=list(REDUCERS)), names)
 
 
 @pytest.mark.parametrize("components", [3, "3,40"])
 def test_a_reducer_takes_one_entry(monkeypatch, components):
     def project(k, inputs):
-        return [("random", GaussianRandomProjection(k, random_state=0))]
+        return GaussianRandomProjection(k, random_state=0)
 
-    monkeypatch.setitem(REDUCERS, "random", project)
-    monkeypatch.setitem(ARMS, "with_pca", ArmKind("at random", "random"))
-    assert_scored_as_defined(studied(models="linear", components=components), ["with_pca"])
+    monkeypatch.setitem(REDUCERS, "new", Reducer("new", "a new one", project, nested=False))
+    result = studied(models="linear", components=components, reducers="new")
+    assert_scored_as_defined(result, ["with_new"])

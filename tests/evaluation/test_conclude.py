@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -13,10 +14,12 @@ WOBBLE = np.array([-2, -1, 0, 1, 2]) / 100
 """As differences, these give a half-width of 0.029 alone, and 0.042 among three models."""
 
 
-def concluded(**scores):
-    """A study in which each model scores (without PCA, with PCA) on average."""
-    table = make_table(*signal(), models=list(scores), components=2, repeats=1, tune=False)
-    plan = replace(planned(table), searches=dict.fromkeys(scores, Search(())))
+def concluded(rivals=(), **scores):
+    """A study in which each model scores (without PCA, with PCA, with each rival) on average."""
+    options = {"models": list(scores), "reducers": list(rivals), "components": 2, "tune": False}
+    table = make_table(*signal(), repeats=1, **options)
+    names = ["with_pca", *(f"with_{rival}" for rival in rivals)]
+    plan = replace(planned(table), searches=dict.fromkeys(product(scores, names), Search(())))
 
     def arm(score):
         return ArmScores({"accuracy": score}, np.eye(2))
@@ -24,8 +27,10 @@ def concluded(**scores):
     folds = []
     for index, wobble in enumerate(WOBBLE):
         models = {
-            name: ModelScores({"without_pca": arm(a), "with_pca": arm(b + wobble)}, 5)
-            for name, (a, b) in scores.items()
+            name: ModelScores(
+                {"without_pca": arm(a)} | dict(zip(names, map(arm, b + wobble), strict=True)), 5
+            )
+            for name, (a, *b) in scores.items()
         }
         folds.append(FoldScores(index, [0.5], models, {}))
     return conclude(table, plan, folds)
@@ -55,6 +60,19 @@ def test_the_headline_allows_for_the_number_of_models():
     assert "among 3 models that may be luck" in crowded.advice
 
 
+def test_a_rival_must_win_among_all_comparisons():
+    assert concluded(["pls"], linear=(0.8, 0.8, 0.84)).recommended == ("linear", "with_pls")
+    crowded = concluded(["pls", "select", "random"], linear=(0.8, 0.8, 0.84, 0.8, 0.8))
+    assert crowded.models["linear"].gains["with_pls"].verdict == "helps"
+    assert crowded.recommended == ("linear", "without_pca")
+    assert "With PLS, linear did better (0.840), but that gain may be luck." in crowded.advice
+
+
+def test_where_pca_helps_a_rival_must_lead_it_by_the_margin():
+    assert concluded(["pls"], linear=(0.7, 0.8, 0.805)).recommended == ("linear", "with_pca")
+    assert concluded(["pls"], linear=(0.7, 0.8, 0.82)).headline.endswith("PLS does better: 0.820.")
+
+
 def test_an_uncertain_rival_with_pca_is_mentioned():
     comparison = concluded(linear=(0.8, 0.8), knn=(0.795, 0.82))
     assert comparison.recommended == ("linear", "without_pca")
@@ -74,7 +92,7 @@ def test_a_loss_is_below_zero_whichever_way_the_metric_runs(metric):
     model = comparison.models["linear"]
     assert model.gain.verdict == "hurts"
     assert model.curve[1] == pytest.approx(model.arms["with_pca"].scores[metric])
-    assert model.fewest_components > 1
+    assert model.fewest_components == 5
     assert model.arms["with_pca"].predictions["actual"].tolist() == y.tolist()
 
 

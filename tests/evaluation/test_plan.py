@@ -54,7 +54,7 @@ def test_folds_that_cannot_differ_are_not_repeated(rule):
 
 def test_a_range_is_cut_to_the_columns():
     plan = planned(make_table(X, Y, components="3-30", models="linear"))
-    assert plan.searches["linear"].grid == (3, 4, 5)
+    assert plan.searches["linear", "with_pca"].grid == (3, 4, 5)
     assert codes(plan.components) == {"components-capped"}
 
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from evaluation.studies import make_table, planned, signal
 
-from eigenflow.evaluation.wording import listed, number, splitting
+from eigenflow.evaluation.phrases import listed, number
+from eigenflow.evaluation.wording import splitting
 
 
 @pytest.mark.parametrize(

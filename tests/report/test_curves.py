@@ -21,7 +21,8 @@ def test_one_point_shows_and_only_an_outer_curve_gets_the_line_without_pca(study
     model = comparison.models["naive-bayes"]
 
     def draw(curve_from):
-        point = replace(model, curve=model.curve.loc[[2]], curve_from=curve_from)
+        one = replace(model.reductions["with_pca"], curve=model.curve[[2]], curve_from=curve_from)
+        point = replace(model, reductions={"with_pca": one})
         return score_by_k(replace(comparison, models={"naive-bayes": point}), rank=5)
 
     assert 0 < blue_width(draw("inner")) < 0.1

@@ -42,6 +42,7 @@ def test_the_verdict_comes_first_and_the_pictures_are_the_pages_own(study, frame
     assert f"{low:+.3f} to {high:+.3f}" in text
     assert set(report.pictures) == {
         "eigenvalues.png", "variance.png", "reconstruction_error.png", "score_by_k.png",
+        "loss_by_k.png",
     }  # fmt: skip
     assert {Image.open(io.BytesIO(png)).format for png in report.pictures.values()} == {"PNG"}
     assert_whole(report.html)

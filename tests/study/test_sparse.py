@@ -33,7 +33,11 @@ LINEAR = QUICK | {"models": "linear"}
 def test_a_small_matrix_gives_the_study_of_its_dense_form(shape, regression):
     X, y = counts(*shape, filled=0.3)
     y = y + X[:, :3].sum(axis=1) if regression else y
-    options = LINEAR | {"components": "auto", "controls": True}
+    options = LINEAR | {
+        "components": "auto",
+        "controls": True,
+        "reducers": "whitened,select,random",
+    }
     ours, dense = (eigenflow.compare(rows, y, **options) for rows in (X, X.toarray()))
     assert_allclose(ours.spectrum.eigenvalues, dense.spectrum.eigenvalues, rtol=1e-9)
     assert ours.components == dense.components
@@ -94,7 +98,7 @@ def test_the_defaults_take_sparse_input_and_are_sized_by_the_values_that_are_sto
 
     assert list(plan(*counts()).models) == ["linear", "forest"]
     wide = plan(*counts(40_000, 50_000, 0.0001))
-    assert (len(wide.rows), wide.searches["linear"].grid[-1]) == (40_000, 100)
+    assert (len(wide.rows), wide.searches["linear", "with_pca"].grid[-1]) == (40_000, 100)
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,9 @@
 """An arm, its pipeline, and how that is fitted: in a fold and for shipping alike."""
 
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,11 +14,11 @@ from eigenflow.arms.columns import as_numbers
 from eigenflow.arms.estimators import fit_copy
 from eigenflow.arms.pooling import pool_unseen, with_stand_ins
 from eigenflow.arms.preprocessing import Preprocessing, Steps
-from eigenflow.arms.reducers import REDUCERS, Inputs
+from eigenflow.arms.reducers import OWN, REDUCERS, Inputs, Reducer
 
-ArmName = Literal["without_pca", "with_pca", "no_scaling", "rotation", "elimination"]
-PAIR: tuple[ArmName, ArmName] = ("without_pca", "with_pca")
-"""The arms that every model has, and that ship. The others are controls."""
+ArmName = str
+PAIR = ("without_pca", "with_pca")
+"""The arms that every model has. A rival of PCA adds one, such as `with_pls`."""
 
 
 @dataclass(frozen=True)
@@ -25,18 +26,53 @@ class ArmKind:
     """What sets an arm apart from the model's others."""
 
     title: str
-    reducer: str | None = None
+    reducer: Reducer | None = None
+    is_control: bool = False
+    """A control takes the k that PCA has got, and does not ship."""
     unscaled: bool = False
     keeps_all: bool = False
 
+    @property
+    def has_own_k(self) -> bool:
+        return self.reducer is not None and not self.is_control
 
+
+def with_reducer(reducer: Reducer) -> ArmKind:
+    return ArmKind(f"with {reducer.title}", reducer)
+
+
+CONTROLS: dict[ArmName, ArmKind] = {
+    "no_scaling": ArmKind("PCA without scaling", REDUCERS["pca"], True, unscaled=True),
+    "rotation": ArmKind("rotation alone", REDUCERS["pca"], True, keeps_all=True),
+    "elimination": ArmKind("best original columns", REDUCERS["select"], True),
+}
 ARMS: dict[ArmName, ArmKind] = {
     "without_pca": ArmKind("without PCA"),
-    "with_pca": ArmKind("with PCA", "pca"),
-    "no_scaling": ArmKind("PCA without scaling", "pca", unscaled=True),
-    "rotation": ArmKind("rotation alone", "pca", keeps_all=True),
-    "elimination": ArmKind("best original columns", "select"),
+    **{f"with_{name}": with_reducer(reducer) for name, reducer in REDUCERS.items()},
+    **CONTROLS,
 }
+"""The built-in ones. A study's are in its plan."""
+
+
+def arm_title(arm: ArmName) -> str:
+    """
+    >>> arm_title("with_pls"), arm_title("with_umap.UMAP")
+    ('with PLS', 'with umap.UMAP')
+    """
+    return ARMS[arm].title if arm in ARMS else f"with {reducer_of(arm)}"
+
+
+def is_rival(arm: ArmName) -> bool:
+    return arm not in PAIR and arm not in CONTROLS
+
+
+def failure_key(model: str, arm: ArmName) -> str:
+    """A rival that fails is left out alone. Any other arm takes its model with it."""
+    return f"{model}/{arm}" if is_rival(arm) else model
+
+
+def reducer_of(arm: ArmName) -> str:
+    return arm.removeprefix("with_")
 
 
 @dataclass(frozen=True)
@@ -69,23 +105,30 @@ class Arm:
     """Preprocessing, a reducer to k columns if there is one, and a model."""
 
     preprocessing: Preprocessing
-    reducer: str | None
+    reducer: Reducer | None
     k: int
     estimator: Any
     threshold: Threshold | None = None
+    seed: int = 0
 
-    def pipeline(self, shape: tuple[int, ...], classification: bool) -> Pipeline:
-        """Unfitted, for training rows that have this shape once preprocessed."""
-        steps = self.preprocessing.pipeline().steps + self.reduction(shape, classification)
+    def pipeline(self, X: Any, classification: bool) -> Pipeline:
+        """Unfitted, for training rows that are `X` once preprocessed."""
+        steps = self.preprocessing.pipeline().steps + self.reduction(X, classification)
         if self.preprocessing.bypass.names:
             bypass = self.preprocessing.only_bypass.pipeline()
             steps = [("features", FeatureUnion([("bypass", bypass), ("main", Pipeline(steps))]))]
         return Pipeline([*steps, ("model", with_threshold(clone(self.estimator), self.threshold))])
 
-    def reduction(self, shape: tuple[int, ...], classification: bool) -> Steps:
-        front = self.preprocessing
-        inputs = Inputs(shape[0], shape[1], front.scaler, classification, bool(front.sparse_k))
-        return REDUCERS[self.reducer](min(self.k, *shape), inputs) if self.reducer else []
+    def reduction(self, X: Any, classification: bool) -> Steps:
+        inputs = Inputs(X, self.preprocessing.scaler, classification, self.seed)
+        return self.reducer.steps(min(self.k, *X.shape), inputs) if self.reducer else []
+
+
+def fitted_on(name: str, step: Any, X: Any, y: Any) -> Callable[[Any], Any]:
+    """Fit a reducer's step, and give its `transform`. The user's may write into its input."""
+    guard = deepcopy if name == OWN else lambda rows: rows
+    step.fit(guard(X), y)
+    return lambda rows: step.transform(guard(rows))
 
 
 @dataclass
@@ -108,14 +151,14 @@ class Trainer:
 
     def fit(self, arm: Arm) -> Pipeline:
         front, X = self.preprocessed(arm.preprocessing)
-        steps = arm.pipeline(X.shape, classification=self.y.dtype.kind != "f").steps
+        steps = arm.pipeline(X, classification=self.y.dtype.kind != "f").steps
         if arm.preprocessing.bypass.names:
             X = steps[0][1].fit_transform(self._rows(arm.preprocessing), self.y)
             pool_unseen(Pipeline(steps))
         else:
             steps[: len(front)] = front.steps
-            for _, step in steps[len(front) : -1]:
-                X = step.fit_transform(X, self.y)
+            for name, step in steps[len(front) : -1]:
+                X = fitted_on(name, step, X, self.y)(X)
         # A copy, as a model may write into its input.
         model = fit_copy(arm.estimator, deepcopy(X), self.y, self.weights)
         return Pipeline([*steps[:-1], ("model", with_threshold(model, arm.threshold))])

@@ -10,6 +10,8 @@ from eigenflow.cli.options import FORMAT, GATE, METHOD, ROLES, RUNNING, AsJson, 
 from eigenflow.findings import Finding
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from eigenflow.study.final_check import FinalCheck
     from eigenflow.study.result import Result
 
@@ -47,8 +49,7 @@ def show_result(result: "Result", as_json: bool) -> None:
         if comparison.positive is not None:
             say(f"The positive class is {comparison.positive!r}.", "dim")
         say(f"A constant predictor scores {comparison.baseline:.3f}.\n", "dim")
-        table = result.overview().reset_index()
-        show_table(list(table), table.to_numpy().tolist())
+        _show_tables(result.tables())
     else:
         leading = result.pca.eigenvalues.head(10).itertuples()
         show_table(
@@ -77,11 +78,18 @@ def show_result(result: "Result", as_json: bool) -> None:
 
 
 def show_test(test: "FinalCheck") -> None:
-    from eigenflow.cli.terminal import say, show_table
+    from eigenflow.cli.terminal import say
 
     say(test.headline, "bold")
-    if test.gains:
-        table = test.overview().reset_index()
+    _show_tables(test.tables())
+
+
+def _show_tables(tables: "Sequence[pd.DataFrame]") -> None:
+    from eigenflow.cli.terminal import say, show_table
+
+    for place, table in enumerate(table.reset_index() for table in tables):
+        if place:
+            say()
         show_table(list(table), table.to_numpy().tolist())
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from eigenflow.arms.models import Model
+from eigenflow.arms.reducers import REDUCERS, Reducer
 from eigenflow.evaluation.components import Components
 from eigenflow.evaluation.fast.paths import FastPath
 from eigenflow.evaluation.fast.sweeps import fast_path
@@ -29,9 +30,9 @@ SPARSE_PATIENCE = 8
 """How many times as long the first model may take on a sparse matrix, which needs its many rows."""
 MAX_REPEATS = 3
 MAX_ROWS, MIN_SAMPLE = 200_000, 2_000
-MAX_K = 500
+MAX_K, MAX_COMPRESSED_K = 500, 2_000
 GRID_SIZES = (100, 40, 20, 12)
-GENERAL_GRID_SIZE = 6
+GENERAL_GRID_SIZE, GENERAL_COMPRESSING_SIZE = 6, 10
 SCOUT_ROWS = 2000
 """The training rows of a small model that chooses k for a large one, at most."""
 
@@ -46,6 +47,7 @@ class Search:
     rule: ClassRule = ClassRule()  # noqa: RUF009
     guarded: bool = False
     """Whether a candidate that all but ignores a class scores 0."""
+    seed: int = 0
 
     def at(self, k: int, width: int, classes: int) -> "Search":
         """For one k, at which the model gets `width` columns."""
@@ -76,6 +78,8 @@ class Workload:
     """Of a sparse matrix: the components that are taken."""
     filled: float = 0.0
     """Of a sparse matrix: the values that a row holds."""
+    reducers: tuple[Reducer, ...] = (REDUCERS["pca"],)
+    compressing: bool = False
 
     @property
     def train(self) -> int:
@@ -85,27 +89,30 @@ class Workload:
     def inner(self) -> int:
         return max(2, int(self.train * (1 - 1 / self.inner_folds)))
 
-    def search(self, model: Model) -> Search:
+    def search(self, model: Model, reducer: Reducer = REDUCERS["pca"]) -> Search:
         searching = self.components.searching
+        if not reducer.sized or not (searching or reducer.nested):
+            return self._over((), model)
         if searching and self.components.counts:
             return self._over(self.components.counts, model)
-        top = min(self.width, self.inner - 1, MAX_K, self.sparse_k or MAX_K)
+        compressing = searching and self.compressing
+        # A saving is sought from all that an outer fold has, downwards.
+        most = min(self.train - 1, MAX_COMPRESSED_K) if compressing else min(self.inner - 1, MAX_K)
+        top = min(self.width, most, self.sparse_k or most, reducer.most or most)
+        spread = _squares if compressing else _spread
         allowed = (GRID_SECONDS if searching else CURVE_SECONDS) * self.patience
         if searching and self.sparse_k:  # Beside its decompositions, a finer grid costs little.
             allowed = max(allowed, self._preparing_seconds(self.train))
-        if searching and len(model.candidates) > 1:
+        if searching and len(model.candidates) > 1 and not compressing:
             allowed *= TUNED_SHARE
-        for size in GRID_SIZES:
-            search = self._over(_spread(top, size), model)
+        for size in GRID_SIZES if reducer.nested else ():
+            search = self._over(spread(top, size), model)
             # Where k is fixed, only the chosen candidate draws the curve.
             tried = model if searching else replace(model, candidates=({},))
             if search.path and self._search_seconds(tried, search, searching) <= allowed:
                 return search
-        return (
-            self._over(_spread(top, GENERAL_GRID_SIZE), model)
-            if searching
-            else self._over((), model)
-        )
+        size = GENERAL_COMPRESSING_SIZE if compressing else GENERAL_GRID_SIZE
+        return self._over(spread(top, size) if searching else (), model)
 
     def seconds(self, models: Iterable[Model]) -> float:
         """CPU time for one repeat."""
@@ -115,15 +122,20 @@ class Workload:
             total += self.inner_folds * self._preparing_seconds(self.inner)
         for model in models:
             width = self._plain_width(model)
-            fit = model.family.seconds(self.train, self.bypass + width, self.classes)
-            arms, search = 5 if self.controls else 2, self.search(model)
-            total += fit * arms
+            arms = 1 + len(self.reducers) + 3 * self.controls
+            total += self._fit_seconds(model, width) * arms
             tried = model if searching else replace(model, candidates=({},))
-            total += self._search_seconds(tried, search, searching)
+            for search in (self.search(model, reducer) for reducer in self.reducers):
+                total += self._search_seconds(tried, search, searching)
+                if searching and self.compressing and not search.path:
+                    total += sum(self._fit_seconds(model, k) for k in search.grid)
             if len(model.candidates) > 1:
-                one_k = self._over((width,), model)
-                total += (arms - searching) * self._search_seconds(model, one_k, True)
+                one_k, others = self._over((width,), model), arms - searching * len(self.reducers)
+                total += others * self._search_seconds(model, one_k, True)
         return total * self.folds
+
+    def _fit_seconds(self, model: Model, width: int) -> float:
+        return model.family.seconds(self.train, self.bypass + width, self.classes)
 
     def _over(self, grid: tuple[int, ...], model: Model) -> Search:
         if self.metric and self.metric.needs_pipeline:
@@ -198,3 +210,14 @@ def _spread(top: int, size: int) -> tuple[int, ...]:
     for left in range(min(size, top) - 1, 0, -1):
         grid.append(max(grid[-1] + 1, round(grid[-1] * (top / grid[-1]) ** (1 / left))))
     return tuple(grid)
+
+
+def _squares(top: int, size: int) -> tuple[int, ...]:
+    """The same with even steps in their roots, as a saving is often found near the top.
+
+    >>> _squares(100, 10), _squares(4, 10)
+    ((1, 4, 9, 16, 25, 36, 49, 64, 81, 100), (1, 2, 3, 4))
+    """
+    size = min(size, top)
+    roots = np.linspace(1, top**0.5, size)
+    return tuple(max(place, round(root**2)) for place, root in enumerate(roots.tolist(), start=1))

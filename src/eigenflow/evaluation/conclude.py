@@ -1,25 +1,25 @@
 """From the folds' scores to the study's answer."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
 
 import numpy as np
-import pandas as pd
 from sklearn.pipeline import Pipeline
 
-from eigenflow.arms.arm import ARMS, PAIR, ArmName
-from eigenflow.arms.models import Model
+from eigenflow.arms.arm import PAIR, ArmName, failure_key
 from eigenflow.arms.quiet import quiet
 from eigenflow.errors import InputError
 from eigenflow.evaluation import wording
 from eigenflow.evaluation.fold import ComparedRows, Fold
-from eigenflow.evaluation.metrics import per_class
+from eigenflow.evaluation.gains import ALPHA
 from eigenflow.evaluation.plan import Plan
-from eigenflow.evaluation.records import ArmResult, Comparison, ModelComparison
+from eigenflow.evaluation.records import Comparison, Compression, ModelComparison
+from eigenflow.evaluation.savings import Savings
 from eigenflow.evaluation.score_findings import PIPED, score_findings
-from eigenflow.evaluation.scoring import ArmScores, FoldScores, ModelScores
+from eigenflow.evaluation.scored_model import ScoredModel
+from eigenflow.evaluation.scoring import FoldScores
 from eigenflow.evaluation.splits import Split
-from eigenflow.evaluation.tuning import Choice, choose
-from eigenflow.evaluation.verdicts import Judge
+from eigenflow.evaluation.verdicts import Judge, by_fold
 from eigenflow.tables.records import Table
 
 
@@ -31,6 +31,11 @@ def conclude(
     folds = sorted(folds, key=lambda fold: fold.index)
     failed = _failures(plan, folds) | dict(unfitted)
     names = [name for name in plan.models if name not in failed]
+    failed = {
+        key: why
+        for key, why in failed.items()
+        if key in plan.models or key.partition("/")[0] in names
+    }
     if not names:
         reasons = "".join(f"\n{name}: {why}" for name, why in failed.items())
         if any(isinstance(model.estimator, Pipeline) for model in plan.models.values()):
@@ -39,12 +44,16 @@ def conclude(
     everything, rows = np.arange(len(plan.rows)), ComparedRows(table, plan.rows)
     whole = Fold(rows, Split(everything, everything[:1]), plan.metric)
     judge = Judge.of(plan, rows, folds, len(names))
-    models = {
-        name: _compare(whole, judge, plan.models[name], [fold.models[name] for fold in folds])
-        for name in names
-    }
+    studied = {name: ScoredModel(whole, judge, plan.models[name], folds, failed) for name in names}
+    reference = max(studied.values(), key=lambda model: model.plain_merit)
+    compression = _fewest(judge, reference, studied.values())
+    models = {name: model.compare(compression) for name, model in studied.items()}
     recommended, baseline = _recommend(plan, models), float(np.nanmean(judge.baseline))
+    if plan.goal == "compress" and compression.shown:
+        recommended = compression.model, compression.arm
     best = models[recommended[0]]
+    savings = Savings(plan, models, reference.name, compression, table.total_rows)
+    headline, advice = wording.answer(savings, recommended, baseline)
     return Comparison(
         metric=plan.metric,
         positive=None if plan.positive is None else table.schema.classes[plan.positive],
@@ -55,105 +64,40 @@ def conclude(
         models=models,
         failed=failed,
         verdict=best.verdict,
-        headline=wording.headline(plan, models, recommended[0]),
-        advice=wording.advice(plan, models, recommended, baseline, table.total_rows),
+        headline=headline,
+        advice=advice,
         recommended=recommended,
         worth_shipping=recommended[1] in best.useful,
+        compression=compression,
         findings=tuple(score_findings(plan, folds, models, recommended, baseline, failed)),
     )
 
 
 def _failures(plan: Plan, folds: Sequence[FoldScores]) -> dict[str, str]:
     failed = {name: why for fold in reversed(folds) for name, why in fold.failed.items()}
-    for name in [name for name in plan.models if name not in failed]:
-        scores = [[a.scores[plan.metric.name] for a in f.models[name].arms.values()] for f in folds]
-        if np.isfinite(scores).all(axis=1).sum() < min(2, len(folds)):
-            failed[name] = f"Its {plan.metric.title} is undefined on nearly every fold."
+    for name, arm in product(plan.models, plan.arms):
+        if not failed.keys() & {name, key := failure_key(name, arm)}:
+            sides = [[fold.models[name].arms[side] for fold in folds] for side in (PAIR[0], arm)]
+            plain, own = (by_fold(side, plan.metric.name) for side in sides)
+            if np.isfinite(plain - own).sum() < min(2, len(folds)):
+                failed[key] = f"Its {plan.metric.title} is undefined on nearly every fold."
     return failed
 
 
-def _compare(whole: Fold, judge: Judge, model: Model, folds: list[ModelScores]) -> ModelComparison:
-    """`whole` trains on all compared rows."""
-    plan, metric, search = judge.plan, judge.plan.metric, judge.plan.searches[model.name]
-    scored = {arm: [fold.arms[arm] for fold in folds] for arm in plan.arms}
-    arms = {arm: _arm(whole.rows, plan, scores) for arm, scores in scored.items()}
-    counts = np.minimum(search.grid, max(fold.rank for fold in folds)).astype(int)
-    if plan.components.searching:
-        by_k = np.nanmean(_surfaces(scored["with_pca"]), axis=0).reshape(len(counts), -1)
-        curve = pd.Series(metric.sign * np.nanmax(metric.sign * by_k, axis=1), counts)
-        tried = counts.tolist()
-    else:
-        columns = whole.columns(model.preprocessing)
-        tried = [plan.components.fixed(columns.spectrum, columns.train)]
-        drawn = [fold.curve for fold in folds if fold.curve is not None]
-        curve = pd.DataFrame(drawn, columns=counts, dtype=float).mean()
-    choices = {
-        "without_pca": _to_ship(plan, scored["without_pca"], [1]),
-        "with_pca": _to_ship(plan, scored["with_pca"], tried),
-    }
-    shipped = {arm: whole.arm(model, search, ARMS[arm], choices[arm], False) for arm in PAIR}
-    curve, k = curve[~curve.index.duplicated()].dropna(), choices["with_pca"].k
-    if k not in curve.index:
-        curve.loc[k] = arms["with_pca"].scores[metric.name]
-    curve = curve.sort_index().rename(metric.name).rename_axis("components")
-    signed, ruling = metric.sign * curve, judge.rule(scored)
-    return ModelComparison(
-        arms=arms,
-        gains=ruling.gains,
-        components=k,
-        fewest_components=int((signed >= signed.max() - plan.margin).idxmax()),
-        curve=curve,
-        verdict=ruling.verdict,
-        useful=ruling.useful,
-        better_arm=ruling.better_arm,
-        rows_to_settle=ruling.rows_to_settle,
-        shipped=shipped,
-        chosen={
-            arm: model.candidates[choices[arm].candidate]
-            | search.rule.params(model, whole.y)
-            | ({"threshold": cut.probability} if (cut := shipped[arm].threshold) else {})
-            for arm in PAIR
-        },
-        curve_from="inner" if plan.components.searching and not search.path else "outer",
-    )
-
-
-def _surfaces(folds: list[ArmScores]) -> np.ndarray:
-    """Outer folds train on more rows, so their choice suits all rows better."""
-    from_outer = all(fold.outer is not None for fold in folds)
-    return np.array([fold.outer if from_outer else fold.inner for fold in folds])
-
-
-def _to_ship(plan: Plan, folds: list[ArmScores], counts: list[int]) -> Choice:
-    if folds[0].inner is None:
-        return Choice(counts[0])
-    return choose(_surfaces(folds), counts, plan.metric, plan.tolerance)
-
-
-def _arm(rows: ComparedRows, plan: Plan, folds: list[ArmScores]) -> ArmResult:
-    scores = pd.DataFrame([fold.scores for fold in folds]).dropna(axis=1, how="all")
-    scores, tests = scores.rename_axis("fold"), [split.test for split in plan.folds.splits]
-    if not len(rows.labels):
-        first = [(tests[i], f.prediction.values) for i, f in enumerate(folds) if f.prediction]
-        tested, predicted = map(np.concatenate, zip(*first, strict=True))
-        columns = {"actual": rows.y[tested], "predicted": predicted}
-        return ArmResult(scores, predictions=pd.DataFrame(columns, plan.rows[tested]).sort_index())
-    tested = np.concatenate(tests)
-    counts = np.sum([fold.confusion for fold in folds if fold.confusion is not None], axis=0)
-    counts = counts / (len(tested) / len(np.unique(tested)))
-    labels = pd.Index(rows.table.schema.classes)
-    return ArmResult(
-        scores,
-        confusion=pd.DataFrame(counts, labels.rename("actual"), labels.rename("predicted")),
-        per_class=pd.DataFrame(
-            per_class(counts) | {"support": counts.sum(axis=1).round().astype(int)},
-            labels.rename("class"),
-        ),
-    )
+def _fewest(judge: Judge, reference: ScoredModel, models: Iterable[ScoredModel]) -> Compression:
+    """PCA on the best model, unless something else is shown to keep its score with fewer."""
+    alpha = ALPHA / judge.comparisons
+    others = [
+        model.compression(arm, alpha, reference)
+        for model, arm in product(models, judge.plan.reducers)
+        if arm in model.scored and (model, arm) != (reference, "with_pca")
+    ]
+    shown = [other for other in others if other.shown]
+    return min([reference.compression("with_pca"), *shown], key=lambda found: found.components)
 
 
 def _recommend(plan: Plan, models: dict[str, ModelComparison]) -> tuple[str, ArmName]:
-    """The best of the useful pipelines. One with PCA competes only if PCA helps its model."""
+    """The best of the useful pipelines. One with a reducer competes only if that helps."""
 
     def merit(name: str) -> tuple[bool, float]:
         model = models[name]

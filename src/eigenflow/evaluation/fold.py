@@ -4,21 +4,24 @@ An arm is defined by its pipeline. Here the stages that arms have in common are 
 """
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.pipeline import Pipeline
 
 from eigenflow.arms.arm import Arm, ArmKind, Threshold, Trainer
 from eigenflow.arms.columns import as_numbers, as_rows, raw_features, raw_target, take_rows
-from eigenflow.arms.models import Model
+from eigenflow.arms.families import Scout
+from eigenflow.arms.models import Model, Params
 from eigenflow.arms.preprocessing import Preprocessing
 from eigenflow.evaluation.budget import SCOUT_ROWS, Search
 from eigenflow.evaluation.fast.encoding import EncodedColumns
-from eigenflow.evaluation.fast.nested import NESTED, Pair, Preprocessed
+from eigenflow.evaluation.fast.nested import Pair, Preprocessed
 from eigenflow.evaluation.fast.sweeps import sweep
 from eigenflow.evaluation.metrics import Metric, constants, names_few
 from eigenflow.evaluation.predictions import FoldData, Prediction, fit_predict, predict
@@ -81,13 +84,15 @@ class Fold:
     ) -> Arm:
         """For these training rows. If `capped`, a k above their rank is the rank."""
         preprocessing = model.preprocessing.unscaled if kind.unscaled else model.preprocessing
-        k = choice.k
+        params = model.candidates[choice.candidate] | search.rule.params(model, self.y)
+        threshold, estimator = self.threshold(search, choice.cut), model.configured(params)
+        arm = Arm(preprocessing, kind.reducer, choice.k, estimator, threshold, search.seed)
+        if kind.reducer and not kind.reducer.sized:
+            return replace(arm, k=self._reduced(arm)[0].shape[1])
         if kind.reducer and capped:
             rank = self.columns(preprocessing).rank
-            k = rank if kind.keeps_all else min(k, rank)
-        params = model.candidates[choice.candidate] | search.rule.params(model, self.y)
-        threshold = self.threshold(search, choice.cut)
-        return Arm(preprocessing, kind.reducer, k, model.configured(params), threshold)
+            return replace(arm, k=rank if kind.keeps_all else min(choice.k, rank))
+        return arm
 
     def threshold(self, search: Search, cut: int) -> Threshold | None:
         return search.rule.threshold(cut, self.y, self.train_weights, self.rows.labels)
@@ -102,31 +107,78 @@ class Fold:
 
     def scores(self, model: Model, search: Search, kind: ArmKind) -> np.ndarray:
         """The deciding metric, in the shape (the grid's k, the model's candidates, the cuts)."""
-        widest = self.arm(model, search, kind, Choice(search.grid[-1]))
-        counts = np.full(len(search.grid), widest.k) if kind.keeps_all else search.grid
-        counts, back = np.unique(np.minimum(counts, widest.k), return_inverse=True)
-        shared = search.rule.params(model, self.y)
+        widest, counts = self._counts(model, search, kind)
+        counts, back = np.unique(counts, return_inverse=True)
         scout = None if search.path else model.scout
-        shared |= scout.hyperparameters if scout else {}
-        estimators = [model.configured(params | shared) for params in model.candidates]
-        predictions: Iterator[Prediction]
-        if kind.reducer in (None, *NESTED) and not self.metric.needs_pipeline:
-            data = self._data(widest)
-            widths = (data.train.shape[1] - widest.k + counts).tolist()
-            data = data.thinned(SCOUT_ROWS) if scout else data
-            predictions = sweep(model, estimators, search.path, data, widths)
-        else:
-            arms = (
-                Arm(widest.preprocessing, kind.reducer, k, e) for e in estimators for k in counts
-            )
-            predictions = (self.predict(model, arm) for arm in arms)
         cuts = [self.threshold(search, cut) for cut in range(len(search.rule.cuts))]
         scores = [
-            self._candidate(p.cut_at(search.rule.positive, cut.probability) if cut else p, search)
-            for p in predictions
+            self._candidate(_cut(prediction, search, cut), search) if prediction else np.nan
+            for prediction in self._sweep(model, search, widest, model.candidates, counts, scout)
             for cut in cuts
         ]
-        return np.reshape(scores, (len(estimators), len(counts), -1)).swapaxes(0, 1)[back]
+        return np.reshape(scores, (len(model.candidates), len(counts), -1)).swapaxes(0, 1)[back]
+
+    def at_each_k(
+        self, model: Model, search: Search, kind: ArmKind, choices: Sequence[Choice]
+    ) -> Iterator[tuple[int, int, Prediction]]:
+        """The place in the grid, the k and the prediction of each choice, in any order."""
+        widest, counts = self._counts(model, search, kind)
+        chosen = np.array([choice.candidate for choice in choices])
+        for candidate in np.unique(chosen):
+            tried, params = np.unique(counts[chosen == candidate]), [model.candidates[candidate]]
+            for k, made in zip(
+                tried, self._sweep(model, search, widest, params, tried), strict=True
+            ):
+                for place in np.flatnonzero((chosen == candidate) & (counts == k)).tolist():
+                    if made:
+                        cut = self.threshold(search, choices[place].cut)
+                        yield place, int(k), _cut(made, search, cut)
+
+    def _counts(self, model: Model, search: Search, kind: ArmKind) -> tuple[Arm, np.ndarray]:
+        """The arm at the largest k, and each k of the grid as these rows allow it."""
+        widest = replace(self.arm(model, search, kind, Choice(search.grid[-1])), threshold=None)
+        if kind.keeps_all or (kind.reducer and not kind.reducer.sized):
+            return widest, np.full(len(search.grid), widest.k)
+        return widest, np.minimum(search.grid, widest.k)
+
+    def _sweep(
+        self,
+        model: Model,
+        search: Search,
+        widest: Arm,
+        candidates: Sequence[Params],
+        counts: np.ndarray,
+        scout: Scout | None = None,
+    ) -> Iterator[Prediction | None]:
+        """Candidate by candidate and k by k. `None` where the user's reducer refuses that k."""
+        shared = search.rule.params(model, self.y) | dict(scout.hyperparameters if scout else {})
+        estimators = [model.configured(params | shared) for params in candidates]
+
+        def swept(arm: Arm, estimators: list[Any], counts: Any) -> Iterator[Prediction]:
+            data = self._data(arm)
+            widths = (data.train.shape[1] - arm.k + np.array(counts)).tolist()
+            data = data.thinned(SCOUT_ROWS) if scout else data
+            return sweep(model, estimators, search.path, data, widths)
+
+        is_nested = widest.reducer is None or widest.reducer.nested
+        if is_nested and not self.metric.needs_pipeline:
+            yield from swept(widest, estimators, counts)
+            return
+        possible = [k for k in counts if is_nested or self._reduces(replace(widest, k=int(k)))]
+        for estimator, k in product(estimators, counts.tolist()):
+            arm = replace(widest, k=k, estimator=estimator)
+            if k not in possible:
+                yield None
+            elif self.metric.needs_pipeline:
+                yield self.predict(model, arm)
+            else:
+                yield from swept(arm, [estimator], [k])
+
+    def _reduces(self, arm: Arm) -> bool:
+        """LDA, for one, has fewer components than classes. The chosen k raises if all do."""
+        with suppress(ValueError):
+            return bool(self._reduced(arm))
+        return False
 
     def _candidate(self, prediction: Prediction, search: Search) -> float:
         """Tuning would find the way to a perfect recall or precision, which is of no use."""
@@ -163,9 +215,8 @@ class Fold:
         columns = self.columns(arm.preprocessing)
         if not columns.spectrum:  # Training rows that are all alike tell a model nothing.
             return np.zeros((len(self.y), 1)), np.zeros((len(self.actual), 1))
-        if arm.reducer is None:
-            return columns.train, columns.test
-        if arm.reducer in NESTED:
-            return columns.reduced(arm.reducer, arm.k)
-        reducer = Pipeline(arm.reduction(columns.train.shape, bool(len(self.rows.labels))))
-        return reducer.fit_transform(columns.train, self.y), reducer.transform(columns.test)
+        return columns.reduced(arm) if arm.reducer else (columns.train, columns.test)
+
+
+def _cut(prediction: Prediction, search: Search, cut: Threshold | None) -> Prediction:
+    return prediction.cut_at(search.rule.positive, cut.probability) if cut else prediction

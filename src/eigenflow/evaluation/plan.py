@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from itertools import product
 
 import numpy as np
 
-from eigenflow.arms.arm import ARMS, PAIR, ArmName
+from eigenflow.arms.arm import ARMS, CONTROLS, ArmKind, ArmName, with_reducer
 from eigenflow.arms.families import MODELS
 from eigenflow.arms.models import Model, build_model
 from eigenflow.arms.preprocessing import Preprocessing
 from eigenflow.arms.quiet import quiet
+from eigenflow.arms.reducers import OWN, Reducer, build_reducer
 from eigenflow.config.sections import MethodSettings
 from eigenflow.errors import InputError
 from eigenflow.evaluation import budget, criterion
@@ -28,6 +30,9 @@ from eigenflow.tables.records import Table
 
 _USUAL_FOLDS = 15
 
+Key = tuple[str, ArmName]
+"""A model's name, and one of its arms."""
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -37,9 +42,13 @@ class Plan:
     """The positions in the table of the rows that models are compared on."""
     folds: Folds
     models: dict[str, Model]
-    arms: tuple[ArmName, ...]
+    arms: dict[ArmName, ArmKind]
+    goal: str
     components: Components
-    searches: dict[str, Search]
+    searches: dict[Key, Search]
+    """Of each arm that has a k of its own."""
+    widths: dict[str, int]
+    """Each model's columns before a reducer, without those that bypass it."""
     metric: Metric
     metrics: dict[str, Metric]
     """All that are logged."""
@@ -58,10 +67,25 @@ class Plan:
     findings: tuple[Finding, ...]
 
     @property
+    def shipping(self) -> list[ArmName]:
+        return [arm for arm, kind in self.arms.items() if not kind.is_control]
+
+    @property
+    def reducers(self) -> dict[ArmName, Reducer]:
+        """PCA and its rivals."""
+        return {
+            arm: kind.reducer for arm, kind in self.arms.items() if kind.reducer and kind.has_own_k
+        }
+
+    def searches_k(self, arm: ArmName) -> bool:
+        return self.components.searching and arm in self.reducers and self.reducers[arm].sized
+
+    @property
     def is_stock(self) -> bool:
         """Whether the folds run nothing but our own models on our own preprocessing."""
         models = self.models.values()
         ours = all(model.is_stock and model.preprocessing.is_plain for model in models)
+        ours = ours and all(reducer.kind != OWN for reducer in self.reducers.values())
         return ours and not self.metric.is_scorer
 
 
@@ -86,6 +110,7 @@ def plan_study(table: Table, method: MethodSettings, preprocessing: Preprocessin
         else build_metric(method.metric, ours, task, np.array(classes), positive)
     )
     widest = max(width(model.preprocessing) for model in named or defaults)
+    reducers = _reducers(method, table, widest)
     work = Workload(
         rows=table.rows,
         width=widest,
@@ -99,6 +124,8 @@ def plan_study(table: Table, method: MethodSettings, preprocessing: Preprocessin
         metric=asked,
         sparse_k=preprocessing.sparse_k,
         filled=table.features.size / table.rows,
+        reducers=tuple(reducers.values()),
+        compressing=method.goal == "compress",
     )
     size = method.sample_rows or table.rows
     if not method.sample_rows and method.cv is None:
@@ -121,18 +148,24 @@ def plan_study(table: Table, method: MethodSettings, preprocessing: Preprocessin
             "or bring more rows."
         )
     decided = criterion.decide(asked, ours, method, table, rows, folds, models)
-    searches = {m.name: replace(work, width=width(m.preprocessing)).search(m) for m in models}
-    for model in models if method.tune and classes else ():
-        guarded = decided.metric.one_sided and len(classes) == 2
-        rule = class_rule(model, decided.metric, np.bincount(target_values(table)), positive)
-        searches[model.name] = replace(searches[model.name], rule=rule, guarded=guarded)
+    searches, guarded = {}, method.tune and decided.metric.one_sided and len(classes) == 2
+    for model, (arm, reducer) in product(models, reducers.items()):
+        search = replace(work, width=width(model.preprocessing)).search(model, reducer)
+        if method.tune and classes:
+            rule = class_rule(model, decided.metric, np.bincount(target_values(table)), positive)
+            search = replace(search, rule=rule, guarded=guarded)
+        searches[model.name, arm] = replace(search, seed=method.seed)
     return Plan(
         rows=rows,
         folds=folds,
         models={model.name: model for model in models},
-        arms=_arms(preprocessing, widest, table.rows) if method.controls else PAIR,
+        arms={"without_pca": ARMS["without_pca"]}
+        | {arm: with_reducer(reducer) for arm, reducer in reducers.items()}
+        | (_controls(preprocessing, widest, table.rows) if method.controls else {}),
+        goal=method.goal,
         components=work.components,
         searches=searches,
+        widths={model.name: width(model.preprocessing) for model in models},
         metric=decided.metric,
         metrics=decided.logged,
         positive=positive,
@@ -146,10 +179,20 @@ def plan_study(table: Table, method: MethodSettings, preprocessing: Preprocessin
     )
 
 
-def _arms(preprocessing: Preprocessing, width: int, rows: int) -> tuple[ArmName, ...]:
+def _reducers(method: MethodSettings, table: Table, width: int) -> dict[ArmName, Reducer]:
+    """PCA comes first. With more columns than rows, PLS is what an expert would try beside it."""
+    sparse = bool(table.schema.sparse)
+    rivals = method.named_reducers or ({"pls": "pls"} if width > table.rows and not sparse else {})
+    return {
+        f"with_{name}": build_reducer(name, given, method.seed, sparse)
+        for name, given in ({"pca": "pca"} | rivals).items()
+    }
+
+
+def _controls(preprocessing: Preprocessing, width: int, rows: int) -> dict[ArmName, ArmKind]:
     """No arm can keep all components of a sparse matrix if only the first are taken."""
     is_partial = 0 < preprocessing.sparse_k < min(width, rows)
-    return tuple(name for name, kind in ARMS.items() if not (is_partial and kind.keeps_all))
+    return {name: kind for name, kind in CONTROLS.items() if not (is_partial and kind.keeps_all)}
 
 
 def _in_order(models: list[Model]) -> list[Model]:

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from sklearn.pipeline import Pipeline
 
-from eigenflow.arms.arm import PAIR, ArmName
+from eigenflow.arms.arm import PAIR, ArmName, arm_title
 from eigenflow.arms.families import MODELS
+from eigenflow.evaluation.phrases import components, listed, number
 from eigenflow.evaluation.plan import Plan
 from eigenflow.evaluation.scoring import FoldScores
-from eigenflow.evaluation.wording import Models, components, listed, number
+from eigenflow.evaluation.wording import Models
 from eigenflow.findings import Finding
 
 NEAR_PERFECT = 0.99
@@ -28,6 +29,8 @@ def score_findings(
     failed: dict[str, str],
 ) -> Iterator[Finding]:
     for name, why in failed.items():
+        model, _, arm = name.partition("/")
+        name = f"{model} {arm_title(arm)}" if arm else model
         message = f"The study is incomplete: {name} failed, and is left out. {why}"
         yield Finding("model-failed", message, attention=True)
 
@@ -53,7 +56,7 @@ def score_findings(
             attention=True,
         )
 
-    if weak := [name for name, model in models.items() if not model.useful & {*PAIR}]:
+    if weak := [name for name, model in models.items() if not model.useful & {*model.shipped}]:
         constant = "" if plan.metric.one_sided else f" ({plan.metric.title} {number(baseline)})"
         yield Finding(
             "no-better-than-constant",
@@ -83,7 +86,13 @@ def score_findings(
 
     best = plan.models[recommended[0]]
     needs_none = best.family in (MODELS["forest"], MODELS["boosting"])
-    if recommended[1] == "with_pca" and len(best.candidates) == 1 and not needs_none:
+    for_score = plan.goal == "score"
+    if (
+        for_score
+        and recommended[1] != "without_pca"
+        and len(best.candidates) == 1
+        and not needs_none
+    ):
         yield Finding(
             "untuned-model",
             f"{best.name} was not tuned, and dropping components acts as a penalty. A tuned "
@@ -96,7 +105,8 @@ def score_findings(
         name: f"{name} ({components(model.components)})"
         for name, model in models.items()
         if plan.components.searching
-        and _is_at_edge(model.components, plan.searches[name].grid, searchable[name])
+        and for_score
+        and _is_at_edge(model.components, plan.searches[name, "with_pca"].grid, searchable[name])
     }:
         yield Finding(
             "best-k-at-edge",
@@ -108,7 +118,8 @@ def score_findings(
     if piped := [name for name in plan.models if isinstance(plan.models[name].estimator, Pipeline)]:
         yield Finding("pipeline-follows-pca", f"{listed(piped)}: {PIPED}")
 
-    if holders := [name for name in models if plan.models[name].holds_rows]:
+    holders = [name for name in models if plan.models[name].holds_rows]
+    if holders := holders + [one.title for one in plan.reducers.values() if one.holds_rows]:
         yield Finding(
             "model-holds-rows",
             f"A fitted {' or '.join(holders)} model contains preprocessed training rows. Whoever "

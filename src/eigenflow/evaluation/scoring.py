@@ -1,24 +1,23 @@
 """One outer fold: choose k and hyperparameters on its inner folds, then score every arm."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import product
 
 import numpy as np
 
-from eigenflow.arms.arm import ARMS, PAIR, ArmName
+from eigenflow.arms.arm import ArmName, failure_key
 from eigenflow.arms.models import Model
 from eigenflow.arms.quiet import quiet, unconverged
 from eigenflow.errors import brief
 from eigenflow.evaluation.budget import Search
 from eigenflow.evaluation.fold import ComparedRows, Fold
 from eigenflow.evaluation.metrics import confusion
-from eigenflow.evaluation.plan import Plan
+from eigenflow.evaluation.plan import Key, Plan
 from eigenflow.evaluation.predictions import Prediction
-from eigenflow.evaluation.tuning import Choice, choose
+from eigenflow.evaluation.tuning import Choice, choose, choose_at_each
 from eigenflow.tables.records import Table
-
-Key = tuple[str, ArmName]
 
 
 @dataclass(frozen=True)
@@ -33,6 +32,13 @@ class ArmScores:
     """If there was a choice: `Fold.scores`, averaged over the inner folds."""
     outer: np.ndarray | None = None
     """The same on the held-out rows, if that is cheap. It chooses nothing in this fold."""
+    curve: np.ndarray | None = None
+    """Where k is fixed: the score on the held-out rows at each point of the grid, if cheap."""
+    by_k: "Sequence[ArmScores]" = ()
+    """Where k is searched for: this arm, had each k of the grid been the only one.
+
+    To compress, they are whole. Otherwise they are read off `outer`, and hold one metric.
+    """
 
 
 @dataclass(frozen=True)
@@ -41,8 +47,6 @@ class ModelScores:
     rank: int
     inner_rank: int = 0
     """The most components that every inner fold has; 0 without inner folds."""
-    curve: np.ndarray | None = None
-    """Where k is fixed: the score on the held-out rows at each point of the grid, if cheap."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,7 @@ class FoldScores:
     """Of each constant guess."""
     models: dict[str, ModelScores]
     failed: dict[str, str]
+    """Why, by the model's name, or for a rival by `MODEL/ARM`."""
 
 
 def score_fold(table: Table, plan: Plan, index: int) -> FoldScores:
@@ -73,89 +78,122 @@ class _Nested:
     inner_ranks: dict[str, list[int]] = field(default_factory=dict)
 
     def score(self) -> FoldScores:
-        self._choose(PAIR)
-        self._choose(self.plan.arms[len(PAIR) :])  # The controls take the k that PCA has got.
-        scored = {}
-        for model in self._standing():
-            with self._recording(model):
-                scored[model.name] = self._score_model(model)
+        plan = self.plan
+        self._choose(plan.shipping)
+        self._choose([arm for arm, kind in plan.arms.items() if kind.is_control])
+        arms: dict[str, dict[ArmName, ArmScores]] = {name: {} for name in plan.models}
+        for model, arm in self._standing(plan.arms):
+            with self._recording(model, arm):
+                arms[model.name][arm] = self._score_arm(model, arm)
+        scored = {
+            name: ModelScores(
+                arms[name],
+                self.fold.columns(model.preprocessing).rank,
+                min(self.inner_ranks.get(name, [0])),
+            )
+            for name, model in plan.models.items()
+            if name not in self.failed
+        }
         return FoldScores(self.index, self.fold.baselines(), scored, self.failed)
 
-    def _standing(self) -> list[Model]:
-        return [model for name, model in self.plan.models.items() if name not in self.failed]
+    def _standing(self, arms: Iterable[ArmName]) -> Iterator[tuple[Model, ArmName]]:
+        for (name, model), arm in product(self.plan.models.items(), arms):
+            if not self.failed.keys() & {name, failure_key(name, arm)}:
+                yield model, arm
 
     @contextmanager
-    def _recording(self, model: Model) -> Iterator[None]:
+    def _recording(self, model: Model, arm: ArmName) -> Iterator[None]:
         try:
             yield
         except Exception as error:
-            self.failed.setdefault(model.name, brief(error))
+            self.failed.setdefault(failure_key(model.name, arm), brief(error))
 
-    def _choose(self, arms: tuple[ArmName, ...]) -> None:
+    def _choose(self, arms: Sequence[ArmName]) -> None:
         """One inner fold at a time, for all models, so that only one is in memory."""
-        open_keys = []
-        for model in self._standing():
-            with self._recording(model):
-                for arm in arms:
-                    search = self.searches[model.name, arm] = self._search(model, arm)
-                    self.choices[model.name, arm] = Choice(search.grid[-1])
-                    options = len(model.candidates) * len(search.rule.cuts)
-                    if options > 1 or (arm == "with_pca" and self.plan.components.searching):
-                        open_keys.append((model, arm))
-        for split in self.plan.folds.inner(self.index) if open_keys else []:
-            fold = Fold(self.fold.rows, split, self.plan.metric)
-            for model, arm in (key for key in open_keys if key[0].name not in self.failed):
-                with self._recording(model):
-                    scores = fold.scores(model, self.searches[model.name, arm], ARMS[arm])
-                    self.inner.setdefault((model.name, arm), []).append(scores)
-                    rank = fold.columns(model.preprocessing).least_rank
-                    self.inner_ranks.setdefault(model.name, []).append(rank)
-        for key in [(model.name, arm) for model, arm in open_keys]:
-            if key in self.inner:
-                scores, grid = np.array(self.inner[key]), self.searches[key].grid
-                self.choices[key] = choose(scores, grid, self.plan.metric, self.plan.tolerance)
+        plan, undecided = self.plan, set()
+        for model, arm in self._standing(arms):
+            with self._recording(model, arm):
+                search = self.searches[model.name, arm] = self._search(model, arm)
+                self.choices[model.name, arm] = Choice(search.grid[-1])
+                if len(model.candidates) * len(search.rule.cuts) > 1 or plan.searches_k(arm):
+                    undecided.add((model.name, arm))
+        for split in plan.folds.inner(self.index) if undecided else []:
+            fold = Fold(self.fold.rows, split, plan.metric)
+            for model, arm in self._standing(arms):
+                if (key := (model.name, arm)) in undecided:
+                    with self._recording(model, arm):
+                        scores = fold.scores(model, self.searches[key], plan.arms[arm])
+                        self.inner.setdefault(key, []).append(scores)
+                        rank = fold.columns(model.preprocessing).least_rank
+                        self.inner_ranks.setdefault(model.name, []).append(rank)
+        for key in undecided & self.inner.keys():
+            scores, grid = np.array(self.inner[key]), self.searches[key].grid
+            self.choices[key] = choose(scores, grid, plan.metric, plan.tolerance)
 
     def _search(self, model: Model, arm: ArmName) -> Search:
-        search, components = self.plan.searches[model.name], self.plan.components
-        if arm == "with_pca" and components.searching:
+        kind, searches = self.plan.arms[arm], self.plan.searches
+        search = searches[model.name, arm if kind.has_own_k else "with_pca"]
+        if self.plan.searches_k(arm):
             return search
         columns = self.fold.columns(model.preprocessing)
-        if arm == "with_pca":
-            k = components.fixed(columns.spectrum, columns.train)
-        elif arm == "without_pca":
-            k = 1  # It has no use for one.
-        else:
+        if kind.is_control:
             k = min(self.choices[model.name, "with_pca"].k, columns.rank)
-        width = columns.train.shape[1] if arm in ("without_pca", "rotation") else k
+        elif kind.reducer and kind.reducer.sized:
+            k = self.plan.components.fixed(columns.spectrum, columns.train)
+        else:
+            k = 1  # It has no use for one.
+        width = k if kind.reducer and not kind.keeps_all else columns.train.shape[1]
         return search.at(k, width, len(self.fold.rows.labels) or 1)
-
-    def _score_model(self, model: Model) -> ModelScores:
-        search, curve = self.plan.searches[model.name], None
-        if search.grid and search.path and not self.plan.components.searching:
-            choice = self.choices[model.name, "with_pca"]
-            chosen = replace(model, candidates=(model.candidates[choice.candidate],))
-            curve = self.fold.scores(chosen, search, ARMS["with_pca"])[:, 0, choice.cut]
-        arms = {arm: self._score_arm(model, arm) for arm in self.plan.arms}
-        rank = self.fold.columns(model.preprocessing).rank
-        return ModelScores(arms, rank, min(self.inner_ranks.get(model.name, [0])), curve)
 
     def _score_arm(self, model: Model, name: ArmName) -> ArmScores:
         fold, plan, key = self.fold, self.plan, (model.name, name)
-        search, inner, outer = self.searches[key], None, None
-        if key in self.inner and name in PAIR:
-            inner = np.nanmean(self.inner[key], axis=0)
-            outer = fold.scores(model, search, ARMS[name]) if search.path else None
-        arm = fold.arm(model, search, ARMS[name], self.choices[key])
+        search, kind, choice = self.searches[key], plan.arms[name], self.choices[key]
+        arm = fold.arm(model, search, kind, choice)
         with unconverged() as warnings:
             prediction = fold.predict(model, arm)
+        scores = self._measured(prediction, arm.k if arm.reducer else None, not warnings)
+        if key in self.inner and not kind.is_control:
+            scores = replace(scores, inner=np.nanmean(self.inner[key], axis=0))
+            if plan.searches_k(name) and plan.goal == "compress":
+                return replace(scores, by_k=self._at_each_k(model, name))
+            if search.path:
+                scores = replace(scores, outer=fold.scores(model, search, kind))
+        if plan.searches_k(name):
+            return replace(scores, by_k=self._read_off(key, scores.outer))
+        if (drawn := plan.searches.get(key)) and drawn.grid and drawn.path:
+            chosen = replace(model, candidates=(model.candidates[choice.candidate],))
+            return replace(scores, curve=fold.scores(chosen, drawn, kind)[:, 0, choice.cut])
+        return scores
+
+    def _at_each_k(self, model: Model, name: ArmName) -> list[ArmScores]:
+        search, choices = self.searches[model.name, name], self._each_choice((model.name, name))
+        scored = [ArmScores({})] * len(choices)
+        for place, k, made in self.fold.at_each_k(model, search, self.plan.arms[name], choices):
+            scored[place] = self._measured(made, k)
+        return scored
+
+    def _read_off(self, key: Key, outer: np.ndarray | None) -> list[ArmScores]:
+        metric = self.plan.metric
+        # These need more than the score: the classes that were named, or each row's prediction.
+        if outer is None or metric.one_sided or len(self.plan.folds.splits) == 1:
+            return []
+        chosen = zip(outer, self._each_choice(key), strict=True)
+        return [ArmScores({metric.name: float(at[c.candidate, c.cut])}) for at, c in chosen]
+
+    def _each_choice(self, key: Key) -> list[Choice]:
+        return choose_at_each(np.array(self.inner[key]), self.searches[key].grid, self.plan.metric)
+
+    def _measured(self, prediction: Prediction, k: int | None, converged: bool = True) -> ArmScores:
+        fold, plan = self.fold, self.plan
         scores = {title: fold.score(prediction, metric) for title, metric in plan.metrics.items()}
-        scores["fit_seconds"] = prediction.fit_seconds
-        if arm.reducer:
-            scores["components"] = arm.k
+        if prediction.fit_seconds:  # A fast path has no fit of its own for each k.
+            scores["fit_seconds"] = prediction.fit_seconds
+        if k:
+            scores["components"] = k
         classes, only = len(fold.rows.labels), len(plan.folds.splits) == 1
         counts = confusion(fold.actual, prediction.values, classes) if classes else None
         kept = (
             prediction if only and plan.metric.needs_pipeline else replace(prediction, origin=None)
         )
         wanted = only or (not classes and fold.split.repeat == 0)
-        return ArmScores(scores, counts, kept if wanted else None, not warnings, inner, outer)
+        return ArmScores(scores, counts, kept if wanted else None, converged)

@@ -96,15 +96,25 @@ def choose(
     `scores` has the shape (folds, counts of k, candidates, cuts). A k ties if it trails by no more
     than the standard error of that difference, which is held within `tolerance`.
     """
-    signed = metric.sign * scores.reshape(*scores.shape[:2], -1)
-    means = np.nan_to_num(np.nanmean(signed, axis=0), nan=-np.inf, neginf=-np.inf)
+    signed, means, best = _best_at_each(scores, metric)
     if np.isneginf(means).all():
         return Choice(int(counts[-1]))  # With nothing to go by, discard the least.
-    best = np.isclose(means, means.max(axis=1)[:, None], rtol=1e-12, atol=0).argmax(axis=1)
     along = np.arange(len(best))
     curve, by_fold = means[along, best], signed[:, along, best]
     lag = by_fold[:, [curve.argmax()]] - by_fold
     error = np.nan_to_num(np.nanstd(lag, axis=0) * ERROR_SHARE)
     ties = curve >= curve.max() - error.clip(*tolerance) - 1e-12 * abs(curve.max())
-    place = int(ties.argmax())
-    return Choice(int(counts[place]), *map(int, divmod(best[place], scores.shape[3])))
+    return choose_at_each(scores, counts, metric)[int(ties.argmax())]
+
+
+def choose_at_each(scores: np.ndarray, counts: Any, metric: Metric) -> list[Choice]:
+    """The best candidate at each k, as `choose` would find it were that the only one."""
+    best = zip(counts, _best_at_each(scores, metric)[2], strict=True)
+    return [Choice(int(k), *map(int, divmod(place, scores.shape[3]))) for k, place in best]
+
+
+def _best_at_each(scores: np.ndarray, metric: Metric) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    signed = metric.sign * scores.reshape(*scores.shape[:2], -1)
+    means = np.nan_to_num(np.nanmean(signed, axis=0), nan=-np.inf, neginf=-np.inf)
+    best = np.isclose(means, means.max(axis=1)[:, None], rtol=1e-12, atol=0).argmax(axis=1)
+    return signed, means, best

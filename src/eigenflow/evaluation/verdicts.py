@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from eigenflow.arms.arm import PAIR, ArmName
+from eigenflow.arms.arm import PAIR, ArmName, is_rival
 from eigenflow.arms.columns import take_rows
 from eigenflow.evaluation.fold import ComparedRows
 from eigenflow.evaluation.gains import ALPHA, bootstrapped_gain, corrected_gain, judged
@@ -44,28 +44,49 @@ class Judge:
         best = np.nanargmax(plan.metric.sign * np.nanmean(scores, axis=0))
         return cls(plan, rows, scores[:, best], models)
 
+    @property
+    def comparisons(self) -> int:
+        return self.models * len(self.plan.reducers)
+
     def rule(self, arms: dict[ArmName, list[ArmScores]]) -> Ruling:
         plain = arms["without_pca"]
-        gains = {arm: self._gain(plain, arms[arm], ALPHA) for arm in arms if arms[arm] is not plain}
+        gains = {arm: self.gain(plain, arms[arm], ALPHA) for arm in arms if arms[arm] is not plain}
         gain = gains["with_pca"]
         if gain.verdict in ("helps", "hurts"):
             # One of several models may differ by luck, so Bonferroni's rule applies.
-            gain = self._gain(plain, arms["with_pca"], ALPHA / self.models)
-        useful = frozenset(arm for arm in arms if self._is_useful(arms[arm]))
+            gain = self.gain(plain, arms["with_pca"], ALPHA / self.models)
+        useful = frozenset(arm for arm in arms if self.is_useful(arms[arm]))
         # A score that was won by ignoring a class is nothing to compare with.
-        hollow = {arm for arm in PAIR if self.plan.metric.one_sided and arm not in useful}
-        for arm, found in gains.items():
-            if (found.verdict == "helps" and arm not in useful) or hollow & {arm, "without_pca"}:
-                gains[arm] = replace(found, verdict="inconclusive")
-                if arm == "with_pca":
-                    better: ArmName = arm if arm in useful else "without_pca"
-                    return Ruling(gains, "inconclusive", useful, better, None)
-        better = "with_pca" if gain.verdict == "helps" else "without_pca"
-        return Ruling(gains, gain.verdict, useful, better, self._rows_to_settle(gain))
+        hollow = {arm for arm in arms if self.plan.metric.one_sided and arm not in useful}
+        void = {
+            arm
+            for arm, found in gains.items()
+            if (found.verdict == "helps" and arm not in useful) or hollow & {arm, "without_pca"}
+        }
+        gains |= {arm: replace(gains[arm], verdict="inconclusive") for arm in void}
+        if "with_pca" in void:
+            ruling = Ruling(gains, "inconclusive", useful, PAIR["with_pca" in useful], None)
+        else:
+            better = PAIR[gain.verdict == "helps"]
+            ruling = Ruling(gains, gain.verdict, useful, better, self._rows_to_settle(gain))
+        return replace(ruling, better_arm=self._best_rival(arms, ruling) or ruling.better_arm)
 
-    def _gain(self, plain: list[ArmScores], arm: list[ArmScores], alpha: float) -> Gain:
+    def _best_rival(self, arms: dict[ArmName, list[ArmScores]], ruling: Ruling) -> ArmName | None:
+        """One that helps, among all comparisons; if PCA does too, by a margin more."""
+        gains, alpha = ruling.gains, ALPHA / self.comparisons
+        least = gains["with_pca"].mean + self.plan.margin if ruling.better_arm == "with_pca" else 0
+        winners = [
+            arm
+            for arm in filter(is_rival, arms)
+            if gains[arm].verdict == "helps"
+            and gains[arm].mean > least
+            and self.gain(arms["without_pca"], arms[arm], alpha).verdict == "helps"
+        ]
+        return max(winners, key=lambda arm: gains[arm].mean, default=None)
+
+    def gain(self, plain: list[ArmScores], arm: list[ArmScores], alpha: float) -> Gain:
         metric, folds, margin = self.plan.metric, self.plan.folds, self.plan.margin
-        old, new = (_by_fold(side, metric.name) for side in (plain, arm))
+        old, new = (by_fold(side, metric.name) for side in (plain, arm))
         if len(arm) == 1 and plain[0].prediction and arm[0].prediction:
             test, pair = folds.splits[0].test, (plain[0].prediction, arm[0].prediction)
             w = take_rows(self.rows.weights, test)
@@ -77,19 +98,19 @@ class Judge:
         low, high = np.clip(gain.interval, *room).tolist()
         return judged(gain.mean, low, high, margin)
 
-    def _is_useful(self, arm: list[ArmScores]) -> bool:
+    def is_useful(self, arm: list[ArmScores]) -> bool:
         """Whether it clearly beats the best constant, and does not do so by ignoring a class."""
         metric = self.plan.metric
         if metric.one_sided:
             present = [
                 np.count_nonzero(f.confusion.sum(axis=1)) for f in arm if f.confusion is not None
             ]
-            balanced = _by_fold(arm, "balanced_accuracy") - 1 / np.array(present)
+            balanced = by_fold(arm, "balanced_accuracy") - 1 / np.array(present)
             if not self._leads(balanced, CLEAR_LEAD, 1 - 1 / max(present)):
                 return False
             if np.isclose(np.nanmean(self.baseline), metric.bounds[1], atol=CLEAR_LEAD):
                 return True  # Always naming the class has a perfect recall.
-        lead = metric.sign * (_by_fold(arm, metric.name) - self.baseline)
+        lead = metric.sign * (by_fold(arm, metric.name) - self.baseline)
         room = abs(metric.bounds[metric.sign > 0] - np.nanmean(self.baseline))
         return self._leads(lead, self.plan.margin, float(room))
 
@@ -112,8 +133,12 @@ class Judge:
         if gain.verdict != "inconclusive" or not distance:
             return None
         reach = max(gain.mean - gain.interval[0], gain.interval[1] - gain.mean)
-        return int(float(f"{len(self.plan.rows) * max(1.5, (reach / distance) ** 2):.2g}"))
+        return self.rows_for(reach, distance)
+
+    def rows_for(self, reach: float, wanted: float) -> int:
+        """About the rows at which an interval that has this `reach` would have the `wanted` one."""
+        return int(float(f"{len(self.plan.rows) * max(1.5, (reach / wanted) ** 2):.2g}"))
 
 
-def _by_fold(arm: list[ArmScores], name: str) -> np.ndarray:
+def by_fold(arm: list[ArmScores], name: str) -> np.ndarray:
     return np.array([fold.scores.get(name, np.nan) for fold in arm])

@@ -1,11 +1,11 @@
 """A study's answer in plain sentences."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
-
-from eigenflow.arms.arm import ARMS, ArmName
-from eigenflow.evaluation.plan import Plan
-from eigenflow.evaluation.records import ModelComparison
+from eigenflow.arms.arm import PAIR, ArmName, arm_title, is_rival
+from eigenflow.arms.reducers import OWN
+from eigenflow.evaluation.phrases import components, listed, more_rows, number
+from eigenflow.evaluation.plan import Key, Plan
+from eigenflow.evaluation.records import Gain, ModelComparison
+from eigenflow.evaluation.savings import Savings
 
 Models = dict[str, ModelComparison]
 
@@ -17,8 +17,33 @@ def splitting(plan: Plan) -> str:
     return plan.folds.words + inner
 
 
-def headline(plan: Plan, models: Models, best: str) -> str:
-    """The verdict on the recommended model, and a word on weaker ones that PCA helps."""
+def answer(savings: Savings, recommended: Key, baseline: float) -> tuple[str, str]:
+    """The headline, and the advice: what to ship, and why."""
+    plan, models, (name, arm) = savings.plan, savings.models, recommended
+    model, compressing = models[name], plan.goal == "compress"
+    headline = savings.headline() if compressing else _headline(plan, models, recommended)
+    if arm not in model.useful:
+        why = f"does not clearly beat a constant prediction, which scores {number(baseline)}"
+        if plan.metric.one_sided:
+            why = "does not clearly tell the classes apart better than a constant prediction"
+        return headline, f"Ship none of these yet: {name} {arm_title(arm)} {why}."
+    if compressing and savings.fewest.shown:
+        return headline, savings.advice()
+    if compressing:
+        return headline, f"Ship {name} {arm_title(arm)}.{savings.remedy()}"
+    k = model.reductions[arm].components if arm in model.reductions else None
+    if is_rival(arm):
+        gain = model.gains[arm]
+        text = f"Ship {name} {arm_title(arm)} and k = {k}: it gains {number(gain.mean)}"
+        text += f" {_interval(gain)}."
+    else:
+        text = _on_pca(plan, models, recommended, savings.all_rows)
+    return headline, text + savings.remark(k) + _runner_up(plan, models, recommended)
+
+
+def _headline(plan: Plan, models: Models, recommended: Key) -> str:
+    """PCA's verdict on the recommended model, then on weaker ones, then a better reducer."""
+    best, arm = recommended
     subject = f"the {best} model" if len(models) == 1 else f"the best model, {best}"
     opening = {
         "helps": f"PCA helps {subject}",
@@ -27,7 +52,7 @@ def headline(plan: Plan, models: Models, best: str) -> str:
         "no-gain": f"PCA does not help {subject}",
         "inconclusive": f"There is no clear evidence that PCA helps {subject}",
     }[models[best].verdict]
-    with_pca, without = (_score(plan, models[best], arm) for arm in ("with_pca", "without_pca"))
+    with_pca, without = (_score(plan, models[best], side) for side in ("with_pca", "without_pca"))
     sentence = (
         f"{opening}: {plan.metric.title} is {number(with_pca)} with PCA "
         f"and {number(without)} without."
@@ -35,22 +60,17 @@ def headline(plan: Plan, models: Models, best: str) -> str:
     helped = [name for name in models if name != best and models[name].verdict == "helps"]
     if helped and models[best].verdict != "helps":
         sentence += f" It helps {listed(helped)}, but not enough to beat {best}."
+    if is_rival(arm):
+        title = plan.reducers[arm].title
+        title = title if plan.reducers[arm].kind == OWN else title[0].upper() + title[1:]
+        sentence += f" {title} does better: {number(_score(plan, models[best], arm))}."
     return sentence
 
 
-def advice(
-    plan: Plan, models: Models, recommended: tuple[str, ArmName], baseline: float, all_rows: int
-) -> str:
-    """What to ship, and why."""
+def _on_pca(plan: Plan, models: Models, recommended: Key, all_rows: int) -> str:
     name, arm = recommended
     model, verdict = models[name], models[name].verdict
-    if arm not in model.useful:
-        why = f"does not clearly beat a constant prediction, which scores {number(baseline)}"
-        if plan.metric.one_sided:
-            why = "does not clearly tell the classes apart better than a constant prediction"
-        return f"Ship none of these yet: {name} {ARMS[arm].title} {why}."
-    low, high = model.gain.interval
-    interval = f"(95% interval of the gain: {number(low, '+')} to {number(high, '+')})"
+    (low, high), interval = model.gain.interval, _interval(model.gain)
     size, plain = number(abs(model.gain.mean)), f"Ship {name} without PCA"
     reduced = f"Ship {name} with {components(model.components)}"
     text = {
@@ -61,7 +81,11 @@ def advice(
         "inconclusive": f"{plain}: it is simpler, and no gain is shown. A gain above "
         f"{number(high)} is ruled out at 95%, and so is a loss above {number(-low)}.",
     }[verdict]
-    if verdict == "inconclusive" and model.rows_to_settle is None and len(model.useful) == 1:
+    if (
+        verdict == "inconclusive"
+        and model.rows_to_settle is None
+        and len(model.useful & {*PAIR}) == 1
+    ):
         text = f"{reduced if arm == 'with_pca' else plain}: the other arm is no better than chance."
     elif verdict != model.gain.verdict and (verdict == "inconclusive"):
         text = (
@@ -69,53 +93,30 @@ def advice(
             f"but among {len(models)} models that may be luck."
         )
     if rows := model.rows_to_settle:
-        source = (
-            ": set sample_rows" if rows <= all_rows else f", where {len(plan.rows):,} were used"
-        )
-        text += f" About {rows:,} rows would settle it{source}."
-    if verdict in ("helps", "equivalent") and model.fewest_components < model.components:
-        text += (
-            f" If you want compression, {components(model.fewest_components)} scored within "
-            f"{plan.margin:g} of the best."
-        )
-    rival = max(
-        models, key=lambda other: plan.metric.sign * _score(plan, models[other], "with_pca")
-    )
-    score = _score(plan, models[rival], "with_pca")
-    lead = plan.metric.sign * (score - _score(plan, model, arm))
-    if rival != name and lead > plan.margin and "with_pca" in models[rival].useful:
-        text += f" With PCA, {rival} did better ({number(score)}), but that gain may be luck."
+        text += f" {more_rows(rows, 'settle it', len(plan.rows), all_rows)}"
     return text
 
 
-def settings(params: Mapping[str, Any]) -> str:
-    """
-    >>> settings({"C": 0.1, "threshold": 0.26537, "max_leaf_nodes": None})
-    'C=0.1, threshold=0.265, max_leaf_nodes=None'
-    """
-    shown = {"priors": "equal"}
-    return ", ".join(
-        f"{key}={value:.3g}" if isinstance(value, float) else f"{key}={shown.get(key, value)}"
-        for key, value in params.items()
-    )
+def _runner_up(plan: Plan, models: Models, recommended: Key) -> str:
+    """A pipeline with a reducer that scored clearly higher, but has not shown its gain."""
 
+    def merit(key: Key) -> float:
+        return plan.metric.sign * _score(plan, models[key[0]], key[1])
 
-def number(value: float, sign: str = "") -> str:
-    """Three decimals for scores, and sensible digits for errors in the target's own units."""
-    if abs(value) >= 100:
-        return f"{value:{sign},.0f}"
+    reduced = [(name, arm) for name, model in models.items() for arm in model.reductions]
+    name, arm = best = max(reduced, key=merit)
+    is_told = best == (recommended[0], "with_pca")  # The verdict is about that one.
+    if is_told or merit(best) - merit(recommended) <= plan.margin or arm not in models[name].useful:
+        return ""
+    score = number(_score(plan, models[name], arm))
     return (
-        f"{value:{sign}.3f}" if abs(value) >= 5e-4 or abs(value) < 1e-12 else f"{value:{sign}.2g}"
+        f" With {plan.reducers[arm].title}, {name} did better ({score}), but that gain may be luck."
     )
 
 
-def components(k: int) -> str:
-    return f"{k} component{'' if k == 1 else 's'}"
-
-
-def listed(names: Iterable[str]) -> str:
-    *first, last = names
-    return f"{', '.join(first)} and {last}" if first else last
+def _interval(gain: Gain) -> str:
+    low, high = gain.interval
+    return f"(95% interval of the gain: {number(low, '+')} to {number(high, '+')})"
 
 
 def _score(plan: Plan, model: ModelComparison, arm: ArmName) -> float:

@@ -72,7 +72,7 @@ class Workers:
             return self
         try:
             if not plan.is_stock:
-                moved.call(can_load, cloudpickle.dumps((plan.models, plan.metric)))
+                moved.call(can_load, cloudpickle.dumps((plan.models, plan.arms, plan.metric)))
         except Exception:
             return self
         return moved

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 
+from eigenflow.arms.arm import arm_title
 from eigenflow.evaluation.records import Comparison
 from eigenflow.pca.spectrum import Spectrum
 from eigenflow.report.canvas import (
@@ -66,12 +67,7 @@ def score_by_k(comparison: Comparison, rank: int) -> Picture:
     axes = _along_k(max(rank, longest), title)
     for index, (name, model) in enumerate(comparison.models.items()):
         colour, curve = COLOURS[index % len(COLOURS)], model.curve
-        # matplotlib has no letters for some names, and reads others as maths.
-        label = (
-            name
-            if re.fullmatch(r"[^\W_][\w .+()-]{0,39}", name, re.ASCII)
-            else f"model {index + 1}"
-        )
+        label = _drawable(name, f"model {index + 1}")
         marker = MARKERS[index % len(MARKERS)] if len(curve) <= _MOST_DOTS else ""
         axes.plot(curve.index, curve.to_numpy(), color=colour, marker=marker, ms=3.5, label=label)
         # A curve from inner folds runs worse than any outer score, and would make PCA look bad.
@@ -89,6 +85,47 @@ def score_by_k(comparison: Comparison, rank: int) -> Picture:
     add_legend(axes)
     chosen = ", ".join(f"{name} {model.components}" for name, model in comparison.models.items())
     return finish(axes, f"Each model's {title} by number of components. Chosen: {chosen}.")
+
+
+def loss_by_k(comparison: Comparison) -> Picture:
+    """The mean loss and its bound, near the margin, where they decide."""
+    found, margin = comparison.compression, comparison.margin
+    curve = found.curve.replace(np.inf, np.nan)
+    axes = _along_k(int(curve.index.max()), f"loss of {comparison.metric.title}")
+    axes.plot(curve.index, curve["loss_at_most"], color=COLOURS[1], label="at most, at 95%")
+    axes.plot(curve.index, curve["loss"], color=COLOURS[0], label="mean")
+    axes.axhline(margin, color=GREY, ls="--", lw=1, label="margin")
+    if found.shown:
+        _ring(
+            axes, found.components, found.savings[found.components], label=f"k = {found.components}"
+        )
+    top = min(curve.max(axis=None), max(8 * margin, 3 * found.savings.min()))
+    bottom = min(0.0, curve["loss"].min())
+    axes.set_ylim(bottom - 0.05 * abs(top - bottom), max(top, 2 * margin) or 1.0)
+    add_legend(axes)
+    return finish(
+        axes, f"The loss by number of components, and its bound. Fewest: {found.components}."
+    )
+
+
+def rivals_by_k(comparison: Comparison) -> Picture | None:
+    """The recommended model's curve with each reducer, if there are several."""
+    name, title = comparison.recommended[0], comparison.metric.title
+    reductions = comparison.models[name].reductions
+    if len(reductions) < 2:
+        return None
+    axes = _along_k(max(int(one.curve.index.max()) for one in reductions.values()), title)
+    for index, (arm, one) in enumerate(reductions.items()):
+        colour, label = COLOURS[index % len(COLOURS)], _drawable(arm_title(arm), f"rival {index}")
+        axes.plot(one.curve.index, one.curve.to_numpy(), color=colour, label=label)
+        _ring(axes, one.components, one.curve[one.components], colour)
+    add_legend(axes)
+    return finish(axes, f"The {title} of {name} by number of components, for each reducer.")
+
+
+def _drawable(name: str, otherwise: str) -> str:
+    """matplotlib has no letters for some names, and reads others as maths."""
+    return name if re.fullmatch(r"[^\W_][\w .+()-]{0,39}", name, re.ASCII) else otherwise
 
 
 def _along_k(last: int, ylabel: str) -> Axes:

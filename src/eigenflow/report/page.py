@@ -10,9 +10,9 @@ import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from eigenflow import __version__
-from eigenflow.arms.arm import ARMS, PAIR
+from eigenflow.arms.arm import CONTROLS, PAIR, arm_title
+from eigenflow.evaluation.phrases import settings
 from eigenflow.evaluation.records import Comparison, Gain
-from eigenflow.evaluation.wording import settings
 from eigenflow.report import choices, curves, formats, heat
 from eigenflow.report.canvas import Picture
 from eigenflow.report.clouds import MOST_DOTS
@@ -26,6 +26,7 @@ from eigenflow.report.outliers import find_outliers
 from eigenflow.report.sample import draw_sample
 from eigenflow.report.trend import draw_trends
 from eigenflow.runtime.redaction import redact
+from eigenflow.study import overviews
 from eigenflow.study.result import Result
 
 
@@ -53,6 +54,7 @@ def render(result: Result, history: History | None = None) -> Report:
         history=history,
         trends=draw_trends(history) if history else (),
         curves=charts,
+        costs=overviews.of_costs(result.costs),
         choices=[*choices.by_score(result), *rules, *choices.by_variance(result)],
         sample=sample,
         features=describe_features(result, sample),
@@ -73,6 +75,10 @@ def _draw_curves(result: Result, rules: list[choices.Choice]) -> dict[str, Pictu
     }
     if result.comparison:
         charts["score_by_k"] = curves.score_by_k(result.comparison, spectrum.rank)
+        if len(result.comparison.compression.savings) > 1:
+            charts["loss_by_k"] = curves.loss_by_k(result.comparison)
+        if rivals := curves.rivals_by_k(result.comparison):
+            charts["rivals_by_k"] = rivals
     return charts
 
 
@@ -107,7 +113,8 @@ def _templates() -> Environment:
     }
     templates.globals.update(
         version=__version__,
-        arm_titles={name: kind.title for name, kind in ARMS.items()},
+        arm_title=arm_title,
+        controls=CONTROLS,
         pair=PAIR,
         plane_size=PLANE_SIZE,
         most_dots=MOST_DOTS,

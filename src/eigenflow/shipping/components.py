@@ -1,29 +1,42 @@
 """From raw columns to components, and back."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from eigenflow.arms.columns import MISSING, POOLED
 from eigenflow.arms.pooling import STAND_IN
+from eigenflow.arms.preprocessing import Steps
+from eigenflow.arms.reducers import OWN, REDUCERS, Reducer
 from eigenflow.arms.scaling import parts_of
 from eigenflow.errors import InputError
 
 
 def projection(pipeline: Pipeline) -> Pipeline | None:
-    """The fitted steps up to PCA, laid out as a study's `pca` pipeline; `None` without PCA."""
+    """The fitted steps up to the reducer, laid out as a study's `pca` pipeline; `None` without."""
     if not hasattr(pipeline, "predict"):
         return pipeline
     steps = pipeline.steps[:-1]
     if "features" in pipeline.named_steps:  # Some columns bypass PCA.
         steps = pipeline["features"].named_transformers["main"].steps
-    if steps[-1][0] != "pca":
+    if (kind := steps[-1][0]) not in (*REDUCERS, OWN):
         return None
-    return Pipeline([*steps, ("name", FunctionTransformer(_named))])
+    prefix = REDUCERS[kind].prefix if kind in REDUCERS else Reducer.prefix
+    naming = {"prefix": prefix, "names": _selected(steps) if kind == "select" else None}
+    return Pipeline([*steps, ("name", FunctionTransformer(_named, kw_args=naming))])
+
+
+def _selected(steps: Steps) -> list[str] | None:
+    """The columns keep their own names, if all steps tell them."""
+    with suppress(AttributeError, ValueError):
+        return [name.split("__", 1)[-1] for name in Pipeline(steps).get_feature_names_out()]
+    return None
 
 
 def reconstruct(pca_pipeline: Pipeline, features: pd.DataFrame) -> pd.DataFrame:
@@ -33,6 +46,8 @@ def reconstruct(pca_pipeline: Pipeline, features: pd.DataFrame) -> pd.DataFrame:
     """
     if "encode" not in pca_pipeline.named_steps:
         raise InputError("Rows of a sparse matrix are not reconstructed, as they would be dense.")
+    if pca_pipeline.steps[-2][0] not in ("pca", "whitened"):
+        raise InputError("Only PCA's components are reconstructed. Name the model runs:/RUN/pca.")
     X = pca_pipeline[:-1].transform(features)
     for _, step in reversed(pca_pipeline.steps[1:-1]):
         X = np.hstack([part.inverse_transform(X[:, at]) for part, at in parts_of(step)])
@@ -92,5 +107,6 @@ def _decode(branch: Pipeline, block: np.ndarray) -> Iterator[np.ndarray]:
         yield levels[votes.argmax(axis=1)]
 
 
-def _named(scores: np.ndarray) -> pd.DataFrame:
-    return pd.DataFrame(np.asarray(scores), columns=[f"PC{j + 1}" for j in range(scores.shape[1])])
+def _named(scores: Any, prefix: str, names: list[str] | None) -> pd.DataFrame:
+    X = scores.toarray() if issparse(scores) else np.asarray(scores)
+    return pd.DataFrame(X, columns=names or [f"{prefix}{j + 1}" for j in range(X.shape[1])])

@@ -8,14 +8,16 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from threadpoolctl import threadpool_limits
 
-from eigenflow.arms.arm import Arm, ArmName, Trainer
+from eigenflow.arms.arm import Arm, ArmName, Trainer, failure_key
 from eigenflow.arms.columns import Rows, raw_features, raw_target, take_rows
 from eigenflow.arms.preprocessing import Preprocessing
 from eigenflow.arms.quiet import quiet
+from eigenflow.arms.reducers import REDUCERS
 from eigenflow.errors import InputError, brief
 from eigenflow.evaluation.workers import THREAD_CELLS
 from eigenflow.pca.sparse import blas_for
 from eigenflow.pca.spectrum import Spectrum
+from eigenflow.shipping.costs import ROWS, Costs
 from eigenflow.streaming.fitted import placeholder_rows, with_spectrum
 from eigenflow.streaming.records import exact_statistics_of
 from eigenflow.tables.fingerprints import Fingerprints
@@ -37,7 +39,8 @@ class Pipelines:
     arms: dict[tuple[str, ArmName], Arm]
     fitted: dict[tuple[str, ArmName] | str, Pipeline] = field(default_factory=dict)
     failed: dict[str, str] = field(default_factory=dict)
-    """The models that `fit_all` could not fit, and why."""
+    """The models and rivals that `fit_all` could not fit, and why."""
+    _costs: dict[tuple[str, ArmName], Costs] = field(default_factory=dict)
 
     @property
     def pca(self) -> Pipeline:
@@ -56,13 +59,21 @@ class Pipelines:
                 ) from error
         return self.fitted[model, arm]
 
+    def costs(self, model: str, arm: ArmName) -> Costs:
+        """Measured once, so that all who ask get the same times."""
+        if (model, arm) not in self._costs:
+            rows = raw_features(self.table, np.linspace(0, self.table.rows - 1, ROWS).astype(int))
+            with threadpool_limits(1):
+                self._costs[model, arm] = Costs.of(self.get(model, arm), rows)
+        return self._costs[model, arm]
+
     def fit_all(self) -> dict[tuple[str, ArmName] | str, Pipeline]:
         trainer = self._trainer(self.rows)
         for key in [key for key in self.arms if key not in self.fitted]:
             try:
                 self.fitted[key] = self._fit(self.arms[key], trainer)
             except Exception as error:
-                self.failed[key[0]] = _unfitted(error)
+                self.failed[failure_key(*key)] = _unfitted(error)
         is_whole = trainer.features.shape[0] == self.table.rows
         whole = trainer if is_whole else self._trainer(slice(None))
         self.fitted[PCA_ALONE] = self._fit_pca(whole)
@@ -93,7 +104,7 @@ class Pipelines:
             front, X = exact.preprocessor, placeholder_rows(self.spectrum, k)
         else:
             front, X = trainer.preprocessed(self.preprocessing)
-        reducer = Pipeline(Arm(self.preprocessing, "pca", k, None).reduction(X.shape, False))
+        reducer = Pipeline(Arm(self.preprocessing, REDUCERS["pca"], k, None).reduction(X, False))
         with blas_for(X):
             scores = reducer.fit(X).transform(X[:2])
         pipeline = Pipeline([*front.steps, *reducer.steps, ("name", _naming(scores))])

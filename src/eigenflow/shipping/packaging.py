@@ -8,12 +8,14 @@ from dataclasses import asdict
 from functools import cache
 from importlib.metadata import packages_distributions, version
 from pathlib import Path
+from typing import Any
 
 import mlflow.sklearn
 from mlflow.models import Model
 from sklearn.dummy import DummyRegressor
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import FeatureUnion, Pipeline
 
+from eigenflow.arms.pls import PLS
 from eigenflow.arms.pooling import known_schema
 from eigenflow.config.objects import title
 from eigenflow.config.trust import package
@@ -32,7 +34,7 @@ _STOCK = {"numpy": "numpy", "pandas": "pandas", "sklearn": "scikit-learn", "scip
 
 def save(pipeline: Pipeline, table: Table, model: Model, path: Path) -> None:
     """Write the model's folder. A pipeline that cannot predict serves its components instead."""
-    whole = with_respelling(pipeline, table)
+    whole = with_respelling(_of_stock_parts(pipeline), table)
     if not hasattr(whole, "predict"):
         whole[-1].predict = copy(whole[-1]).transform  # MLflow serves nothing but `predict`.
     try:
@@ -66,6 +68,17 @@ def save(pipeline: Pipeline, table: Table, model: Model, path: Path) -> None:
     model.save(str(path / CARD))
     schema = known_schema(pipeline, table.schema)
     (path / SCHEMA).write_text(json.dumps(asdict(schema)), encoding="utf-8")
+
+
+def _of_stock_parts(part: Any) -> Any:
+    """With any PLS step, the only class of ours in a pipeline, as scikit-learn's."""
+    if isinstance(part, PLS):
+        return part.as_stock()
+    for attribute in ("steps", "transformer_list"):
+        if isinstance(part, Pipeline | FeatureUnion) and (held := vars(part).get(attribute)):
+            part = copy(part)
+            setattr(part, attribute, [(name, _of_stock_parts(step)) for name, step in held])
+    return part
 
 
 @cache

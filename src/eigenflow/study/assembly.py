@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from eigenflow.arms.arm import PAIR, Arm, ArmName
+from eigenflow.arms.arm import Arm, ArmName
 from eigenflow.arms.columns import as_rows
 from eigenflow.arms.preprocessing import Preprocessing
 from eigenflow.config import Config
@@ -54,7 +54,9 @@ def assemble(
         findings += [*plan.findings, *comparison.findings]
         k = min(comparison.models[comparison.recommended[0]].components, spectrum.rank)
         arms = {
-            (name, arm): m.shipped[arm] for name, m in comparison.models.items() for arm in PAIR
+            (name, key): arm
+            for name, m in comparison.models.items()
+            for key, arm in m.shipped.items()
         }
         if all(m.preprocessing.encoder is not study.preprocessing.encoder for m in models):
             findings = [f for f in findings if f.code != "dominant-column"]  # No model sees that.

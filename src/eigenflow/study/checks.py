@@ -1,6 +1,6 @@
 """Raise at once what a study would raise later, where that is cheap to find out."""
 
-from eigenflow.arms import families, steps
+from eigenflow.arms import families, reducers, steps
 from eigenflow.arms.sparse import preprocessing_for
 from eigenflow.config import Config, objects
 from eigenflow.evaluation import scorers
@@ -22,14 +22,17 @@ def check_names(config: Config) -> None:
         families.check_name(model)
     for step in config.steps:
         steps.check_name(step)
+    for name, reducer in config.named_reducers.items():
+        reducers.check_name(name, reducer)
     scorers.check_name(config.metric)
     if objects.is_name(config.cv):
         build_splitter(config.cv, config)
 
 
 def check_storable(config: Config) -> None:
-    """A tracked study ships its models and steps."""
+    """A tracked study ships its models, reducers and steps."""
     parts = [*config.named_models.items(), *((objects.title(s), s) for s in config.steps)]
+    parts += config.named_reducers.items()
     parts += [(f"hyperparameters.{name}", given) for name, given in config.hyperparameters.items()]
     parts += [(f"grids.{name}", given) for name, given in config.grids.items()]
     for name, part in parts:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from eigenflow.arms.arm import ARMS, PAIR
+from eigenflow.arms.arm import PAIR, arm_title, is_rival, reducer_of
 from eigenflow.arms.columns import take_rows
 from eigenflow.arms.quiet import quiet
 from eigenflow.config import Config
@@ -16,13 +16,14 @@ from eigenflow.evaluation.challenge import predicted
 from eigenflow.evaluation.criterion import default_margin, positive_class
 from eigenflow.evaluation.gains import MIN_UNITS, bootstrapped_gain, bootstrapped_score
 from eigenflow.evaluation.metrics import Metric, metrics_for
+from eigenflow.evaluation.phrases import number
+from eigenflow.evaluation.plan import Key
 from eigenflow.evaluation.predictions import Prediction
 from eigenflow.evaluation.records import Gain
 from eigenflow.evaluation.scorers import build_metric
-from eigenflow.evaluation.scoring import Key
-from eigenflow.evaluation.wording import number
 from eigenflow.findings import Finding
 from eigenflow.study.held_rows import HeldRows
+from eigenflow.study.overviews import gain_cells
 from eigenflow.tables.fingerprints import Fingerprints
 from eigenflow.tables.records import Schema
 
@@ -45,6 +46,8 @@ class FinalCheck:
     """The deciding metric of each pipeline."""
     gains: dict[str, Gain]
     """With PCA against without, for each model that has both."""
+    rivals: dict[Key, Gain]
+    """Each other reducer against none."""
     overlap: np.ndarray | None
     """The numbers of the rows whose features occur in training; `None` if that is not known."""
     unseen_score: float | None
@@ -61,23 +64,27 @@ class FinalCheck:
         interval = f" (95% interval {number(low)} to {number(high)})" if np.isfinite(low) else ""
         return (
             f"On {self.rows:,} test {'row' if self.rows == 1 else 'rows'}, {model} "
-            f"{ARMS[arm].title} has {self.metric.title} {number(self.score)}{interval}."
+            f"{arm_title(arm)} has {self.metric.title} {number(self.score)}{interval}."
         )
 
     def overview(self) -> pd.DataFrame:
         """One row per model, as text."""
         rows = {
-            model: {
-                **{ARMS[arm].title: f"{self.arms[model, arm]:.3f}" for arm in PAIR},
-                "gain": f"{gain.mean:+z.3f}",
-                "95 % interval": "{:+z.3f} to {:+z.3f}".format(*gain.interval)
-                if np.isfinite(gain.interval[0])
-                else "too few rows",
-                "verdict": gain.verdict,
-            }
+            model: {arm_title(arm): f"{self.arms[model, arm]:.3f}" for arm in PAIR}
+            | gain_cells(gain)
             for model, gain in self.gains.items()
         }
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
+
+    def tables(self) -> list[pd.DataFrame]:
+        """`overview`, and the same of the rivals, where they have rows."""
+        rows = {
+            f"{model} {arm_title(arm)}": {"score": f"{self.arms[model, arm]:.3f}"}
+            | gain_cells(gain)
+            for (model, arm), gain in self.rivals.items()
+        }
+        rivals = pd.DataFrame.from_dict(rows, orient="index").rename_axis("rival")
+        return [table for table in (self.overview(), rivals) if len(table)]
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -91,16 +98,23 @@ class FinalCheck:
             "scores": self.scores,
             "overlap": None if self.overlap is None else len(self.overlap),
             "unseen_score": self.unseen_score,
-            "models": {
-                model: {arm: self.arms[model, arm] for arm in PAIR}
-                | {"gain": gain.mean, "interval": _finite(gain.interval), "verdict": gain.verdict}
-                for model, gain in self.gains.items()
-            },
+            "models": self._models(),
             "findings": [finding.to_dict() for finding in self.findings],
         }
 
+    def _models(self) -> dict[str, dict[str, Any]]:
+        entries: dict[str, dict[str, Any]] = {
+            model: {arm: self.arms[model, arm] for arm in PAIR} | _gain(gain)
+            for model, gain in self.gains.items()
+        }
+        for (model, arm), gain in self.rivals.items():
+            entry = entries.setdefault(model, {"without_pca": self.arms[model, "without_pca"]})
+            found = {"score": self.arms[model, arm]} | _gain(gain)
+            entry.setdefault("reducers", {})[reducer_of(arm)] = found
+        return entries
+
     def __repr__(self) -> str:
-        table = [self.overview().to_string()] if self.gains else []
+        table = [table.to_string() for table in self.tables()]
         return "\n".join([self.headline, *table, *(f.message for f in self.findings)])
 
 
@@ -134,11 +148,11 @@ class Shipped:
             if own.calibrated or name != "log_loss"
         }
         gains = {
-            model: bootstrapped_gain(
-                metric, y, (plain, made[model, "with_pca"]), held.units, w, seed, margin
+            (model, arm): bootstrapped_gain(
+                metric, y, (made[model, "without_pca"], reduced), held.units, w, seed, margin
             )
-            for (model, arm), plain in made.items()
-            if arm == "without_pca" and (model, "with_pca") in made
+            for (model, arm), reduced in made.items()
+            if arm != "without_pca" and (model, "without_pca") in made
         }
         seen = None if self.training is None else self.training.seen(held.features)
         unseen_score = None
@@ -153,7 +167,8 @@ class Shipped:
             | {metric.name: arms[subject]},
             interval=bootstrapped_score(metric, y, own, held.units, w, seed),
             arms=arms,
-            gains=gains,
+            gains={model: gain for (model, arm), gain in gains.items() if not is_rival(arm)},
+            rivals={key: gain for key, gain in gains.items() if is_rival(key[1])},
             overlap=None if seen is None else held.numbers[seen],
             unseen_score=unseen_score,
             findings=(*_findings(held, seen, unseen_score), *self._shared(held), *held.findings),
@@ -209,6 +224,10 @@ def _findings(held: HeldRows, seen: np.ndarray | None, unseen: float | None) -> 
             f"An interval takes {MIN_UNITS} distinct rows or groups, which the test table lacks.",
             attention=True,
         )
+
+
+def _gain(gain: Gain) -> dict[str, Any]:
+    return {"gain": gain.mean, "interval": _finite(gain.interval), "verdict": gain.verdict}
 
 
 def _finite(interval: tuple[float, float]) -> list[float | None]:

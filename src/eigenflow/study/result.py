@@ -10,23 +10,26 @@ from typing import Any
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
-from eigenflow.arms.arm import ARMS, PAIR, ArmName
+from eigenflow.arms.arm import CONTROLS, ArmName, arm_title, is_rival, reducer_of
 from eigenflow.config import Config
 from eigenflow.config.objects import describe
 from eigenflow.config.sections import ColumnSettings
 from eigenflow.config.settings import VERSION
 from eigenflow.errors import InputError, suggest
-from eigenflow.evaluation import wording
+from eigenflow.evaluation import phrases
 from eigenflow.evaluation.design import Design
-from eigenflow.evaluation.plan import Plan
-from eigenflow.evaluation.records import Comparison
+from eigenflow.evaluation.plan import Key, Plan
+from eigenflow.evaluation.records import Comparison, ModelComparison
 from eigenflow.findings import Finding
 from eigenflow.pca.crosscheck import CrossCheck
 from eigenflow.pca.spectrum import Spectrum
 from eigenflow.pca.tables import PCATables
 from eigenflow.runtime.guest import as_guest
+from eigenflow.shipping.components import projection
+from eigenflow.shipping.costs import Costs
 from eigenflow.shipping.fitting import PCA_ALONE, Pipelines
 from eigenflow.shipping.respelling import with_respelling
+from eigenflow.study import overviews
 from eigenflow.study.final_check import METHOD, FinalCheck, Shipped
 from eigenflow.tables.records import Table
 
@@ -93,8 +96,32 @@ class Result:
         if not self.comparison:
             return ""
         name, arm = self.comparison.recommended
-        chosen = wording.settings(describe(self.comparison.models[name].chosen[arm]))
-        return chosen and f"Chosen for {name} {ARMS[arm].title}: {chosen}."
+        chosen = phrases.settings(describe(self.comparison.models[name].chosen[arm]))
+        return chosen and f"Chosen for {name} {arm_title(arm)}: {chosen}."
+
+    @property
+    def costs(self) -> dict[ArmName, Costs]:
+        """To compress: those of the recommended model without a reducer, and with the one."""
+        if not self.comparison or self.config.goal != "compress":
+            return {}
+        found = self.comparison.compression
+        arms = ("without_pca", found.arm) if found.shown else ("without_pca",)
+        return {arm: self.pipelines.costs(found.model, arm) for arm in arms}
+
+    @property
+    def transforming_rival(self) -> Key | None:
+        """The recommended pipeline, if `transform` is to use its reducer and not PCA.
+
+        A rival that has joined a study of the score unasked does not change what that gives.
+        """
+        is_asked = self.config.reducers or self.config.goal == "compress"
+        key = self.comparison.recommended if self.comparison else None
+        return key if key and is_asked and is_rival(key[1]) else None
+
+    def transformer(self) -> Pipeline:
+        """From the gate's features to the columns that `transform` gives."""
+        key = self.transforming_rival
+        return projection(self.pipelines.get(*key)) if key else self.pipelines.pca
 
     def _remarks(self) -> list[str]:
         positive = self.comparison.positive if self.comparison else None
@@ -105,9 +132,10 @@ class Result:
     def pipeline(self, model: str | None = None, arm: str | None = None) -> Pipeline:
         """A fitted scikit-learn pipeline on raw columns: by default the recommended one.
 
-        `arm` is `with_pca` or `without_pca`. Without it, the model has PCA only if that helps;
-        without `model`, the arm's best model is taken. The arm `pca` stops at the components, and
-        is all that a study without a target has. The pipeline is a copy, and yours to change.
+        `arm` is `without_pca`, `with_pca` or a rival's, such as `with_pls`. Without it, the model
+        has a reducer only if that serves the goal; without `model`, the arm's best model is taken.
+        The arm `pca` stops at the components, and is all that a study without a target has. The
+        pipeline is a copy, and yours to change.
         """
         if arm == PCA_ALONE or (model, arm, self.comparison) == (None, None, None):
             fitted = self.pipelines.pca
@@ -129,6 +157,7 @@ class Result:
         if plan := self.plan:
             decided |= {
                 "models": self.config.models or list(plan.models),
+                "reducers": self.config.reducers or [*map(reducer_of, plan.reducers)],
                 "metric": self.config.metric or plan.metric.name,
                 "margin": plan.margin,
                 "positive": None
@@ -141,7 +170,7 @@ class Result:
         return self.config.model_copy(update=decided | {"version": VERSION})
 
     def shipped(self, everything: bool) -> Shipped:
-        """The recommended model's two pipelines, or every model's, ready for a final check."""
+        """The recommended model's pipelines, or every model's, ready for a final check."""
         assert self.comparison
         best = self.comparison.recommended
         keys = [key for key in self.pipelines.arms if everything or key[0] == best[0]]
@@ -156,17 +185,16 @@ class Result:
 
     def overview(self) -> pd.DataFrame:
         """The small table of a comparison, as text."""
-        frame = self.to_frame()
-        return pd.DataFrame(
-            {
-                "without PCA": frame["without_pca"].map("{:.3f}".format),
-                "with PCA": frame["with_pca"].map("{:.3f}".format),
-                "k": frame["components"].map(str),
-                "gain": frame["gain"].map("{:+z.3f}".format),
-                "95 % interval": frame["interval"].map("{0[0]:+z.3f} to {0[1]:+z.3f}".format),
-                "verdict": frame["verdict"],
-            }
-        )
+        if not self.comparison:
+            raise InputError("This study is PCA alone, and has no models. Give it a target.")
+        return overviews.of_pca(self.comparison)
+
+    def tables(self) -> list[pd.DataFrame]:
+        """`overview`, then any rivals, then to compress the costs."""
+        if not self.comparison:
+            return []
+        more = overviews.of_rivals(self.comparison), overviews.of_costs(self.costs)
+        return [self.overview(), *(table for table in more if len(table))]
 
     def to_dict(self) -> dict[str, Any]:
         """The document that `eigenflow run --json` prints."""
@@ -192,6 +220,7 @@ class Result:
                 "recommended": dict(zip(("model", "arm"), comparison.recommended, strict=True)),
                 "worth_shipping": comparison.worth_shipping,
                 "rows_to_settle": comparison.models[comparison.recommended[0]].rows_to_settle,
+                "compression": self._compression(comparison),
                 "positive": comparison.positive,
                 "baseline": comparison.baseline,
                 "compared_rows": comparison.rows,
@@ -211,6 +240,11 @@ class Result:
             }
         return document
 
+    def _compression(self, comparison: Comparison) -> dict[str, Any]:
+        sides = zip(("without", "with"), self.costs.values(), strict=False)
+        costs = {side: asdict(cost) for side, cost in sides}
+        return comparison.compression.to_dict() | ({"costs": costs} if costs else {})
+
     def _models(self) -> dict[str, dict[str, Any]]:
         if not self.comparison:
             return {}
@@ -219,9 +253,10 @@ class Result:
             scores = {
                 arm: done.scores[self.comparison.metric.name] for arm, done in model.arms.items()
             }
+            uris = self.tracked.model_uris[name] if self.tracked else {}
             entries[name] = entry = {
-                "without_pca": scores.pop("without_pca"),
-                "with_pca": scores.pop("with_pca"),
+                "without_pca": scores["without_pca"],
+                "with_pca": scores["with_pca"],
                 "gain": model.gain.mean,
                 "interval": list(model.gain.interval),
                 "components": model.components,
@@ -229,20 +264,24 @@ class Result:
                 "verdict": model.gain.verdict,
                 "chosen": describe(model.chosen),
             }
-            if scores:
-                entry["controls"] = scores
-            if self.tracked:
-                uris = self.tracked.model_uris[name]
+            if controls := {arm: scores[arm] for arm in scores if arm in CONTROLS}:
+                entry["controls"] = controls
+            if rivals := list(filter(is_rival, scores)):
+                entry["reducers"] = {
+                    reducer_of(arm): _rival(model, arm, scores[arm], uris.get(arm))
+                    for arm in rivals
+                }
+            if uris:
                 entry |= {"model_uri": uris["with_pca"], "without_pca_uri": uris["without_pca"]}
         return entries
 
     def __repr__(self) -> str:
         lines = [self.headline]
         if self.comparison:
-            lines += [self.overview().to_string(), self.comparison.advice]
+            lines += [*(table.to_string() for table in self.tables()), self.comparison.advice]
             lines += self._remarks()
         if self.test:
-            lines += [self.test.headline, self.test.overview().to_string()]
+            lines += [self.test.headline, *(table.to_string() for table in self.test.tables())]
         lines += [f"Check: {finding.message}" for finding in self.findings if finding.attention]
         if notes := [finding.code for finding in self.findings if not finding.attention]:
             lines.append(f"Also in .findings: {', '.join(dict.fromkeys(notes))}")
@@ -251,11 +290,12 @@ class Result:
     def _repr_html_(self) -> str:
         page = f"<p><strong>{escape(self.headline)}</strong></p>"
         if self.comparison:
-            page += self.overview().to_html()
+            page += "".join(table.to_html() for table in self.tables())
             page += f"<p>{escape(self.comparison.advice)}</p>"
             page += f"<p>{escape(' '.join(self._remarks()))}</p>"
         if self.test:
-            page += f"<p>{escape(self.test.headline)}</p>{self.test.overview().to_html()}"
+            page += f"<p>{escape(self.test.headline)}</p>"
+            page += "".join(table.to_html() for table in self.test.tables())
         notes = "".join(
             f"<li>{'<b>Check:</b> ' * finding.attention}{escape(finding.message)}</li>"
             for finding in self.findings
@@ -263,15 +303,29 @@ class Result:
         return f"{page}<ul>{notes}</ul>"
 
 
-def _chosen(comparison: Comparison, model: str | None, arm: Any) -> tuple[str, ArmName]:
+def _rival(model: ModelComparison, arm: ArmName, score: float, uri: str | None) -> dict[str, Any]:
+    gain, reduction = model.gains[arm], model.reductions[arm]
+    return {
+        "score": score,
+        "components": reduction.components,
+        "fewest_components": reduction.compression.components,
+        "gain": gain.mean,
+        "interval": list(gain.interval),
+        "verdict": gain.verdict,
+    } | ({"model_uri": uri} if uri else {})
+
+
+def _chosen(comparison: Comparison, model: str | None, arm: Any) -> Key:
     models, metric = comparison.models, comparison.metric
-    if arm not in (None, *PAIR):
-        raise InputError(f"There is no arm {arm!r}. {suggest(str(arm), [*PAIR, PCA_ALONE])}")
     if model is None and arm is None:
         return comparison.recommended
-    if model is None:
-        model = max(models, key=lambda m: metric.sign * models[m].arms[arm].scores[metric.name])
-    if model not in models:
+    if model is not None and model not in models:
         why = comparison.failed.get(model) or suggest(str(model), models)
         raise InputError(f"This study has no fitted model {model!r}. {why}")
-    return model, arm or models[model].better_arm
+    if arm is None:
+        return str(model), models[str(model)].better_arm
+    among = models if model is None else {model: models[model]}
+    if not (having := [name for name in among if arm in among[name].shipped]):
+        known = dict.fromkeys([*(key for one in among.values() for key in one.shipped), PCA_ALONE])
+        raise InputError(f"There is no arm {arm!r}. {suggest(str(arm), known)}")
+    return max(having, key=lambda m: metric.sign * models[m].arms[arm].scores[metric.name]), arm

@@ -2,16 +2,16 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from math import isfinite
 from typing import Any
 
 import pandas as pd
 import yaml
 
-from eigenflow.arms.arm import ARMS, PAIR, ArmName
+from eigenflow.arms.arm import ArmName, arm_title, reducer_of
 from eigenflow.config.objects import describe, title
-from eigenflow.evaluation.records import Comparison
+from eigenflow.evaluation.records import Comparison, Compression
 from eigenflow.report.page import Report
 from eigenflow.shipping.spreadsheet import escape_formulas
 from eigenflow.study.provenance import code_version, study_key, versions
@@ -69,8 +69,14 @@ def of_study(result: Result, report: Report, experiment: str, label: str) -> Run
     if comparison:
         name, arm = comparison.recommended
         best = comparison.models[name]
-        choice = f"{name} {ARMS[arm].title}" if comparison.worth_shipping else "nothing yet"
+        choice = f"{name} {arm_title(arm)}" if comparison.worth_shipping else "nothing yet"
         outcome = f"{comparison.verdict}, ship {choice}"
+        if config.goal == "compress":
+            found = comparison.compression
+            outcome = f"{found.components} of {found.of}" if found.shown else "no saving"
+            outcome += f", ship {choice}"
+        if result.transforming_rival:
+            labels[tags.TRANSFORMER] = f"{name}/{arm}"
         labels |= {tags.VERDICT: comparison.verdict, tags.RECOMMENDED: f"{name}/{arm}"}
         labels[tags.WORTH_SHIPPING] = str(comparison.worth_shipping).lower()
         metrics = [
@@ -78,7 +84,13 @@ def of_study(result: Result, report: Report, experiment: str, label: str) -> Run
             ("baseline_score", comparison.baseline, 0),
             *_gain(comparison, name, "with_pca"),
             *metrics,
-            *_by_k(best.curve),
+            *_by_k("score_by_k", best.curve),
+            *_compression(comparison.compression),
+            *(
+                (f"{key}_{side}", value, 0)
+                for side, cost in zip(("without", "with"), result.costs.values(), strict=False)
+                for key, value in asdict(cost).items()
+            ),
             *_tested(result, name, arm),
         ]
     return RunContents(
@@ -105,9 +117,10 @@ def of_arm(
 ) -> RunContents:
     assert result.plan
     model = comparison.models[name]
-    done, label = model.arms[arm], f"{name} {ARMS[arm].title}"
+    kind, reduction = result.plan.arms[arm], model.reductions.get(arm, model.reductions["with_pca"])
+    done, label = model.arms[arm], f"{name} {kind.title}"
     scores = {key: value for key, value in done.scores.items() if key != "components"}
-    k = "all" if ARMS[arm].keeps_all else model.components if ARMS[arm].reducer else "none"
+    k = "all" if kind.keeps_all else reduction.components if kind.reducer else "none"
     metric, chosen = comparison.metric.name, describe(model.chosen.get(arm, {}))
     story = f"{label}: {metric} {scores[metric]:.3f}, {comparison.splitting}."
     if gain := model.gains.get(arm):
@@ -124,7 +137,7 @@ def of_arm(
             "model": name,
             "arm": arm,
             "components": k,
-            "scaler": "none" if ARMS[arm].unscaled else result.config.scaler,
+            "scaler": "none" if kind.unscaled else result.config.scaler,
             "metric": metric,
             "hyperparameters": describe(dict(result.plan.models[name].given)),
             "chosen": chosen,
@@ -135,7 +148,8 @@ def of_arm(
             *((key, value, 0) for key, value in scores.items()),
             *_gain(comparison, name, arm),
             *_curve("fold_score", done.folds[metric]),
-            *_by_k(model.curve),
+            *_by_k("score_by_k", reduction.curve),
+            *(_compression(reduction.compression) if kind.has_own_k else ()),
             *_tested(result, name, arm),
         ],
         tags={
@@ -150,7 +164,7 @@ def of_arm(
 _PARAMS = (
     "data", "target", "task", "threshold", "group", "time", "scaler", "impute", "components",
     "variance", "folds", "repeats", "inner_folds", "seed", "margin", "controls", "weights",
-    "query", "transpose", "labels", "tune", "positive", "test",
+    "query", "transpose", "labels", "tune", "positive", "test", "goal",
 )  # fmt: skip
 
 
@@ -159,6 +173,7 @@ def _named(result: Result) -> dict[str, Any]:
     plan, config = result.plan, result.config
     return {
         "models": list(plan.models if plan else config.models),
+        "reducers": [*map(reducer_of, plan.reducers)] if plan else ["pca"],
         "metric": plan.metric.name if plan else None,
         "steps": [title(step) for step in config.steps],
         "cv": None if config.cv is None else title(config.cv),
@@ -171,8 +186,17 @@ def _curve(key: str, values: Iterable[float]) -> list[Point]:
     ]
 
 
-def _by_k(curve: pd.Series) -> list[Point]:
-    return [("score_by_k", score, int(k)) for k, score in curve.dropna().head(MAX_STEPS).items()]
+def _by_k(key: str, curve: pd.Series) -> list[Point]:
+    return [(key, value, int(k)) for k, value in curve.head(MAX_STEPS).items() if isfinite(value)]
+
+
+def _compression(found: Compression) -> list[Point]:
+    return [
+        ("fewest_components", found.components, 0),
+        ("loss_at_most", found.loss_at_most, 0),
+        *_by_k("loss_by_k", found.curve["loss"]),
+        *_by_k("loss_at_most_by_k", found.curve["loss_at_most"]),
+    ]
 
 
 def _gain(comparison: Comparison, name: str, arm: ArmName) -> list[Point]:
@@ -182,9 +206,9 @@ def _gain(comparison: Comparison, name: str, arm: ArmName) -> list[Point]:
 
 
 def _tested(result: Result, name: str, arm: ArmName) -> list[Point]:
-    if not result.test or arm not in PAIR:
+    if not result.test or (name, arm) not in result.test.arms:
         return []
-    gain = result.test.gains[name]
+    gain = result.test.rivals.get((name, arm), result.test.gains[name])
     values = {"score": result.test.arms[name, arm], "gain": gain.mean}
     values |= zip(("gain_low", "gain_high"), gain.interval, strict=True)
     return [(f"test_{key}", value, 0) for key, value in values.items() if isfinite(value)]

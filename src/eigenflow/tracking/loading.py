@@ -43,9 +43,9 @@ class Loaded:
 def load(store: Store, model: str, kind: Kind = "predict", trust: Collection[str] = ()) -> Loaded:
     """The pipeline that a run, a model URI, a folder, `NAME@alias`, `NAME/3` or `NAME` stands for.
 
-    A study stands for its recommended pipeline, or to transform for its `pca` pipeline. Any other
-    model transforms by its own PCA step, or by its study's where it has none. `trust` names the
-    packages, beyond the stock ones, whose code it may import.
+    A study stands for its recommended pipeline, or to transform for its `pca` pipeline or the
+    rival that took its place. Any other model transforms by its own reducer, or by its study's
+    where it has none. `trust` names the packages, beyond the stock ones, whose code it may import.
     """
     folder = Path(model).expanduser()
     if (folder / "MLmodel").is_file():
@@ -75,7 +75,7 @@ def recommended_uri(store: Store, run_id: str) -> str:
 
 def _find(store: Store, model: str, kind: Kind) -> LoggedModel:
     if uri := _RUN_URI.fullmatch(model):
-        return _of_run(store, uri[1], "transform" if uri[2] == "pca" else kind)
+        return _of_run(store, uri[1], "pca" if uri[2] == "pca" else kind)
     name = model.removeprefix("models:/").removesuffix("/")
     if _MODEL_ID.fullmatch(name):
         logged = store.client.get_logged_model(name)
@@ -98,10 +98,10 @@ def _find(store: Store, model: str, kind: Kind) -> LoggedModel:
     )
 
 
-def _of_run(store: Store, run_id: str, kind: Kind) -> LoggedModel:
+def _of_run(store: Store, run_id: str, kind: Kind | Literal["pca"]) -> LoggedModel:
     run = studies.find_run(store, run_id)
     studies.require_finished(run)
-    if kind == "predict" and tags.RECOMMENDED in run.data.tags:
+    if {"predict": tags.RECOMMENDED, "transform": tags.TRANSFORMER}.get(kind) in run.data.tags:
         run = _recommended(store, run)
     if found := [logged for logged in store.models_of(run) if logged.status == "READY"]:
         return found[0]

@@ -38,6 +38,7 @@ def recall(store: Store, study: Run) -> Recorded:
 def stored_settings(store: Store, study: Run) -> dict[str, Any]:
     """A study's `config.yaml`, with what its format took for granted spelled out."""
     settings = yaml.safe_load(read_file(store, study, "config.yaml"))
+    settings.setdefault("reducers", ["pca"])
     if study.data.tags[tags.FORMAT] != "1":
         return settings
     labels = []

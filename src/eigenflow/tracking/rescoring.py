@@ -28,8 +28,8 @@ def stored_model(store: Store, model: str, asked: Config) -> Shipped:
         study = studies.find_study(store, run.info.run_id)
         settings = stored_settings(store, study)
         training = _training(study, settings)
-        name, _, stored_arm = run.data.tags[tags.PART].rpartition("/")
-        arm, other = PAIR if stored_arm == PAIR[0] else PAIR[::-1]
+        name, _, arm = run.data.tags[tags.PART].rpartition("/")
+        other = PAIR[arm == "without_pca"]
         if child := studies.child(store, study, f"{name}/{other}"):
             others[name, other] = load(store, child.info.run_id, trust=asked.trust).pipeline
     kept = {key: settings[key] for key in METHOD if key in settings}

@@ -26,7 +26,7 @@ from mlflow.entities import (
 from mlflow.models import Model
 from sklearn.pipeline import Pipeline
 
-from eigenflow.arms.arm import PAIR, ArmName
+from eigenflow.arms.arm import ArmName
 from eigenflow.errors import InputError
 from eigenflow.report.page import Report
 from eigenflow.runtime.claims import claim
@@ -73,7 +73,7 @@ def write_study(store: Store, result: Result, report: Report, origin: Origin) ->
                 for arm in model.arms:
                     held = contents.of_arm(result, comparison, name, arm, label)
                     child = writer.run(held, label, parent)
-                    if arm in PAIR:
+                    if arm in model.shipped:
                         pipeline = result.pipelines.get(name, arm)
                         uris[name][arm] = writer.model(child, f"{name}-{arm}", pipeline)
                     store.client.set_terminated(child.info.run_id)

@@ -1,12 +1,16 @@
-"""Reducers whose first k outputs do not depend on k, so that one fit serves every k and model."""
+"""A split's reduced columns. One fit of a nested reducer serves every k and model."""
 
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
+from eigenflow.arms.arm import Arm, fitted_on
+from eigenflow.arms.reducers import Reducer
 from eigenflow.pca.decompose import NoVarianceError, decompose
 from eigenflow.pca.sparse import EXACT, decompose_sparse
 from eigenflow.pca.spectrum import Spectrum
@@ -31,7 +35,7 @@ class Preprocessed:
     centred: bool
     sparse_k: int = 0
     """If the columns are sparse, how many components to take."""
-    _widest: dict[str, Pair] = field(default_factory=dict)
+    _held: dict[tuple[Reducer, int], Pair] = field(default_factory=dict)
 
     @cached_property
     def spectrum(self) -> Spectrum | None:
@@ -52,11 +56,24 @@ class Preprocessed:
         """Of a partial spectrum, `rank` counts only the components that were taken."""
         return self.rank + bool(self.spectrum and self.spectrum.is_partial)
 
-    def reduced(self, reducer: str, k: int) -> Pair:
-        if reducer not in self._widest or self._widest[reducer][0].shape[1] < k:
-            self._widest[reducer] = NESTED[reducer](self, k)
-        train, test = self._widest[reducer]
-        return train[:, :k], test[:, :k]
+    def reduced(self, arm: Arm) -> Pair:
+        reducer, k = arm.reducer, arm.k
+        assert reducer
+        key = reducer, k if reducer.sized and not reducer.nested else 0
+        if key not in self._held or (reducer.nested and self._held[key][0].shape[1] < k):
+            shortcut = SHORTCUTS.get(reducer.kind)
+            sides: Any = shortcut(self, k) if shortcut else self._as_defined(arm)
+            train, test = (X.toarray() if issparse(X) else np.asarray(X, float) for X in sides)
+            self._held[key] = train, test
+        train, test = self._held[key]
+        return (train[:, :k], test[:, :k]) if reducer.nested else (train, test)
+
+    def _as_defined(self, arm: Arm) -> Pair:
+        train, test = self.train, self.test
+        for name, step in arm.reduction(train, self.y.dtype.kind != "f"):
+            transform = fitted_on(name, step, train, self.y)
+            train, test = transform(train), transform(test)
+        return train, test
 
 
 def _pca(columns: Preprocessed, k: int) -> Pair:
@@ -71,6 +88,24 @@ def _pca(columns: Preprocessed, k: int) -> Pair:
     return train, test
 
 
+def _whitened(columns: Preprocessed, k: int) -> Pair:
+    assert columns.spectrum
+    deviations = np.sqrt(columns.spectrum.eigenvalues[:k])
+    train, test = _pca(columns, k)
+    return train / deviations, test / deviations
+
+
+def _pls(columns: Preprocessed, k: int) -> Pair:
+    from eigenflow.arms.pls import responses
+    from eigenflow.evaluation.fast.pls import rotations
+
+    assert columns.spectrum
+    mean, Y = columns.spectrum.mean, responses(columns.y, columns.y.dtype.kind != "f")
+    train, test = (X if columns.centred else X - mean for X in (columns.train, columns.test))
+    R = rotations(columns.spectrum, train.T @ (Y - Y.mean(axis=0)), k)
+    return (R @ train.T).T, (R @ test.T).T
+
+
 def _select(columns: Preprocessed, k: int) -> Pair:
     """By falling F statistic, where `SelectKBest` keeps the same columns in the table's order."""
     from sklearn.feature_selection import f_classif, f_regression
@@ -80,4 +115,10 @@ def _select(columns: Preprocessed, k: int) -> Pair:
     return columns.train[:, best], columns.test[:, best]
 
 
-NESTED: dict[str, Callable[[Preprocessed, int], Pair]] = {"pca": _pca, "select": _select}
+SHORTCUTS: dict[str, Callable[[Preprocessed, int], Pair]] = {
+    "pca": _pca,
+    "whitened": _whitened,
+    "pls": _pls,
+    "select": _select,
+}
+"""By kind of reducer. The others are fitted as their pipelines define them."""

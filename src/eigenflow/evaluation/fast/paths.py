@@ -79,24 +79,28 @@ def naive_bayes(
 ) -> Iterator[np.ndarray]:
     """Log-likelihoods add up column by column.
 
-    The smoothing follows the largest variance, which must lie within the first width.
+    The smoothing follows the largest variance, so a wider column starts the sum again.
     """
     counts = np.bincount(y, w)
     share = (y[:, None] == np.arange(len(counts))) * (1.0 if w is None else w[:, None]) / counts
     means = X.T @ share
     deviations = X.T - means[:, y]
     raw = np.square(deviations, out=deviations) @ share
-    largest = X[:, : widths[0]].var(axis=0).max()
+    largest = np.maximum.accumulate(X[:, : widths[-1]].var(axis=0))
     for model in models:
-        variances = raw + model.var_smoothing * largest
         priors = counts if model.priors is None else model.priors
-        total = np.repeat(np.log(priors)[:, None], len(T), axis=1)
-        for start, stop in pairwise([0, *widths]):
+        start, smoothed_by = 0, np.nan
+        for stop in widths:
+            if not np.isclose(largest[stop - 1], smoothed_by, atol=0):
+                start, smoothed_by = 0, largest[stop - 1]
+                variances = raw + model.var_smoothing * smoothed_by
+                total = np.repeat(np.log(priors)[:, None], len(T), axis=1)
             for j in range(start, stop):
                 term = np.square(T[:, j] - means[j, :, None])
                 term *= -0.5 / variances[j, :, None]
                 term -= 0.5 * np.log(variances[j, :, None])
                 total = np.add(term, total, out=term)
+            start = stop
             yield total
 
 

@@ -1,0 +1,87 @@
+"""What a study can say about compression, in plain sentences."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from eigenflow.arms.arm import arm_title
+from eigenflow.evaluation.phrases import more_rows, number
+from eigenflow.evaluation.plan import Plan
+from eigenflow.evaluation.records import Compression, ModelComparison, rounded_up
+
+
+@dataclass(frozen=True)
+class Savings:
+    plan: Plan
+    models: dict[str, ModelComparison]
+    reference: str
+    """The best model without a reducer."""
+    fewest: Compression
+    all_rows: int
+
+    @property
+    def by_pca(self) -> Compression:
+        return self.models[self.reference].reductions["with_pca"].compression
+
+    def headline(self) -> str:
+        """What PCA saves the best model, and then whether anything saves more."""
+        pca, fewest = self.by_pca, self.fewest
+        if pca.shown:
+            sentence = f"{self._promise(pca)}, for {self.reference} with PCA."
+        else:
+            sentence = (
+                f"No saving can be shown: with PCA and fewer than its {pca.of:,} dimensions, "
+                f"{self.reference} may lose more than {pca.margin:g} of {self.plan.metric.title}."
+            )
+        if fewest is not pca:
+            sentence += f" For {self._subject(fewest)}, {self._promise(fewest)}."
+        return sentence
+
+    def advice(self) -> str:
+        """Where a saving is shown: what to ship."""
+        found, metric = self.fewest, self.plan.metric
+        model = self.models[found.model]
+        score = model.arms[found.arm].scores[metric.name]
+        plain = self.models[self.reference].arms["without_pca"].scores[metric.name]
+        whose = "" if found.model == self.reference else f" for {self.reference}"
+        text = (
+            f"Ship {self._subject(found)} and k = {found.components:,}: {metric.title} is "
+            f"{number(score)}, against {number(plain)}{whose} on all dimensions. The bound holds "
+            "at 95%."
+        )
+        if (fewer := found.within(2 * found.margin)) < found.components:
+            text += f" A margin of {2 * found.margin:g} would allow {fewer:,}."
+        curve = metric.sign * model.reductions[found.arm].curve
+        if curve.max() > max(metric.sign * plain, metric.sign * score) + found.margin:
+            text += f" With k = {curve.idxmax():,}, it scored {number(metric.sign * curve.max())}."
+        return text
+
+    def remedy(self) -> str:
+        """Where none is shown: what would show one."""
+        found, text = self.fewest, ""
+        if margin := found.margin_to_show:
+            text += f" A margin of {margin:g} would allow {found.within(margin):,} dimensions."
+        if rows := found.rows_to_show:
+            text += f" {more_rows(rows, 'show a saving', len(self.plan.rows), self.all_rows)}"
+        return text
+
+    def remark(self, shipped: int | None) -> str:
+        """For a study of the score, whose pipeline has `shipped` components, or no reducer."""
+        found = self.fewest
+        if found.components >= (shipped or found.of):
+            return ""
+        return (
+            f" If you want compression: for {self._subject(found)}, {self._promise(found)}"
+            f"{' against no PCA' if shipped else ''}. Set goal to compress to ship that."
+        )
+
+    def _subject(self, found: Compression) -> str:
+        return f"{found.model} {arm_title(found.arm)}"
+
+    def _promise(self, found: Compression) -> str:
+        loss = min(rounded_up(found.loss_at_most), found.margin)
+        shown = f"{loss:,.0f}" if loss >= 100 else np.format_float_positional(loss, trim="-")
+        return (
+            f"{found.components:,} of {found.of:,} dimensions lose at most {shown} of "
+            f"{self.plan.metric.title}"
+        )
