@@ -29,15 +29,16 @@ def is_outdated(view: str) -> bool:
 
 def saved_views() -> dict[str, str]:
     """The experiment tags that put "Studies" and "Models" into the page's Views menu."""
+    verdict, scaler, metric = f"tags.`{tags.VERDICT}`", "params.`scaler`", "params.`metric`"
     studies = _state(
         "study",
-        [f"tags.`{tags.VERDICT}`", "tags.`eigenflow.drift`", "params.`metric`", "params.`scaler`"],
-        ["recommended_score", "gain", "components", "variance_kept"],
+        [scaler, "metrics.`components`", "tags.`eigenflow.drift`", verdict, metric],
+        ["recommended_score", "gain", "variance_kept"],
         [*(_chart("LINE", key) for key in _CURVES), _chart("BAR", "gain")],
     )
     models = _state(
         "arm",
-        [f"tags.`{tags.VERDICT}`", "params.`metric`", "params.`scaler`", "params.`components`"],
+        [scaler, "params.`components`", verdict, metric],
         ["score", "gain", "gain_low", "gain_high"],
         [_chart("BAR", "score"), _chart("BAR", "gain"), _chart("LINE", "score_by_k")],
     )
@@ -55,10 +56,14 @@ def _state(
     kind: str, columns: list[str], metrics: list[str], charts: list[dict[str, Any]]
 ) -> dict[str, Any]:
     section = {"uuid": "eigenflow", "name": "Eigenflow", "display": True, "isReordered": True}
+    columns = [*columns, *(f"metrics.`{key}`" for key in metrics)]
+    name = "attributes.`Run Name`"
     return {
         "searchFilter": f"tags.`{tags.KIND}` = '{kind}'",
-        "selectedColumns": [*columns, *(f"metrics.`{key}`" for key in metrics)],
-        "columnWidths": {"tags.`mlflow.runName`": 420},
+        "selectedColumns": columns,
+        # The page applies a width only to a column that is in this order.
+        "columnOrder": [name, *columns],
+        "columnWidths": dict.fromkeys(columns, 115) | {name: 320},
         "compareRunCharts": charts,
         "compareRunSections": [section | {"deleted": False, "isGenerated": False, "columns": 2}],
         "isAccordionReordered": True,
