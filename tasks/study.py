@@ -58,6 +58,7 @@ TASKS = sequence.Stages(
     read_test=step("ingest-test", "Reading the test table")(sequence.read_test),
     take_spectrum=step("manual-pca", "Taking the spectrum")(sequence.take_spectrum),
     check_spectrum=step("sklearn-pca", "Checking it against scikit-learn")(sequence.check_spectrum),
+    measure_neighbours=step("neighbours", "Searching for neighbours")(sequence.measure_neighbours),
     evaluate=evaluate,
     conclude=step("conclude", "Reaching the verdict")(assemble),
     train=step("train", "Training the pipelines")(train),

@@ -99,10 +99,15 @@ def transform(
     model: "str | Path | Result",
     table: Rows,
     reconstruct: bool = False,
+    vector: bool | None = None,
     **options: Unpack[ReadingOptions],
 ) -> "pd.DataFrame":
-    """Each row's components, or with `reconstruct` the row as they remember it. See `predict`."""
-    return _applied("reconstruct" if reconstruct else "transform", model, table, options)
+    """Each row's components, or with `reconstruct` the row as they remember it. See `predict`.
+
+    With `vector`, the components come as one column of float32 arrays, which is the default if
+    the study compressed vectors.
+    """
+    return _applied("reconstruct" if reconstruct else "transform", model, table, options, vector)
 
 
 @documenting(ScoringOptions)
@@ -192,12 +197,17 @@ def _result(job: Job, model: Any) -> "Result":
 
 @as_guest()
 def _applied(
-    job: Job, model: "str | Path | Result", table: Rows, options: Mapping[str, Any]
+    job: Job,
+    model: "str | Path | Result",
+    table: Rows,
+    options: Mapping[str, Any],
+    vector: bool | None = None,
 ) -> "pd.DataFrame":
     import pandas as pd
     from scipy.sparse import issparse
 
     from eigenflow.shipping.applying import answers
+    from eigenflow.shipping.vector_column import with_arrays
     from eigenflow.sources.arrays import as_frame
 
     pipeline, schema = fitted(job, model, load_config(Config(), trust=options.get("trust")).trust)
@@ -207,7 +217,8 @@ def _applied(
     with _configured(
         Config(), None, {**options, "data": table if rows is None else rows}
     ) as config:
-        frame = pd.concat(answers(job, pipeline, schema, config), ignore_index=True)
+        chunks = answers(job, pipeline, schema, config, vector)
+        frame = pd.concat(map(with_arrays, chunks), ignore_index=True)
     if rows is None or len(rows) != len(frame) or options.get("transpose"):
         return frame
     if schema.transposed and schema.columns[0] in rows.index.astype(str):

@@ -43,10 +43,17 @@ def transform(
     reconstruct: Annotated[
         bool, typer.Option("--reconstruct", help="Map the components back to the original units.")
     ] = False,
+    vector: Annotated[
+        bool | None,
+        typer.Option(
+            help="One column of float32 vectors, in place of PC1 onwards. Default: if the study "
+            "compressed vectors."
+        ),
+    ] = None,
     **options: Any,
 ) -> None:
     """Project each row of a table onto a study's components."""
-    _apply("reconstruct" if reconstruct else "transform", model, table, output, options)
+    _apply("reconstruct" if reconstruct else "transform", model, table, output, options, vector)
 
 
 @commands.command()
@@ -66,7 +73,12 @@ def score(model: Model, table: Rows, as_json: AsJson = False, **options: Any) ->
 
 
 def _apply(
-    job: "Job", model: str, table: str, output: Path | None, options: dict[str, Any]
+    job: "Job",
+    model: str,
+    table: str,
+    output: Path | None,
+    options: dict[str, Any],
+    vector: bool | None = None,
 ) -> None:
     from eigenflow.api import fitted
     from eigenflow.cli.terminal import say
@@ -80,6 +92,6 @@ def _apply(
     for source in (config.data, config.labels):
         if output and source:
             check_destination(output, source)
-    rows = write(answers(job, *fitted(job, model, config.trust), config), output)
+    rows = write(answers(job, *fitted(job, model, config.trust), config, vector), output)
     if output:
         say(f"Wrote {rows:,} {'row' if rows == 1 else 'rows'} to {output}", stderr=True)

@@ -50,6 +50,9 @@ def show_result(result: "Result", as_json: bool) -> None:
             say(f"The positive class is {comparison.positive!r}.", "dim")
         say(f"A constant predictor scores {comparison.baseline:.3f}.\n", "dim")
         _show_tables(result.tables())
+    elif result.neighbours:
+        say(f"{result.neighbours.method}\n", "dim")
+        _show_tables(result.tables())
     else:
         leading = result.pca.eigenvalues.head(10).itertuples()
         show_table(
@@ -62,6 +65,8 @@ def show_result(result: "Result", as_json: bool) -> None:
     say(f"\n{result.headline}", "bold")
     if comparison:
         say(" ".join(filter(None, [comparison.advice, result.tuning])))
+    if result.neighbours:
+        say(result.neighbours.advice)
     if result.test:
         say()
         show_test(result.test)

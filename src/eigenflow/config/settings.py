@@ -67,6 +67,8 @@ class Config(
             raise ValueError("threshold, weights and register need a target")
         if self.target is None and self.test:
             raise ValueError("test needs a target")
+        if self.target is None and self.reducers:
+            raise ValueError("reducers are compared by a model's score, so need a target")
         if self.target is not None and (self.distance or self.share):
             raise ValueError("distance and share are about neighbours, in a study without a target")
         if self.share and self.goal != "compress":

@@ -31,9 +31,9 @@ def eigenvalues(spectrum: Spectrum, k: int, rules: dict[str, int]) -> Picture:
     values = spectrum.eigenvalues
     axes = _curve(values, "eigenvalue")
     _scale_to_tail(axes, values)
-    _ring(axes, k, values[k - 1], label=f"k = {k}")
+    ring(axes, k, values[k - 1], label=f"k = {k}")
     for index, (rule, kept) in enumerate(rules.items(), start=1):
-        _ring(axes, kept, values[kept - 1], COLOURS[index], MARKERS[index], rule)
+        ring(axes, kept, values[kept - 1], COLOURS[index], MARKERS[index], rule)
     add_legend(axes)
     span = f"from {number(values[0])} to {number(values[-1])}"
     return finish(axes, f"Scree plot of {count(spectrum.rank, 'eigenvalue')}, {span}.")
@@ -45,7 +45,7 @@ def variance(spectrum: Spectrum, k: int) -> Picture:
     axes.set_ylim(0, 1.05)
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     held = f"k = {k} holds {percent(shares[k - 1])}"
-    _ring(axes, k, shares[k - 1], label=held)
+    ring(axes, k, shares[k - 1], label=held)
     add_legend(axes)
     return finish(axes, f"Cumulative variance by number of components: {held}.")
 
@@ -55,7 +55,7 @@ def reconstruction_error(spectrum: Spectrum, k: int) -> Picture:
     axes = _curve(errors, "mean squared error per cell")
     _scale_to_tail(axes, errors)
     left = f"k = {k} leaves {number(errors[k - 1])}"
-    _ring(axes, k, errors[k - 1], label=left)
+    ring(axes, k, errors[k - 1], label=left)
     add_legend(axes)
     return finish(axes, f"Reconstruction error by number of components: {left}.")
 
@@ -64,7 +64,7 @@ def score_by_k(comparison: Comparison, rank: int) -> Picture:
     """Each model's curve, beside a dashed line at its score without PCA."""
     title = comparison.metric.title
     longest = max(int(model.curve.index.max()) for model in comparison.models.values())
-    axes = _along_k(max(rank, longest), title)
+    axes = along_k(max(rank, longest), title)
     for index, (name, model) in enumerate(comparison.models.items()):
         colour, curve = COLOURS[index % len(COLOURS)], model.curve
         label = _drawable(name, f"model {index + 1}")
@@ -75,7 +75,7 @@ def score_by_k(comparison: Comparison, rank: int) -> Picture:
             without = model.arms["without_pca"].scores[comparison.metric.name]
             axes.plot(axes.get_xlim(), [without, without], color=colour, ls="--", lw=1)
         if model.components in curve.index:
-            _ring(axes, model.components, curve[model.components], colour)
+            ring(axes, model.components, curve[model.components], colour)
     if any(model.curve_from == "outer" for model in comparison.models.values()):
         axes.plot([], [], color=GREY, ls="--", lw=1, label="without PCA")
     low, high = axes.get_ylim()
@@ -91,12 +91,12 @@ def loss_by_k(comparison: Comparison) -> Picture:
     """The mean loss and its bound, near the margin, where they decide."""
     found, margin = comparison.compression, comparison.margin
     curve = found.curve.replace(np.inf, np.nan)
-    axes = _along_k(int(curve.index.max()), f"loss of {comparison.metric.title}")
+    axes = along_k(int(curve.index.max()), f"loss of {comparison.metric.title}")
     axes.plot(curve.index, curve["loss_at_most"], color=COLOURS[1], label="at most, at 95%")
     axes.plot(curve.index, curve["loss"], color=COLOURS[0], label="mean")
     axes.axhline(margin, color=GREY, ls="--", lw=1, label="margin")
     if found.shown:
-        _ring(
+        ring(
             axes, found.components, found.savings[found.components], label=f"k = {found.components}"
         )
     top = min(curve.max(axis=None), max(8 * margin, 3 * found.savings.min()))
@@ -114,11 +114,11 @@ def rivals_by_k(comparison: Comparison) -> Picture | None:
     reductions = comparison.models[name].reductions
     if len(reductions) < 2:
         return None
-    axes = _along_k(max(int(one.curve.index.max()) for one in reductions.values()), title)
+    axes = along_k(max(int(one.curve.index.max()) for one in reductions.values()), title)
     for index, (arm, one) in enumerate(reductions.items()):
         colour, label = COLOURS[index % len(COLOURS)], _drawable(arm_title(arm), f"rival {index}")
         axes.plot(one.curve.index, one.curve.to_numpy(), color=colour, label=label)
-        _ring(axes, one.components, one.curve[one.components], colour)
+        ring(axes, one.components, one.curve[one.components], colour)
     add_legend(axes)
     return finish(axes, f"The {title} of {name} by number of components, for each reducer.")
 
@@ -128,7 +128,7 @@ def _drawable(name: str, otherwise: str) -> str:
     return name if re.fullmatch(r"[^\W_][\w .+()-]{0,39}", name, re.ASCII) else otherwise
 
 
-def _along_k(last: int, ylabel: str) -> Axes:
+def along_k(last: int, ylabel: str) -> Axes:
     if last <= _MOST_ON_A_LINEAR_AXIS:
         axes = new_axes("components, k", ylabel)
         axes.set_xlim(0.5 - last / 100, last * 1.01 + 0.5)
@@ -147,7 +147,7 @@ def _along_k(last: int, ylabel: str) -> Axes:
 
 
 def _curve(values: np.ndarray, ylabel: str) -> Axes:
-    axes = _along_k(len(values), ylabel)
+    axes = along_k(len(values), ylabel)
     marker = "o" if len(values) <= _MOST_DOTS else ""
     axes.plot(np.arange(1, len(values) + 1), values, color=COLOURS[0], marker=marker, ms=3.5)
     return axes
@@ -164,7 +164,7 @@ def _scale_to_tail(axes: Axes, values: np.ndarray) -> None:
         axes.set_ylim(-0.05 * top, 1.1 * top)
 
 
-def _ring(
+def ring(
     axes: Axes,
     k: int,
     value: float,

@@ -22,6 +22,7 @@ from eigenflow.report.images import rebuild_images
 from eigenflow.report.meaning import PLANE_SIZE, describe_meaning
 from eigenflow.report.models import MOST_CLASSES, describe_mistakes
 from eigenflow.report.names import Names
+from eigenflow.report.neighbours import draw_neighbours
 from eigenflow.report.outliers import find_outliers
 from eigenflow.report.sample import draw_sample
 from eigenflow.report.trend import draw_trends
@@ -79,6 +80,8 @@ def _draw_curves(result: Result, rules: list[choices.Choice]) -> dict[str, Pictu
             charts["loss_by_k"] = curves.loss_by_k(result.comparison)
         if rivals := curves.rivals_by_k(result.comparison):
             charts["rivals_by_k"] = rivals
+    if result.neighbours:
+        charts["neighbours"] = draw_neighbours(result.neighbours)
     return charts
 
 

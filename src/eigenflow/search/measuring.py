@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from scipy.special import betaincinv, ndtri, stdtrit
+from threadpoolctl import threadpool_limits
 
 from eigenflow.arms.columns import as_numbers, raw_features
 from eigenflow.arms.quiet import quiet
@@ -21,8 +22,11 @@ from eigenflow.tables.records import Table
 
 QUERIES = 1000
 _FOLDS = 10
+_NEARLY_ALL = 1.25
+"""A table up to this many times its corpus keeps the same share, for all that queries can tell."""
 _THINNING = 10
 """A corpus this many times smaller shows how the share falls as a corpus grows."""
+_THREAD_CELLS = 2_000_000
 _AT_ONCE = 8
 """Further values of k to try between two of the curve's."""
 
@@ -42,18 +46,19 @@ def measure(
     number of candidates.
     """
     most = min(width, table.rows - 1)
-    folds = list(_folds(table, search, max(most, candidates[-1]), seed))
-    top, listed = candidates[-1], set(candidates)
-    curve = _curve(folds, sorted({*_grid(most), top, candidates[0]}), width)
-    chosen = top
-    while wanted is not None:
-        tried = curve["at_least"][curve.index.isin(listed)]
-        failed = max(tried.index[tried < wanted], default=0)
-        chosen = min(tried.index[tried.index > failed], default=top)
-        if not (between := [k for k in candidates if failed < k < chosen]):
-            break
-        finer = _curve(folds, between[:: -(-len(between) // _AT_ONCE)], width)
-        curve = pd.concat([curve, finer]).sort_index()
+    # Between many short products, more threads would only spin.
+    with threadpool_limits(1 if len(search.rows) * width < _THREAD_CELLS else None, "blas"):
+        folds = list(_folds(table, search, most, seed))
+        curve = _curve(folds, sorted({*_grid(most), candidates[0], candidates[-1]}), width)
+        chosen = candidates[-1]
+        while wanted is not None:
+            tried = curve["at_least"][curve.index.isin(candidates)]
+            failed = max(tried.index[tried < wanted], default=0)
+            chosen = min(tried.index[tried.index > failed], default=candidates[-1])
+            if not (between := [k for k in candidates if failed < k < chosen]):
+                break
+            finer = _curve(folds, between[:: -(-len(between) // _AT_ONCE)], width)
+            curve = pd.concat([curve, finer]).sort_index()
     return Neighbours(
         curve=curve,
         components=int(chosen),
@@ -63,7 +68,7 @@ def measure(
         preprocessed=search.preprocessing.scaler != "none" or not search.preprocessing.is_plain,
         queries=sum(len(fold.units) for fold in folds),
         corpus=min(len(fold.whole.corpus) for fold in folds),
-        sampled_from=search.all_rows if search.all_rows > len(search.rows) else None,
+        sampled_from=search.all_rows if any(fold.growth > 1 for fold in folds) else None,
     )
 
 
@@ -105,7 +110,7 @@ class _Fold:
     units: np.ndarray
     """Each query's group."""
     growth: float
-    """How many times larger the table is than its sample."""
+    """How many times larger the table is than the corpus."""
 
     @cached_property
     def _near(self) -> np.ndarray:
@@ -149,7 +154,8 @@ def _folds(table: Table, search: Search, k: int, seed: int) -> Iterator[_Fold]:
             # The search gives each k its own unit length.
             projection = projection[: list(projection.named_steps).index("pca") + 1]
             projected = _Rows(*map(projection.transform, whole))
-            growth = search.all_rows / len(search.rows)
+            growth = search.all_rows / len(split.train)
+            growth = growth if growth > _NEARLY_ALL else 1
             yield _Fold(_Rows(*whole), projected, search.distance, splitter.units[held], growth)
     if left == QUERIES:
         raise InputError(

@@ -32,6 +32,7 @@ class Neighbours:
     corpus: int
     """Rows that each query is searched among."""
     sampled_from: int | None
+    """The table's distinct rows, if they are many more, so that the shares allow for them."""
 
     @property
     def at_least(self) -> float:
@@ -52,8 +53,8 @@ class Neighbours:
                 f"{100 * self.wanted:g}% {nearest}."
             )
         return (
-            f"{k:,} of {width:,} dimensions keep at least {_floor(self.at_least)} {nearest}: "
-            f"{BYTES * k:,} bytes per row, not {BYTES * width:,}."
+            f"{k:,} of {width:,} dimensions keep at least {_floor(self.at_least)} {nearest}, in "
+            f"{BYTES * k:,} of {BYTES * width:,} bytes per row."
         )
 
     @property
@@ -63,7 +64,7 @@ class Neighbours:
         if self.saves:
             first = self.curve.loc[self.components, "first"]
             return (
-                "Put stored rows and queries alike through `eigenflow transform`, and search by "
+                "Put stored rows and queries alike through eigenflow transform, and search by "
                 f"{_DISTANCES[self.distance]}. Simply keeping the first {self.components:,} "
                 f"numbers would keep {first:.1%}."
             )
@@ -79,7 +80,7 @@ class Neighbours:
     def method(self) -> str:
         after = ", after preprocessing" if self.preprocessed else ""
         return (
-            f"Share of the {NEAREST} nearest rows kept, by {_DISTANCES[self.distance]}{after}: "
+            f"Mean share of the {NEAREST} nearest kept, by {_DISTANCES[self.distance]}{after}: "
             f"{self.queries:,} held-out rows, each searched among {self.corpus:,}."
         )
 
@@ -99,6 +100,20 @@ class Neighbours:
         )
 
     def to_dict(self) -> dict[str, Any]:
+        """What the study's JSON document gains."""
+        document: dict[str, Any] = {"neighbours": self._by_k()}
+        if self.wanted is not None:
+            document["worth_shipping"] = self.saves
+            document["compression"] = {
+                "model": None,
+                "shown": self.saves,
+                "components": self.components,
+                "of": self.width,
+                "loss_at_most": 1 - self.at_least,
+            }
+        return document
+
+    def _by_k(self) -> dict[str, Any]:
         curve = self.curve
         return {
             "components": curve.index.tolist(),
@@ -109,7 +124,6 @@ class Neighbours:
             "chosen": self.components,
             "of": self.width,
             "share": self.wanted,
-            "saves": self.saves,
             "bytes_per_row": {
                 "without_pca": BYTES * self.width,
                 "with_pca": BYTES * self.components,

@@ -19,6 +19,7 @@ from eigenflow.tables.embeddings import is_one_vector, sample_size
 from eigenflow.tables.hashing import twin_codes
 from eigenflow.tables.records import Table
 
+MARGIN = 0.1
 FEWEST_ROWS = 5 * NEAREST
 UNIT_LENGTH = "unit-length"
 """The step after PCA under cosine. With it, a store may rank by any of the three distances."""
@@ -74,6 +75,13 @@ def search_for(table: Table, config: Config, preprocessing: Preprocessing) -> Se
     return Search(distance, is_vector, preprocessing, sample, everywhere)
 
 
+def wanted_share(config: Config) -> float | None:
+    """Of each row's neighbours, under the goal `compress`."""
+    if config.goal != "compress":
+        return None
+    return config.share or round(1 - (MARGIN if config.margin is None else config.margin), 12)
+
+
 def _distinct(features: pd.DataFrame, distance: Distance | None) -> np.ndarray:
     """The first of each set of equal rows, except those that have no place to be near to."""
     usable = ~pd.Series(twin_codes(features)).duplicated().to_numpy()
@@ -90,7 +98,7 @@ def _projection(X: np.ndarray, distance: Distance, k: int) -> Pipeline:
     if (lacking := k + 1 - len(X)) > 0:  # Directions that these few rows leave open are random.
         noise = np.random.default_rng(0).standard_normal((lacking, X.shape[1]))
         X = np.vstack([X, X.mean(axis=0) + 1e-5 * X.std(axis=0).mean() * noise])
-    pca = ("pca", PCA(k, svd_solver="covariance_eigh" if len(X) > X.shape[1] else "full"))
+    pca = ("pca", PCA(k, svd_solver="covariance_eigh" if 2 * len(X) > X.shape[1] else "full"))
     if distance == "euclidean":
         return Pipeline([("centre", StandardScaler(with_std=False)), pca]).fit(X)
     # Centring would change angles and products. Rows beside their opposites have a mean of 0, so

@@ -16,6 +16,7 @@ from eigenflow.arms.preprocessing import Steps
 from eigenflow.arms.reducers import OWN, REDUCERS, Reducer
 from eigenflow.arms.scaling import parts_of
 from eigenflow.errors import InputError
+from eigenflow.search.space import UNIT_LENGTH
 
 
 def projection(pipeline: Pipeline) -> Pipeline | None:
@@ -46,6 +47,7 @@ def reconstruct(pca_pipeline: Pipeline, features: pd.DataFrame) -> pd.DataFrame:
     """
     if "encode" not in pca_pipeline.named_steps:
         raise InputError("Rows of a sparse matrix are not reconstructed, as they would be dense.")
+    pca_pipeline = Pipeline([step for step in pca_pipeline.steps if step[0] != UNIT_LENGTH])
     if pca_pipeline.steps[-2][0] not in ("pca", "whitened"):
         raise InputError("Only PCA's components are reconstructed. Name the model runs:/RUN/pca.")
     X = pca_pipeline[:-1].transform(features)

@@ -17,6 +17,7 @@ from eigenflow.errors import InputError, brief
 from eigenflow.evaluation.workers import THREAD_CELLS
 from eigenflow.pca.sparse import blas_for
 from eigenflow.pca.spectrum import Spectrum
+from eigenflow.search.space import Search
 from eigenflow.shipping.costs import ROWS, Costs
 from eigenflow.streaming.fitted import placeholder_rows, with_spectrum
 from eigenflow.streaming.records import exact_statistics_of
@@ -37,6 +38,8 @@ class Pipelines:
     rows: Rows
     """Those that the models were compared on. `pca` is fitted on all."""
     arms: dict[tuple[str, ArmName], Arm]
+    search: Search | None = None
+    """If neighbours were measured, `pca` preserves its distance."""
     fitted: dict[tuple[str, ArmName] | str, Pipeline] = field(default_factory=dict)
     failed: dict[str, str] = field(default_factory=dict)
     """The models and rivals that `fit_all` could not fit, and why."""
@@ -100,6 +103,9 @@ class Pipelines:
     @quiet()
     def _fit_pca(self, trainer: Trainer) -> Pipeline:
         k, exact = self.components, exact_statistics_of(self.table)
+        if self.search and not self.search.is_plain_pca:
+            front, reducer = self.search.fit(self.table, self.search.rows, k)
+            return Pipeline([*front.steps, *reducer.steps, ("name", _naming(np.zeros((1, k))))])
         if exact:
             front, X = exact.preprocessor, placeholder_rows(self.spectrum, k)
         else:

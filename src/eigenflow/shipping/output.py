@@ -14,6 +14,7 @@ from pyarrow import csv, parquet
 from eigenflow.errors import InputError
 from eigenflow.runtime.home import replacing
 from eigenflow.shipping.spreadsheet import escape_formulas
+from eigenflow.shipping.vector_column import vector_columns, with_text
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _PARQUET = ".parquet"
@@ -47,7 +48,7 @@ def write(pieces: Iterable[pd.DataFrame], path: Path | None) -> int:
 
 def _write_text(pieces: Iterable[pd.DataFrame], stream: BinaryIO, separator: str) -> int:
     rows = 0
-    for number, piece in enumerate(pieces):
+    for number, piece in enumerate(map(with_text, pieces)):
         safe = escape_formulas(piece.astype(dict.fromkeys(piece.select_dtypes("bool"), str)))
         if number == 0:
             stream.write(
@@ -81,4 +82,5 @@ def _arrow(piece: pd.DataFrame) -> pa.Table:
 
 
 def _text_columns(piece: pd.DataFrame) -> list[str]:
-    return [str(name) for name, dtype in piece.dtypes.items() if dtype.kind not in "biuf"]
+    kinds = piece.dtypes.drop(vector_columns(piece))
+    return [str(name) for name, dtype in kinds.items() if dtype.kind not in "biuf"]

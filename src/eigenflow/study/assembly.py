@@ -16,6 +16,9 @@ from eigenflow.findings import attention_first
 from eigenflow.pca.crosscheck import CrossCheck
 from eigenflow.pca.sparse import partial_finding
 from eigenflow.pca.spectrum import Spectrum
+from eigenflow.search.measuring import search_findings
+from eigenflow.search.neighbours import Neighbours
+from eigenflow.search.space import Search
 from eigenflow.shipping.fitting import Pipelines
 from eigenflow.streaming.intake import streamed_finding
 from eigenflow.study.result import Result
@@ -34,6 +37,8 @@ class Prepared:
     components: Components
     plan: Plan | None
     """`None` for PCA alone."""
+    search: Search | None
+    """`None` unless the study measures neighbours."""
 
 
 def assemble(
@@ -41,6 +46,7 @@ def assemble(
     spectrum: Spectrum,
     check: CrossCheck,
     folds: Sequence[FoldScores],
+    neighbours: Neighbours | None,
     unfitted: dict[str, str],
 ) -> Result:
     """Reach the verdicts, and gather what each stage found."""
@@ -65,18 +71,20 @@ def assemble(
                 replace(f, attention=True) if f.code == "task-inferred" else f for f in findings
             ]
     else:
-        comparison, k = None, study.components.fixed(spectrum, design.matrix)
-        findings += duplicate_finding(table)
+        comparison = None
+        k = neighbours.components if neighbours else study.components.fixed(spectrum, design.matrix)
+        findings += [*duplicate_finding(table), *search_findings(table, study.search, neighbours)]
     rows = as_rows(table, plan.rows) if plan else slice(None)
     return Result(
         config=study.config,
         table=table,
         design=design,
         spectrum=spectrum,
-        components=k,
+        components=min(k, spectrum.rank),  # Uncentred rows may span one dimension more.
         cross_check=check,
         plan=plan,
         comparison=comparison,
         findings=attention_first(findings),
-        pipelines=Pipelines(table, study.preprocessing, spectrum, k, rows, arms),
+        pipelines=Pipelines(table, study.preprocessing, spectrum, k, rows, arms, study.search),
+        neighbours=neighbours,
     )

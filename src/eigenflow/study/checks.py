@@ -8,6 +8,7 @@ from eigenflow.evaluation.components import Components
 from eigenflow.evaluation.design import width_of
 from eigenflow.evaluation.folds import build_splitter
 from eigenflow.evaluation.plan import plan_study
+from eigenflow.search.space import search_for
 from eigenflow.sources.addresses import source_of
 from eigenflow.streaming import intake
 from eigenflow.study.held_rows import held_rows
@@ -46,6 +47,7 @@ def check_table(table: Table, config: Config) -> None:
     preprocessing = preprocessing_for(table, config)
     if table.target is None:
         Components.of(config, width_of(table, preprocessing), table.rows)
+        search_for(table, config, preprocessing)
     else:
         plan_study(table, config, preprocessing)
 

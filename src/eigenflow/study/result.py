@@ -25,6 +25,7 @@ from eigenflow.pca.crosscheck import CrossCheck
 from eigenflow.pca.spectrum import Spectrum
 from eigenflow.pca.tables import PCATables
 from eigenflow.runtime.guest import as_guest
+from eigenflow.search.neighbours import Neighbours
 from eigenflow.shipping.components import projection
 from eigenflow.shipping.costs import Costs
 from eigenflow.shipping.fitting import PCA_ALONE, Pipelines
@@ -68,6 +69,8 @@ class Result:
     """Like `plan`, `None` for PCA alone."""
     findings: tuple[Finding, ...]
     pipelines: Pipelines
+    neighbours: Neighbours | None = None
+    """Without a target: the share of each row's nearest rows that survives, by k."""
     test: FinalCheck | None = None
     tracked: Tracked | None = None
 
@@ -85,6 +88,8 @@ class Result:
     def headline(self) -> str:
         if self.comparison:
             return self.comparison.headline
+        if self.neighbours:
+            return self.neighbours.headline
         k, share = self.components, self.spectrum.cumulative_variance[self.components - 1]
         if self.spectrum.is_partial:
             return f"The first {k} components hold {share:.1%} of the variance."
@@ -167,6 +172,10 @@ class Result:
                 "sample_rows": plan.sample_size,
                 "components": list(plan.components.counts) or self.config.components,
             }
+        if found := self.neighbours:
+            decided["distance"] = found.distance
+            if found.wanted and not self.config.share:  # So that a rerun may set either.
+                decided["margin"] = round(1 - found.wanted, 12)
         return self.config.model_copy(update=decided | {"version": VERSION})
 
     def shipped(self, everything: bool) -> Shipped:
@@ -190,9 +199,9 @@ class Result:
         return overviews.of_pca(self.comparison)
 
     def tables(self) -> list[pd.DataFrame]:
-        """`overview`, then any rivals, then to compress the costs."""
+        """`overview`, then any rivals, then to compress the costs. Or else the neighbours."""
         if not self.comparison:
-            return []
+            return [self.neighbours.overview()] if self.neighbours else []
         more = overviews.of_rivals(self.comparison), overviews.of_costs(self.costs)
         return [self.overview(), *(table for table in more if len(table))]
 
@@ -212,6 +221,7 @@ class Result:
             "models": self._models(),
             "findings": [finding.to_dict() for finding in self.findings],
         }
+        document |= self.neighbours.to_dict() if self.neighbours else {"neighbours": None}
         if comparison := self.comparison:
             document |= {
                 "metric": comparison.metric.name,
@@ -280,6 +290,8 @@ class Result:
         if self.comparison:
             lines += [*(table.to_string() for table in self.tables()), self.comparison.advice]
             lines += self._remarks()
+        if found := self.neighbours:
+            lines += [found.method, found.overview().to_string(), found.advice]
         if self.test:
             lines += [self.test.headline, *(table.to_string() for table in self.test.tables())]
         lines += [f"Check: {finding.message}" for finding in self.findings if finding.attention]
@@ -293,6 +305,9 @@ class Result:
             page += "".join(table.to_html() for table in self.tables())
             page += f"<p>{escape(self.comparison.advice)}</p>"
             page += f"<p>{escape(' '.join(self._remarks()))}</p>"
+        if found := self.neighbours:
+            page += f"<p>{escape(found.method)}</p>{found.overview().to_html()}"
+            page += f"<p>{escape(found.advice)}</p>"
         if self.test:
             page += f"<p>{escape(self.test.headline)}</p>"
             page += "".join(table.to_html() for table in self.test.tables())

@@ -1,6 +1,6 @@
 """The one sequence of a study. `compare` calls its stages as they are, and the flow as tasks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from eigenflow.arms.columns import raw_features
@@ -27,6 +27,9 @@ from eigenflow.pca.decompose import decompose, from_moments
 from eigenflow.pca.sparse import blas_for, decompose_sparse
 from eigenflow.pca.spectrum import Spectrum
 from eigenflow.runtime.progress import counted
+from eigenflow.search.measuring import measure
+from eigenflow.search.neighbours import Neighbours
+from eigenflow.search.space import search_for, wanted_share
 from eigenflow.streaming.records import StreamedTable, exact_statistics_of
 from eigenflow.study.assembly import Prepared, assemble
 from eigenflow.study.held_rows import HeldRows, held_rows
@@ -45,7 +48,8 @@ def prepare(table: Table, config: Config) -> Prepared:
     plan = None if table.target is None else plan_study(table, config, preprocessing)
     design = _design(table, preprocessing)
     components = plan.components if plan else Components.of(config, len(design.names), table.rows)
-    return Prepared(config, table, preprocessing, design, components, plan)
+    search = search_for(table, config, preprocessing)
+    return Prepared(config, table, preprocessing, design, components, plan, search)
 
 
 def take_spectrum(study: Prepared) -> Spectrum:
@@ -62,6 +66,18 @@ def take_spectrum(study: Prepared) -> Spectrum:
 def check_spectrum(study: Prepared, spectrum: Spectrum) -> CrossCheck:
     with blas_for(study.design.matrix):
         return cross_check(study.design.matrix, spectrum, study.config.seed)
+
+
+def measure_neighbours(study: Prepared, spectrum: Spectrum) -> Neighbours:
+    search, given, width = study.search, study.components, len(study.design.names)
+    assert search
+    wanted = wanted_share(study.config)
+    most = spectrum.rank if search.is_plain_pca else min(width, study.table.rows - 1)
+    candidates: Sequence[int] = sorted({min(k, most) for k in given.counts})
+    if not candidates and given.searching and wanted:
+        candidates = range(1, most + 1)
+    candidates = candidates or [given.fixed(spectrum, study.design.matrix)]
+    return measure(study.table, search, width, candidates, wanted, study.config.seed)
 
 
 def evaluate(study: Prepared) -> list[FoldScores]:
@@ -113,6 +129,7 @@ class Stages:
     read_test: Callable[[Prepared], HeldRows] = read_test
     take_spectrum: Callable[[Prepared], Spectrum] = take_spectrum
     check_spectrum: Callable[[Prepared, Spectrum], CrossCheck] = check_spectrum
+    measure_neighbours: Callable[[Prepared, Spectrum], Neighbours] = measure_neighbours
     evaluate: Callable[[Prepared], list[FoldScores]] = evaluate
     conclude: Callable[..., Result] = assemble
     train: Callable[[Result], Result] = train
@@ -128,13 +145,14 @@ def examine(table: Table, config: Config, stages: Stages) -> Result:
     spectrum = stages.take_spectrum(study)
     check = stages.check_spectrum(study, spectrum)
     folds = stages.evaluate(study) if study.plan else []
-    result = stages.conclude(study, spectrum, check, folds, {})
+    neighbours = stages.measure_neighbours(study, spectrum) if study.search else None
+    result = stages.conclude(study, spectrum, check, folds, neighbours, {})
     if stages.lazy and not held:
         return result
     result = stages.train(result)
     if unfitted := result.pipelines.failed:  # The answer is reached again, without those models.
         fitted = result.pipelines.fitted
-        result = stages.conclude(study, spectrum, check, folds, unfitted)
+        result = stages.conclude(study, spectrum, check, folds, neighbours, unfitted)
         result.pipelines.fitted.update({key: fitted[key] for key in result.pipelines.arms})
         result = stages.train(result)
     return stages.score_test(result, held) if held else result

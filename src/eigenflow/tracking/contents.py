@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
+from itertools import chain
 from math import isfinite
 from typing import Any
 
@@ -13,6 +14,7 @@ from eigenflow.arms.arm import ArmName, arm_title, reducer_of
 from eigenflow.config.objects import describe, title
 from eigenflow.evaluation.records import Comparison, Compression
 from eigenflow.report.page import Report
+from eigenflow.search.neighbours import Neighbours
 from eigenflow.shipping.spreadsheet import escape_formulas
 from eigenflow.study.provenance import code_version, study_key, versions
 from eigenflow.study.result import Result
@@ -66,6 +68,8 @@ def of_study(result: Result, report: Report, experiment: str, label: str) -> Run
     story += [result.test.headline if result.test else None, config.description]
     story += [finding.message for finding in result.findings if finding.attention]
     outcome = f"{result.components} components"
+    if result.neighbours:
+        metrics = [*_neighbours(result.neighbours), *metrics]
     if comparison:
         name, arm = comparison.recommended
         best = comparison.models[name]
@@ -164,7 +168,7 @@ def of_arm(
 _PARAMS = (
     "data", "target", "task", "threshold", "group", "time", "scaler", "impute", "components",
     "variance", "folds", "repeats", "inner_folds", "seed", "margin", "controls", "weights",
-    "query", "transpose", "labels", "tune", "positive", "test", "goal",
+    "query", "transpose", "labels", "tune", "positive", "test", "distance", "share", "goal",
 )  # fmt: skip
 
 
@@ -196,6 +200,16 @@ def _compression(found: Compression) -> list[Point]:
         ("loss_at_most", found.loss_at_most, 0),
         *_by_k("loss_by_k", found.curve["loss"]),
         *_by_k("loss_at_most_by_k", found.curve["loss_at_most"]),
+    ]
+
+
+def _neighbours(found: Neighbours) -> list[Point]:
+    curves = {"kept": "", "low": "_low", "high": "_high", "first": "_first"}
+    points = [_by_k(f"neighbours{name}_by_k", found.curve[key]) for key, name in curves.items()]
+    return [
+        ("neighbours_kept", found.curve.loc[found.components, "kept"], 0),
+        ("neighbours_at_least", found.at_least, 0),
+        *chain(*points),
     ]
 
 
