@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from math import ceil
 
 import numpy as np
 
@@ -33,6 +34,10 @@ MAX_ROWS, MIN_SAMPLE = 200_000, 2_000
 MAX_K, MAX_COMPRESSED_K = 500, 2_000
 GRID_SIZES = (100, 40, 20, 12)
 GENERAL_GRID_SIZE, GENERAL_COMPRESSING_SIZE = 6, 10
+COMPRESSED_CELLS = 16_000_000
+"""To compress, all components are tried, and each fold holds its rows four times."""
+CHOOSING_ROWS = 5_000
+"""To compress: the held-out rows that are enough to choose among a model's candidates."""
 SCOUT_ROWS = 2000
 """The training rows of a small model that chooses k for a large one, at most."""
 
@@ -49,9 +54,9 @@ class Search:
     """Whether a candidate that all but ignores a class scores 0."""
     seed: int = 0
 
-    def at(self, k: int, width: int, classes: int) -> "Search":
+    def at(self, k: int, rows: int, width: int, classes: int) -> "Search":
         """For one k, at which the model gets `width` columns."""
-        fits = self.path and width * classes <= self.path.max_coefficients
+        fits = self.path and self.path.suits(rows, width, classes)
         return replace(self, grid=(k,), path=self.path if fits else None)
 
 
@@ -89,6 +94,12 @@ class Workload:
     def inner(self) -> int:
         return max(2, int(self.train * (1 - 1 / self.inner_folds)))
 
+    @property
+    def inner_runs(self) -> int:
+        """How many of the inner folds run. To compress, they only choose hyperparameters."""
+        enough = ceil(CHOOSING_ROWS * self.inner_folds / self.train)
+        return min(self.inner_folds, enough) if self.compressing else self.inner_folds
+
     def search(self, model: Model, reducer: Reducer = REDUCERS["pca"]) -> Search:
         searching = self.components.searching
         if not reducer.sized or not (searching or reducer.nested):
@@ -119,7 +130,7 @@ class Workload:
         models, searching = list(models), self.components.searching
         total = self._preparing_seconds(self.train) * (2 if self.controls else 1)
         if searching or any(len(model.candidates) > 1 for model in models):
-            total += self.inner_folds * self._preparing_seconds(self.inner)
+            total += self.inner_runs * self._preparing_seconds(self.inner)
         for model in models:
             width = self._plain_width(model)
             arms = 1 + len(self.reducers) + 3 * self.controls
@@ -140,7 +151,8 @@ class Workload:
     def _over(self, grid: tuple[int, ...], model: Model) -> Search:
         if self.metric and self.metric.needs_pipeline:
             return Search(grid)
-        return Search(grid, fast_path(model, self.bypass + (grid or [1])[-1], self.classes))
+        width = self.bypass + (grid or [1])[-1]
+        return Search(grid, fast_path(model, self.inner, width, self.classes))
 
     def _plain_width(self, model: Model) -> int:
         """The dense columns that would cost a model as much. Trees grow deep on sparse ones."""
@@ -162,7 +174,7 @@ class Workload:
             return 0.0
         # A scorer checks its input at every call.
         each = 0.002 + 2e-7 * self.rows if self.metric and self.metric.is_scorer else 0
-        sizes = [self.inner] * self.inner_folds * choosing
+        sizes = [self.inner] * self.inner_runs * choosing
         total = each * len(widths) * count * (len(sizes) + 1)
         if path := search.path:
             for n in (self.train, *sizes):
@@ -181,6 +193,8 @@ def default_models(table: Table) -> list[str]:
 def default_rows(work: Workload, first: Model | None) -> int:
     """All rows, unless the table is huge or the `first` default model would take too long."""
     rows = min(work.rows, MAX_ROWS)
+    if work.compressing and not work.sparse_k:
+        rows = min(rows, max(MIN_SAMPLE, int(float(f"{COMPRESSED_CELLS / work.width:.1g}"))))
     allowed = STUDY_SECONDS * (SPARSE_PATIENCE if work.sparse_k else 1)
     if first and not work.sparse_k:  # Tuning is not paid for with rows, which do more for a model.
         first = replace(first, candidates=({},))

@@ -41,6 +41,8 @@ class Plan:
     rows: np.ndarray
     """The positions in the table of the rows that models are compared on."""
     folds: Folds
+    inner_runs: int
+    """How many of each fold's inner folds run."""
     models: dict[str, Model]
     arms: dict[ArmName, ArmKind]
     goal: str
@@ -158,6 +160,7 @@ def plan_study(table: Table, method: MethodSettings, preprocessing: Preprocessin
     return Plan(
         rows=rows,
         folds=folds,
+        inner_runs=work.inner_runs,
         models={model.name: model for model in models},
         arms={"without_pca": ARMS["without_pca"]}
         | {arm: with_reducer(reducer) for arm, reducer in reducers.items()}

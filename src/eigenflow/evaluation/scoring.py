@@ -117,7 +117,7 @@ class _Nested:
                 self.choices[model.name, arm] = Choice(search.grid[-1])
                 if len(model.candidates) * len(search.rule.cuts) > 1 or plan.searches_k(arm):
                     undecided.add((model.name, arm))
-        for split in plan.folds.inner(self.index) if undecided else []:
+        for split in plan.folds.inner(self.index)[-plan.inner_runs :] if undecided else []:
             fold = Fold(self.fold.rows, split, plan.metric)
             for model, arm in self._standing(arms):
                 if (key := (model.name, arm)) in undecided:
@@ -143,7 +143,7 @@ class _Nested:
         else:
             k = 1  # It has no use for one.
         width = k if kind.reducer and not kind.keeps_all else columns.train.shape[1]
-        return search.at(k, width, len(self.fold.rows.labels) or 1)
+        return search.at(k, len(self.fold.y), width, len(self.fold.rows.labels) or 1)
 
     def _score_arm(self, model: Model, name: ArmName) -> ArmScores:
         fold, plan, key = self.fold, self.plan, (model.name, name)

@@ -12,8 +12,13 @@ Models = dict[str, ModelComparison]
 
 def splitting(plan: Plan) -> str:
     tuned = any(len(model.candidates) > 1 for model in plan.models.values())
-    chosen = ["k"] * plan.components.searching + ["hyperparameters"] * tuned
-    inner = f", {listed(chosen)} chosen on {plan.folds.inner_count} inner folds" if chosen else ""
+    chosen = ["k"] * (plan.components.searching and plan.goal == "score") + [
+        "hyperparameters"
+    ] * tuned
+    some = f"{plan.inner_runs} of " * (plan.inner_runs < plan.folds.inner_count)
+    inner = (
+        f", {listed(chosen)} chosen on {some}{plan.folds.inner_count} inner folds" if chosen else ""
+    )
     return plan.folds.words + inner
 
 

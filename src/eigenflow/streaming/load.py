@@ -41,7 +41,7 @@ def stream_table(parts: Sequence[Part], config: Config, executor: Executor) -> S
     schema, digest = ChunkSchema.guess(pieces, config), ""
     default = np.clip(SAMPLE_CELLS // len(schema.shape.names), MIN_SAMPLE, MAX_ROWS)
     size = max(int(float(f"{default:.1g}")), config.sample_rows or 0)
-    if config.goal == "compress" and config.target is None:  # No model is fitted, so more fit.
+    if config.goal == "compress":  # A bound needs rows more than it needs repeats.
         size = max(size, embeddings.sample_size(len(schema.shape.names)))
     quotas = _quotas([piece.size for piece in pieces], size)
     each_piece = partial(executor, pieces=pieces)

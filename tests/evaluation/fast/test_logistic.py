@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from evaluation.awkward import KINDS, SEEDS, problem
 from hypothesis import given
 from hypothesis import strategies as st
@@ -6,6 +7,7 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
 from eigenflow.arms.quiet import quiet
+from eigenflow.evaluation.fast import logistic_gradients
 from eigenflow.evaluation.fast.logistic import coefficients, logistic
 
 
@@ -34,3 +36,36 @@ def test_it_reaches_scikit_learns_optimum(kind, seed, classes, C, weighted):
         np.testing.assert_allclose(W[1:].T, twin.coef_, atol=0.01)
         expected = twin.predict_proba(X[:, :width])
         np.testing.assert_allclose(softmax(logits.T, axis=1), expected, atol=0.002)
+
+
+def tall(classes):
+    """Columns of every scale and offset; one is constant, and one repeats another."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1200, 8)) @ rng.normal(size=(8, 100)) + rng.normal(size=(1200, 100))
+    y = (X[:, :classes] + 3 * rng.gumbel(size=(1200, classes))).argmax(axis=1)
+    X[:, 5], X[:, 6] = 0, X[:, 7]
+    return X * 10 ** rng.uniform(-2, 2, 100) + rng.normal(0, 50, 100), y
+
+
+@pytest.mark.parametrize(("classes", "weighted"), [(2, False), (2, True), (4, True)])
+def test_on_many_rows_all_penalties_reach_their_optimum_together(classes, weighted):
+    (X, y), widths = tall(classes), [3, 100]
+    w = np.random.default_rng(0).uniform(0.2, 3, len(y)) if weighted else None
+    given = {
+        "solver": "newton-cholesky",
+        "tol": 1e-10,
+        "class_weight": "balanced" if weighted else None,
+    }
+    twins = [LogisticRegression(C=C, **given) for C in (0.001, 100)]
+    ours = logistic(twins, X, y, X, widths, w)
+    for twin, width in [(twin, width) for twin in twins for width in widths]:
+        with quiet():
+            expected = twin.fit(X[:, :width], y, sample_weight=w).predict_proba(X[:, :width])
+        np.testing.assert_allclose(softmax(next(ours).T, axis=1), expected, atol=0.004)
+
+
+def test_gradients_that_stop_short_are_not_taken_for_an_answer(monkeypatch):
+    monkeypatch.setattr(logistic_gradients, "MAX_STEPS", 2)
+    X, y = tall(2)
+    with pytest.raises(np.linalg.LinAlgError):
+        next(logistic([LogisticRegression()], X, y, X, [100]))

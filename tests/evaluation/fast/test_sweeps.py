@@ -72,4 +72,4 @@ def test_scikit_learn_takes_over_where_a_fast_path_gives_up():
     ],
 )
 def test_fast_paths_take_only_what_they_cover(given, settings, covered):
-    assert bool(fast_path(model(given, None, **settings), 2, 1)) is covered
+    assert bool(fast_path(model(given, None, **settings), 100, 2, 1)) is covered

@@ -1,12 +1,14 @@
 """The fast path of `LogisticRegression`: each width starts from the solution of the one before."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from scipy.linalg.blas import dtpsv
 from scipy.linalg.lapack import dtrttp
 
+from eigenflow.evaluation.fast import logistic_gradients
 from eigenflow.evaluation.fast.paths import FastPath, positive
 from eigenflow.evaluation.metrics import Weights
 
@@ -17,6 +19,8 @@ STEPS_PER_HESSIAN = 8
 ROWS_PER_COEFFICIENT = 8
 """A width's first Hessian only guides the steps, so it reads no more rows than this needs."""
 MAX_STEPS = 400
+MAX_COEFFICIENTS = 2000
+"""The side of the largest matrix that is worth factoring."""
 
 
 def logistic(
@@ -27,15 +31,28 @@ def logistic(
     widths: Sequence[int],
     w: Weights = None,
 ) -> Iterator[np.ndarray]:
-    for model in models:
-        C = 1 / model.alpha if model.C == "deprecated" else model.C  # As of scikit-learn 1.10.
-        weights = w
-        if model.class_weight == "balanced":
-            counts = np.bincount(y, w)
-            weights = (counts.mean() / counts)[y] * (1 if w is None else w)
-        for W in coefficients(X, y, widths, C, weights):
-            logits = W[1:].T @ T.T[: len(W) - 1] + W[0][:, None]
-            yield np.vstack([np.zeros_like(logits), logits]) if len(logits) == 1 else logits
+    Cs = [1 / m.alpha if m.C == "deprecated" else m.C for m in models]  # As of scikit-learn 1.10.
+    if models[0].class_weight == "balanced":
+        counts = np.bincount(y, w)
+        w = (counts.mean() / counts)[y] * (1 if w is None else w)
+    paths: Iterable[Iterable[np.ndarray]] = (coefficients(X, y, widths, C, w) for C in Cs)
+    if _by_gradients(len(X), widths[-1], y.max() + 1):
+        paths = zip(*logistic_gradients.coefficients(X, y, widths, Cs, w), strict=True)
+    for W in chain.from_iterable(paths):
+        if np.isnan(W[0, 0]):
+            raise np.linalg.LinAlgError("the conjugate gradients did not converge")
+        logits = W[1:].T @ T.T[: len(W) - 1] + W[0][:, None]
+        yield np.vstack([np.zeros_like(logits), logits]) if len(logits) == 1 else logits
+
+
+def _by_gradients(rows: float, width: int, classes: int) -> bool:
+    """Few rows can be all but separable, which gradients take long over."""
+    is_tall = rows >= 1000 and width <= min(rows / 2, MAX_COEFFICIENTS)
+    return (is_tall and width * classes >= 200) or width * classes > MAX_COEFFICIENTS
+
+
+def _suits(rows: float, width: int, classes: int) -> bool:
+    return width * classes <= MAX_COEFFICIENTS or width <= min(rows / 2, MAX_COEFFICIENTS)
 
 
 def coefficients(
@@ -169,17 +186,24 @@ class _Problem:
         return q
 
 
-def _seconds(n: float, widths: Sequence[int], classes: int) -> float:
+def _again(n: float, widths: Sequence[int], classes: int) -> float:
     outputs = 1 if classes == 2 else classes
+    if _by_gradients(n, widths[-1], classes):
+        return 1e-10 * widths[-1] ** 3 + n * outputs * sum(2e-7 + 1e-9 * w for w in widths)
     return sum(
         5e-4 + n * outputs * (8e-8 + 3e-9 * width + 1e-11 * width**2 * outputs) for width in widths
     )
+
+
+def _seconds(n: float, widths: Sequence[int], classes: int) -> float:
+    shared = n * widths[-1] * (1e-8 + 2e-11 * widths[-1]) + sum(3e-3 + 6e-9 * n * w for w in widths)
+    return _again(n, widths, classes) + shared * _by_gradients(n, widths[-1], classes)
 
 
 LOGISTIC = FastPath(
     logistic,
     {"C": positive, "alpha": positive, "max_iter": lambda steps: steps >= 100},
     _seconds,
-    _seconds,
-    max_coefficients=2000,
+    _again,
+    _suits,
 )

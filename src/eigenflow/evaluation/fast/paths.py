@@ -31,11 +31,11 @@ class FastPath:
     """A rough CPU time from the training rows, the widths and the classes."""
     again: Callable[[float, Sequence[int], int], float]
     """The same for each further candidate."""
-    max_coefficients: float = np.inf
-    """A limit on columns times classes, past which the general path is the faster."""
+    suits: Callable[[float, int, int], bool] = lambda rows, width, classes: True
+    """Whether it is faster than the general path at this size."""
 
-    def covers(self, settings: Mapping[str, Any], width: int, classes: int) -> bool:
-        return width * classes <= self.max_coefficients and all(
+    def covers(self, settings: Mapping[str, Any]) -> bool:
+        return all(
             key in self.hyperparameters and self.hyperparameters[key](value)
             for key, value in settings.items()
         )

@@ -21,12 +21,12 @@ _PATHS = {
 }
 
 
-def fast_path(model: Model, width: int, classes: int) -> FastPath | None:
-    """The model's fast path, if it covers the hyperparameters and so many columns."""
+def fast_path(model: Model, rows: int, width: int, classes: int) -> FastPath | None:
+    """The model's fast path, if it covers the hyperparameters and suits this size."""
     family = model.family
     path = _PATHS.get(family.classification if classes > 1 else str(family.regression))
-    covered = path and all(path.covers(model.given | c, width, classes) for c in model.candidates)
-    return path if covered else None
+    covered = path and all(path.covers(model.given | params) for params in model.candidates)
+    return path if path and covered and path.suits(rows, width, classes) else None
 
 
 def sweep(
@@ -38,7 +38,7 @@ def sweep(
 ) -> Iterator[Prediction]:
     """For each estimator, and each of the rising `widths`: the prediction from so many columns."""
     if issparse(data.train):  # No width is too much for it.
-        path = for_sparse(fast_path(model, 1, len(data.labels) or 1))
+        path = for_sparse(fast_path(model, 1, 1, len(data.labels) or 1))
     classes, fast = len(data.labels), path if not data.one_class else None
     codes, y = np.unique(data.y, return_inverse=True) if classes else (None, data.y)
     used, outputs = data.take(slice(widths[-1])), None
