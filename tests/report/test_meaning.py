@@ -26,6 +26,21 @@ def test_tables_are_the_leading_part_of_the_pythons(study):
     assert shares == pytest.approx(pca.contributions.iloc[:, :6], abs=0.00051)
 
 
+def test_correlations_are_pearsons_whatever_the_scaler(study, frame):
+    features = frame.drop(columns="y") * [1, 2, 3, 5, 8]
+    result = study(features, scaler="none")
+    expected = np.corrcoef(features, result.pca.scores, rowvar=False)[:5, 5:]
+    assert result.pca.correlations.to_numpy() == pytest.approx(expected)
+    assert numbers(describe(result).correlations) == pytest.approx(expected, abs=0.0051)
+    assert "correlation" not in describe(result).eigenvalues
+
+
+def test_standardised_columns_get_the_textbooks_eigenvalues(study, frame):
+    features = frame.drop(columns="y").head(12)
+    listed = describe(study(features)).eigenvalues["correlation"]
+    assert listed.tolist() == pytest.approx(np.linalg.eigvalsh(features.corr())[::-1])
+
+
 def test_opposed_columns_get_opposed_signs_and_arrows(study, frame):
     meaning = describe(study(frame.assign(b=-frame["b"])))
     first, second = meaning.components[0].drivers[:2]

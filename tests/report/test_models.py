@@ -14,6 +14,8 @@ def test_each_class_pairs_its_scores_without_and_with_pca(study, frame):
 
 def test_a_cut_confusion_matrix_loses_no_row_of_the_classes_it_shows(study, frame):
     frame["y"] = [f"c{row % 40:02}" for row in range(120)]
-    grid, _ = describe_mistakes(study(frame).comparison)["naive-bayes"].confusions
+    mistakes = describe_mistakes(study(frame).comparison)["naive-bayes"]
+    grid, _ = mistakes.confusions
+    assert len(mistakes.per_class) == 40
     assert (len(grid.rows), grid.columns[-1]) == (30, "(others)")
     assert {sum(int(text) for text, _ in cells) for _, cells in grid.rows} == {3}

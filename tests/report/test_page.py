@@ -97,16 +97,14 @@ def test_thousands_of_columns_and_many_classes_stay_small(study):
     assert_whole(html)
 
 
-def test_long_names_that_differ_in_the_middle_are_told_apart(study):
+def test_long_names_are_shown_whole(study):
     kinds = [
         f"customers of the branch in town {n:02} who have renewed this year" for n in range(15)
     ]
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(150, 3)))
     frame.columns = [f"How did you like the {what} of your most recent order?" for what in "ABC"]
     html = render(study(frame.assign(y=kinds * 10))).html
-    shown = set(re.findall(r'<bdi title="([^"]*)">([^<]*)</bdi>', html))
-    assert {whole for whole, _ in shown} == {*kinds, *frame}
-    assert len({short for _, short in shown}) == len(shown)
+    assert all(name in words(html) for name in (*kinds, *frame))
 
 
 def test_failures_and_findings_to_check_stand_out_without_their_secrets(study, frame):

@@ -14,9 +14,9 @@ def test_a_long_table_is_sampled_but_counted_whole(study):
 
 
 def test_the_smallest_of_many_classes_share_a_group(study, frame):
-    frame["y"] = [f"c{row % 14:02}" for row in range(112)] + ["a rare one", "another"] * 4
+    frame["y"] = [f"c{row % 20:02}" for row in range(112)] + ["a rare one", "another"] * 4
     *named, others = draw_sample(study(frame)).groups
-    assert len({group.colour for group in named}) == 14
+    assert len({(group.colour, group.marker) for group in named}) == 20
     assert (others.label, others.rows) == ("2 other classes", 8)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from eigenflow.pca.limits import distances, q_limit, t2_limit
+from eigenflow.pca.rules import for_variance
 from eigenflow.pca.spectrum import Spectrum
 
 
@@ -50,6 +51,12 @@ class PCATables:
         return self.eigenvectors * np.sqrt(self.spectrum.eigenvalues)
 
     @cached_property
+    def correlations(self) -> pd.DataFrame:
+        """Pearson's, of each column with each component's scores; NaN for a constant column."""
+        deviations = np.sqrt(self.spectrum.column_variances)
+        return _shares(self.loadings, deviations, self.spectrum.varying).clip(-1, 1)
+
+    @cached_property
     def contributions(self) -> pd.DataFrame:
         """The share of each component that each column supplies."""
         return self.eigenvectors**2
@@ -57,7 +64,7 @@ class PCATables:
     @cached_property
     def cos2(self) -> pd.DataFrame:
         """The share of each column's variance that each component holds; NaN if it has none."""
-        return _shares(self.loadings**2, self.spectrum.column_variances, self.spectrum.varying)
+        return self.correlations**2
 
     @cached_property
     def covariance(self) -> pd.DataFrame:
@@ -86,8 +93,19 @@ class PCATables:
             totals = self.spectrum.squared_distances(self.X)
         return _shares(squares, totals, totals > 1e-24 * self.spectrum.total_variance)
 
-    def outliers(self, k: int, alpha: float = 0.05) -> pd.DataFrame:
+    @property
+    def outlier_components(self) -> int:
+        """A k that describes the table, whatever a model needs: 90 % of the variance, or 2.
+
+        It leaves Q something to measure, and five rows per component: in a wide table, more
+        components would each follow a few rows, and hide them.
+        """
+        wanted = min(for_variance(self.spectrum, 0.9), self.spectrum.rows // 5)
+        return max(1, min(max(wanted, 2), self.spectrum.rank - 1))
+
+    def outliers(self, k: int | None = None, alpha: float = 0.05) -> pd.DataFrame:
         """Each row's `t2` and `q` with k components, and `beyond_t2`, `beyond_q` and `outlier`."""
+        k = self.outlier_components if k is None else k
         t2, q = distances(self.spectrum, self.X, k)
         far, off = t2 > t2_limit(self.spectrum, k, alpha), q > q_limit(self.spectrum, k, alpha, q)
         return pd.DataFrame(
@@ -100,6 +118,6 @@ class PCATables:
         return [f"PC{number}" for number in range(1, self.spectrum.rank + 1)]
 
 
-def _shares(squares: pd.DataFrame, totals: np.ndarray, defined: np.ndarray) -> pd.DataFrame:
+def _shares(parts: pd.DataFrame, totals: np.ndarray, defined: np.ndarray) -> pd.DataFrame:
     """Each row over its total, and NaN in the rows that are not `defined`."""
-    return squares / np.where(defined, totals, np.nan)[:, np.newaxis]
+    return parts / np.where(defined, totals, np.nan)[:, np.newaxis]

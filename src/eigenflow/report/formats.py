@@ -42,15 +42,18 @@ def signed(value: float | None) -> str:
     return score(value, "+")
 
 
-def percent(share: float) -> str:
+def percent(share: float, decimals: int = 1) -> str:
     """A share that is rounded neither to nothing nor to everything.
 
     >>> percent(0.8552), percent(0.9999), percent(0.0001)
     ('85.5%', '>99.9%', '<0.1%')
     """
-    if 0 < share < 0.0005:
-        return "<0.1%"
-    return ">99.9%" if 0.9995 <= share < 1 - 1e-12 else f"{share:.1%}"
+    step = 10.0 ** -(decimals + 2)
+    if 0 < share < step / 2:
+        return f"<{step:.{decimals}%}"
+    if 1 - step / 2 <= share < 1 - 1e-12:
+        return f">{1 - step:.{decimals}%}"
+    return f"{share:.{decimals}%}"
 
 
 def count(value: float, noun: str = "", plural: str = "") -> str:

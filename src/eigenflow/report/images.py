@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from eigenflow.report.canvas import Picture, encode
-from eigenflow.report.sample import FEWEST_ROWS, Sample
+from eigenflow.report.sample import FEWEST_ROWS, Sample, row_label
 from eigenflow.study.result import Result
 
 _MOST_IMAGES = 10
@@ -32,7 +32,7 @@ def rebuild_images(result: Result, sample: Sample) -> Gallery | None:
         return None
     if shape is None or (places := _places(result, shape[0] * shape[1])) is None:
         return None
-    subjects = _subjects(sample, result.config.log_rows)
+    subjects = _subjects(result, sample)
     if not subjects:
         return None
     originals = np.array(list(subjects.values()))
@@ -64,10 +64,11 @@ def _places(result: Result, pixels: int) -> list[int] | None:
     return [place[name] for name in kept]
 
 
-def _subjects(sample: Sample, single_rows: bool) -> dict[str, np.ndarray]:
+def _subjects(result: Result, sample: Sample) -> dict[str, np.ndarray]:
+    single_rows = result.config.log_rows
     if single_rows and len(sample.groups) == 1:
         rows = zip(sample.positions[:_MOST_IMAGES], sample.matrix, strict=False)
-        return {f"row {position + 1}": row for position, row in rows}
+        return {row_label(result.table, position): row for position, row in rows}
     subjects = {}
     for code, group in enumerate(sample.groups[:_MOST_IMAGES]):
         members = sample.matrix[sample.codes == code]

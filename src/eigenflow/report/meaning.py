@@ -15,6 +15,7 @@ from eigenflow.report.formats import percent
 from eigenflow.report.heat import Heat, shade
 from eigenflow.report.names import Names, letters
 from eigenflow.report.sample import Sample, thin
+from eigenflow.report.textbook import list_eigenvalues
 from eigenflow.study.result import Result
 
 MOST_COMPONENTS = 6
@@ -65,6 +66,9 @@ class Biplot:
 @dataclass(frozen=True)
 class Meaning:
     components: tuple[Component, ...]
+    eigenvalues: pd.DataFrame
+    eigenvectors: Heat
+    correlations: Heat
     loadings: Heat
     contributions: Heat
     cos2: Heat
@@ -75,10 +79,10 @@ class Meaning:
 def describe_meaning(result: Result, sample: Sample) -> Meaning:
     spectrum, shares = result.spectrum, result.spectrum.explained_variance_ratio
     # All components of a wide table would take gigabytes, and the page shows a few.
-    leading = replace(result.pca, spectrum=spectrum.first(MOST_COMPONENTS))
+    first = replace(spectrum.first(MOST_COMPONENTS), all_variances=spectrum.column_variances)
+    leading = replace(result.pca, spectrum=first)
     loadings, contributions = leading.loadings, leading.contributions
-    variances = np.where(spectrum.varying, spectrum.column_variances, np.nan)
-    correlations = loadings.div(np.sqrt(variances), axis=0)
+    correlations = leading.correlations
     shown = _leaders(contributions.to_numpy(), MOST_COLUMNS)
     spec = "z.2f" if 0.3 < loadings.abs().max(axis=None) < 100 else "z.2g"
     dots = thin(len(sample.positions), MOST_DOTS)
@@ -89,6 +93,9 @@ def describe_meaning(result: Result, sample: Sample) -> Meaning:
             Component(name, share, _drivers(result, contributions[name], loadings[name]))
             for name, share in zip(loadings.columns, shares, strict=False)
         ),
+        list_eigenvalues(result),
+        shade(leading.eigenvectors.iloc[shown], "z.3f", correlations.iloc[shown]),
+        shade(correlations.iloc[shown], "z.2f"),
         shade(loadings.iloc[shown], spec, correlations.iloc[shown]),
         shade(
             100 * contributions.iloc[shown],

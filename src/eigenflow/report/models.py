@@ -13,7 +13,7 @@ from eigenflow.report.heat import Heat, shade
 from eigenflow.report.sample import thin
 
 MOST_CLASSES = 30
-"""In a table."""
+"""In a confusion matrix."""
 
 
 @dataclass(frozen=True)
@@ -47,9 +47,7 @@ def _largest_positions(sizes: pd.Series) -> np.ndarray:
 def _per_class(scores: list[pd.DataFrame]) -> tuple[tuple[object, float, np.ndarray], ...]:
     support = scores[0]["support"]
     values = np.column_stack([arm[key] for key in ("precision", "recall", "f1") for arm in scores])
-    return tuple(
-        (support.index[row], support.iloc[row], values[row]) for row in _largest_positions(support)
-    )
+    return tuple(zip(support.index, support, values, strict=True))
 
 
 def _confusion(counts: pd.DataFrame) -> Heat:

@@ -6,11 +6,10 @@ import numpy as np
 from sklearn.utils import gen_even_slices
 
 from eigenflow.pca.limits import distances, q_limit, t2_limit
-from eigenflow.pca.rules import for_variance
 from eigenflow.report.canvas import INK, Picture, add_legend, finish, new_axes
 from eigenflow.report.clouds import MOST_DOTS, draw_cloud, snap
 from eigenflow.report.formats import number
-from eigenflow.report.sample import Sample, thin
+from eigenflow.report.sample import Sample, row_label, thin
 from eigenflow.study.result import Result
 
 ALPHA = 0.05
@@ -37,10 +36,7 @@ class Outliers:
 
 
 def find_outliers(result: Result, sample: Sample) -> Outliers:
-    spectrum, matrix, k = result.spectrum, result.design.matrix, result.components
-    if k >= spectrum.rank and not spectrum.is_partial:
-        # With every component kept, Q is 0 for all rows and says nothing.
-        k = max(1, min(for_variance(spectrum, 0.9), spectrum.rank - 1))
+    spectrum, matrix, k = result.spectrum, result.design.matrix, result.pca.outlier_components
     blocks = gen_even_slices(matrix.shape[0], 1 + matrix.size // _BLOCK_CELLS)
     values = np.hstack([distances(spectrum, matrix[rows], k) for rows in blocks]).T
     bounds = np.array([t2_limit(spectrum, k, ALPHA), q_limit(spectrum, k, ALPHA, values[:, 1])])
@@ -51,7 +47,11 @@ def find_outliers(result: Result, sample: Sample) -> Outliers:
     return Outliers(
         k,
         tuple(map(Limit, ("T²", "Q"), bounds, (ratios > 1).sum(axis=0))),
-        tuple((_name(result, row), values[row]) for row in furthest if result.config.log_rows),
+        tuple(
+            (row_label(result.table, row), values[row])
+            for row in furthest
+            if result.config.log_rows
+        ),
         _draw(ratios, furthest, sample) if len(bounds) == 2 else None,
     )
 
@@ -59,13 +59,6 @@ def find_outliers(result: Result, sample: Sample) -> Outliers:
 def _furthest(ratios: np.ndarray) -> np.ndarray:
     beyond = np.flatnonzero(ratios > 1)
     return beyond[np.argsort(-ratios[beyond], kind="stable")[:_MOST_NAMED]]
-
-
-def _name(result: Result, row: int) -> str:
-    names, numbers = result.table.row_names, result.table.row_numbers
-    if names is not None:
-        return str(names.iloc[row])
-    return f"row {row + 1:,} of the sample" if numbers is None else f"row {numbers[row]:,}"
 
 
 def _draw(ratios: np.ndarray, furthest: np.ndarray, sample: Sample) -> Picture:

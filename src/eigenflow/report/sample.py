@@ -8,9 +8,10 @@ import pandas as pd
 from eigenflow.report.canvas import COLOURS, GREY, MARKERS, MORE_COLOURS
 from eigenflow.report.formats import count, number
 from eigenflow.study.result import Result
+from eigenflow.tables.records import Table
 
 _CLASS_COLOURS = COLOURS + MORE_COLOURS
-MOST_CLASSES = len(_CLASS_COLOURS)
+MOST_CLASSES = 20
 """Classes with a colour and shape of their own. Smaller ones share grey."""
 FEWEST_ROWS = 5
 """A category or a mean of fewer rows comes too close to naming one, and needs `log_rows`."""
@@ -61,6 +62,15 @@ def thin(rows: int, most: int) -> np.ndarray:
     return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
 
 
+def row_label(table: Table, position: int) -> str:
+    """A row's identifier, or else its place in the source, where no row is left out yet."""
+    if table.row_names is not None and pd.notna(name := table.row_names.iloc[position]):
+        return str(name)
+    if table.row_numbers is None:
+        return f"row {position + 1:,} of the sample"
+    return f"row {table.row_numbers[position]:,}"
+
+
 def _group(result: Result) -> tuple[np.ndarray, tuple[Group, ...]]:
     table = result.table
     if table.target is None:
@@ -86,7 +96,7 @@ def _classes(target: pd.Series, threshold: float | None) -> tuple[np.ndarray, tu
     groups = [
         Group(
             _class_label(labels[code], threshold),
-            _CLASS_COLOURS[index],
+            _CLASS_COLOURS[index % len(_CLASS_COLOURS)],
             MARKERS[index % len(MARKERS)],
             int(sizes[code]),
         )
