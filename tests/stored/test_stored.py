@@ -15,6 +15,7 @@ from stored.write import SCHEDULE, made_up
 import eigenflow
 from eigenflow.tracking.loading import load
 from eigenflow.tracking.store import connect
+from eigenflow.tracking.views import saved_views
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.InconsistentVersionWarning")
 
@@ -48,6 +49,15 @@ def test_a_home_is_listed_reported_and_predicted(stored):
     assert (listed[0]["name"], listed[0]["author"]) == ("nightly", "analyst")
     page = Path(invoke("report", "latest", "--no-open").stdout.strip())
     assert "nightly" in page.read_text(encoding="utf-8")
+    plan = stored["runs"]["plan"]
+    assert [study["label"] for study in listed] == ["nightly", "table", "table"]
+    assert "models:/plans/1" in invoke("show", plan).stdout
+    invoke("diff", "nightly", *stored["runs"].values())
+    invoke("delete", plan)
+    invoke("restore", plan)
+    with connect() as store:
+        labels = store.client.get_experiment(store.experiment_id(None)).tags
+    assert saved_views().items() <= labels.items()
     assert len(stored["answers"]) == 2 * (7 + 6) + 3
     for model, expected in stored["answers"].items():
         assert_answers(model, expected)

@@ -20,6 +20,7 @@ import pytest
 import requests
 from browsers import browser  # noqa: F401
 from sklearn.datasets import load_wine
+from team.archives import FORMAT_1
 from team.stack import DATABASES, PATIENCE, Stack, sourced
 
 from eigenflow.team.settings import AUTHORITY_FILE, SECRETS, read_settings
@@ -273,6 +274,28 @@ def test_a_study_travels_to_a_local_store_and_back(stack, members, studies):
     assert "components" in member.eigenflow("diff", back["run_id"], studies[1]["run_id"])
     report = member.eigenflow("report", back["run_id"], "--no-open").strip()
     assert Path(report).read_bytes() == Path(studies[0]["report"]).read_bytes()
+
+
+def test_members_import_one_copy_which_only_its_owner_deletes(members):
+    owner, other = members
+    owner.mlflow("POST", "experiments/create", json={"name": "imported"}).raise_for_status()
+    command = ["import", FORMAT_1, "--experiment", "imported", "--json"]
+    with ThreadPoolExecutor() as pool:
+        done = [json.loads(said) for said in pool.map(lambda m: m.eigenflow(*command), members)]
+    assert sorted(one["added"] for one in done) == [0, 2]
+    run_id = done[0]["studies"][0]["run_id"]
+    (model,) = [new for new in done[0]["ids"].values() if new.startswith("m-")]
+
+    def marked():
+        info = owner.mlflow("GET", f"logged-models/{model}").json()["model"]["info"]
+        return "eigenflow.deleted" in [tag["key"] for tag in info["tags"]]
+
+    other.eigenflow("delete", run_id, code=1)
+    assert not marked()
+    owner.eigenflow("delete", run_id)
+    assert marked()
+    owner.eigenflow("restore", run_id)
+    assert not marked()
 
 
 def test_the_dask_profile_computes(stack):

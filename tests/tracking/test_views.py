@@ -61,7 +61,8 @@ def test_two_studies_overlay_their_variance_curves(page, store, studies):
 
 def test_the_saved_view_lists_the_verdicts(page, store, studies):
     page.goto(store.page_url(studies[0].info.experiment_id, "runs", viewStateShareKey="studies"))
-    expect(page.get_by_role("columnheader", name="recommended_score").first).to_be_visible()
+    for column in ("scaler", "components", "eigenflow.verdict"):
+        expect(page.get_by_role("columnheader", name=column).first).to_be_in_viewport()
     for run in studies:
         expect(page.get_by_role("link", name=run.info.run_name)).to_be_visible()
 
@@ -77,8 +78,10 @@ def test_child_runs_line_up_with_and_without_pca(page, store, studies):
 
 
 def test_the_flow_run_shows_its_tasks_and_links_back(page, store, studies):
-    url = studies[0].data.tags[tags.FLOW_RUN_URL]
-    page.goto(url)
+    page.goto(store.run_url(studies[0]))
+    with page.context.expect_page() as opened:
+        page.get_by_role("link", name="Open the flow run in Prefect").click()
+    page = opened.value
     page.get_by_role("tab", name="Task Runs").click()
     for task in ("ingest", "manual-pca", "sklearn-pca", "record"):
         expect(page.get_by_role("link", name=re.compile(f"^{task}")).first).to_be_visible()

@@ -1,6 +1,7 @@
 """Both UIs render descriptions as Markdown, and ours quote users' column names."""
 
 import re
+from urllib.parse import quote
 
 import pandas as pd
 
@@ -15,6 +16,11 @@ def as_text(text: str) -> str:
     for character, entity in (("&", "amp"), ("<", "lt"), (">", "gt"), ("|", "#124"), ("~", "#126")):
         text = text.replace(character, f"&{entity};")
     return text
+
+
+def flow_run_link(url: str | None) -> str:
+    """A paragraph for a run's description. MLflow shows an address in a tag as mere text."""
+    return f"\n\n[Open the flow run in Prefect]({quote(url, safe=':/%')})" if url else ""
 
 
 def as_table(cells: pd.DataFrame) -> str:

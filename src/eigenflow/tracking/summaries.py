@@ -12,13 +12,13 @@ from eigenflow.runtime.claims import claim
 from eigenflow.shipping.spreadsheet import escape_formulas
 from eigenflow.study.matrix import Summary
 from eigenflow.tracking import tags
-from eigenflow.tracking.markdown import as_table, as_text
+from eigenflow.tracking.markdown import as_table, as_text, flow_run_link
 from eigenflow.tracking.store import Store
 
 MATRIX = "eigenflow.matrix"
 """On each study of a matrix, and on its summary: the summary's run id."""
 
-_MAX_DESCRIPTION = 7900  # MLflow refuses a tag past 8,000 characters.
+_MAX_DESCRIPTION = 7500  # MLflow refuses a tag past 8,000 characters.
 
 
 def write_summary(
@@ -39,7 +39,7 @@ def write_summary(
         "mlflow.user": store.author,
         "mlflow.source.name": "eigenflow",
         "mlflow.parentRunId": store.enclosing_run(experiment_id),
-        "mlflow.note.content": _shortened(as_markdown(summary)),
+        "mlflow.note.content": _shortened(as_markdown(summary)) + flow_run_link(flow_run_url),
     }
     with claim(store.claims, flow_run_id):
         earlier = store.runs_of_flow(flow_run_id, [experiment_id])

@@ -11,7 +11,6 @@ import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import quote
 
 from mlflow.entities import (
     Dataset,
@@ -36,6 +35,7 @@ from eigenflow.study.result import Result, Tracked
 from eigenflow.tables.records import Table
 from eigenflow.tracking import contents, tags, training_rows
 from eigenflow.tracking.contents import RunContents
+from eigenflow.tracking.markdown import flow_run_link
 from eigenflow.tracking.naming import new_label
 from eigenflow.tracking.recall import stored_settings
 from eigenflow.tracking.store import Store
@@ -161,9 +161,7 @@ class _Writer:
         return f"models:/{logged.model_id}"
 
     def _description(self, held: RunContents) -> str:
-        """MLflow shows a tag's address as text. In a description, it is a link."""
-        url = self.origin.flow_run_url
-        link = f"\n\n[Open the flow run in Prefect]({quote(url, safe=':/%')})" if url else ""
+        link = flow_run_link(self.origin.flow_run_url)
         return held.description[: _MAX_TEXT - len(link)] + link
 
     def _create(self, held: RunContents, label: str, parent: Run | None) -> Run:
