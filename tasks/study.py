@@ -1,7 +1,8 @@
 """The stages of `study.sequence` as tasks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from math import nan
 from typing import TypeVar
 
 from prefect import get_run_logger
@@ -22,14 +23,13 @@ from eigenflow.tasks.runners import numbered_step, on_cluster, on_threads
 
 T = TypeVar("T")
 
-evaluate_fold = numbered_step("evaluate", "fold")
-
 
 def evaluate(study: Prepared) -> list[FoldScores]:
     """One task per fold, on every core or on the cluster."""
     plan = study.plan
     assert plan
     table, config, total = study.table, study.config, len(plan.folds.splits)
+    evaluate_fold = numbered_step("evaluate", "fold", partial(_score_lines, plan.metric.name))
     if config.dask:
         work = partial(_score_on_cluster, table, plan, config.workers)
         folds = on_cluster(evaluate_fold, work, total, config.dask)
@@ -65,6 +65,18 @@ TASKS = sequence.Stages(
     score_test=step("test", "Scoring the test table")(sequence.score_test),
     lazy=False,
 )
+
+
+def _score_lines(metric: str, fold: FoldScores) -> Iterator[str]:
+    for name, model in fold.models.items():
+        scores = [
+            f"{arm} {done.scores.get(metric, nan):.4f}"
+            + (f" (k={k:.0f})" if (k := done.scores.get("components")) else "")
+            for arm, done in model.arms.items()
+        ]
+        yield f"Fold {fold.index}, {name}, {metric}: {', '.join(scores)}"
+    for name, why in fold.failed.items():
+        yield f"Fold {fold.index}, {name} failed: {why}"
 
 
 def _score_on_cluster(table: Table, plan: Plan, cores: int | None, fold: int) -> FoldScores:

@@ -82,6 +82,7 @@ def test_the_flow_run_shows_its_tasks_and_links_back(page, store, studies):
     with page.context.expect_page() as opened:
         page.get_by_role("link", name="Open the flow run in Prefect").click()
     page = opened.value
+    expect(page.get_by_text("Fold 1, linear, accuracy: without_pca 0.")).to_be_visible()
     page.get_by_role("tab", name="Task Runs").click()
     for task in ("ingest", "manual-pca", "sklearn-pca", "record"):
         expect(page.get_by_role("link", name=re.compile(f"^{task}")).first).to_be_visible()

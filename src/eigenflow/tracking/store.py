@@ -123,8 +123,7 @@ class Store:
         """Renew the saved views of earlier releases, in experiments that get no new study too."""
         for experiment in paged(self.client.search_experiments):
             if any(map(is_outdated, experiment.tags.values())):
-                with suppress(MlflowException):  # A store that is only read can still be shown.
-                    self._add_views(experiment)
+                self._add_views(experiment)
 
     def named_experiment(self, name: str) -> Experiment:
         """An experiment that exists, though it may be deleted."""
@@ -184,8 +183,9 @@ class Store:
                     self.client.set_terminated(run.info.run_id, "KILLED")
 
     def _add_views(self, experiment: Experiment) -> None:
-        for key, view in missing_views(experiment.tags).items():
-            self.client.set_experiment_tag(experiment.experiment_id, key, view)
+        with suppress(MlflowException):  # Another may be adding them, or we may only read.
+            for key, view in missing_views(experiment.tags).items():
+                self.client.set_experiment_tag(experiment.experiment_id, key, view)
 
     def _create_experiment(self, name: str) -> Experiment:
         root = artifact_roots.root_of(self.uri, self.client)

@@ -100,8 +100,9 @@ class _Importer:
         """Find or create the run and its models, and note their ids."""
         run = self._find(record)
         if run is None or IMPORTING in run.data.tags:
-            # Whoever had the turn may have done the work, so look again.
-            if self._take_turn(run.info.experiment_id if run else self._home(record)):
+            turns = len(self.turns)
+            self._take_turn(run.info.experiment_id if run else self._home(record))
+            if len(self.turns) > turns:  # Whoever had the turn before may have done the work.
                 run = self._find(record)
             run = run or self._create(record)
         self.ids[record.id], self.homes[record.id] = run.info.run_id, run.info.experiment_id
@@ -151,13 +152,10 @@ class _Importer:
             record.name or None,
         )
 
-    def _take_turn(self, experiment_id: str) -> bool:
-        """False if it is ours already."""
-        if experiment_id in self.turns:
-            return False
-        self.stack.enter_context(turn(self.store, experiment_id))
-        self.turns.add(experiment_id)
-        return True
+    def _take_turn(self, experiment_id: str) -> None:
+        if experiment_id not in self.turns:
+            self.stack.enter_context(turn(self.store, experiment_id))
+            self.turns.add(experiment_id)
 
     def _home(self, record: RunRecord) -> str:
         return self.homes.get(record.parent) or self._experiment_id
@@ -167,6 +165,7 @@ class _Importer:
         experiment_id = self.store.experiment_id(self.experiment)
         if experiment_id not in self.searched:
             self.searched.append(experiment_id)
+            self._take_turn(experiment_id)
             for key, value in self.archive.manifest.experiment_tags.items():
                 if not (is_outdated(value) or key.startswith(TURN)):
                     self.client.set_experiment_tag(experiment_id, key, value)
