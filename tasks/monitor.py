@@ -1,6 +1,8 @@
 """The steps that a scheduled run adds to a study."""
 
-from dataclasses import dataclass
+import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from prefect import get_run_logger
@@ -8,12 +10,13 @@ from prefect.artifacts import create_markdown_artifact
 
 from eigenflow.config import Config
 from eigenflow.errors import EigenflowError, InputError
-from eigenflow.monitoring.changes import Changes, compare_with
+from eigenflow.monitoring.changes import Changes, LostReference, compare_with
 from eigenflow.monitoring.contest import Decision, contest
 from eigenflow.monitoring.reference import DriftReference, require_watchable
 from eigenflow.monitoring.review import Review
 from eigenflow.report.history import History, Point
-from eigenflow.schedules.deployments import name_of
+from eigenflow.schedules.deployments import how_to_accept, name_of
+from eigenflow.study.held_rows import digest_of_test
 from eigenflow.study.result import Result
 from eigenflow.tables.records import Table
 from eigenflow.tasks.notify import notify
@@ -23,6 +26,9 @@ from eigenflow.tracking.history import Past
 from eigenflow.tracking.loading import recommended_uri
 from eigenflow.tracking.markdown import as_text
 from eigenflow.tracking.store import Store, connect
+
+_VERSION = "VERSION"
+"""Stands for the number that a study's model gets once it is registered."""
 
 
 @dataclass(frozen=True)
@@ -43,49 +49,75 @@ class Settled:
 @step("look-back", "Opening MLflow")
 def look_back(config: Config) -> Past:
     with connect() as store:
-        return history.past_of(store, config)
+        past = history.past_of(store, config)
+        if past.latest:  # An earlier Eigenflow marked nothing.
+            history.mark(store, config, past.latest, None)
+    return past
+
+
+@step("follow")
+def follow(config: Config) -> Config:
+    with connect(sweep=False) as store:
+        return history.follow(store, config)
+
+
+@step("fingerprint")
+def repeat_key(table: Table, config: Config) -> str:
+    """Equal for runs that would record the same. The table's digest covers its `labels`."""
+    return history.repeat_key(table.digest, digest_of_test(config), config)
 
 
 @step("unchanged")
-def unchanged(table: Table, config: Config, past: Past) -> str | None:
+def unchanged(key: str, config: Config, past: Past) -> str | None:
     """A message that points at the latest study, if this one would only repeat it."""
-    study = past.repeated_by(history.repeat_key(table.digest, config))
-    if not study:
+    if not (study := past.repeated_by(key)):
         return None
     with connect(sweep=False) as store:
-        url = store.run_url(study)
-    message = (
+        url, found = store.run_url(study), history.review_of(store, study)
+        model = found.register and history.follow(store, config).register_as
+        if model and not registry.champion_of(store, model):
+            return None  # A new study fills the place, and says so.
+    lines = [
         f"Data, config and version are unchanged since study {study.info.run_id[:8]}. "
         f"{study.data.tags[tags.HEADLINE]}"
-    )
-    page = f"{as_text(message)}\n\n[Open the study in MLflow]({url})"
-    create_markdown_artifact(page, "verdict", as_text(message))
-    return f"{message}\n{url}"
+    ]
+    if past.alarm:
+        lines += [f"The drift alarm stands. {found.notes['drift']}", how_to_accept(name_of(config))]
+    create_markdown_artifact(_page(lines, url), "verdict", as_text(lines[0]))
+    return "\n".join([*lines, url])
 
 
 @step("drift", "Measuring drift")
-def measure_changes(table: Table, config: Config, past: Past) -> Changes | None:
+def measure_changes(table: Table, config: Config, past: Past) -> Changes | LostReference | None:
     """`None` if this study is the first, and so becomes the reference."""
     require_watchable(table)
+    if not past.reference:
+        return LostReference(past.lost) if past.lost else None
     with connect(sweep=False) as store:
-        reference = history.chosen_reference(store, config)
-        if not reference and past.studies:
-            first = past.studies[0]
-            name = f"study {first.info.run_id[:8]}"
-            reference = history.recall(store, first, config, "transform", name)
-    return compare_with(reference, table, config.seed) if reference else None
+        try:
+            reference = history.as_reference(store, past.reference, config)
+        except InputError as error:
+            return LostReference(str(error))
+    return compare_with(reference, table, config.seed)
 
 
 @step("challenge", "Testing against the champion")
-def challenge(result: Result) -> tuple[Decision, str | None] | None:
+def challenge(result: Result, past: Past) -> tuple[Decision, str | None] | None:
     """The decision, and the version that it was reached against; `None` without `register`."""
     if not (name := result.config.register_as) or not result.comparison:
         return None
     if not result.comparison.worth_shipping:
         return Decision(False, "Nothing is registered: no model clearly beats a constant."), None
+    rollback = shlex.join(["eigenflow", "rollback", name, "--to"])
     with connect(sweep=False) as store:
         if not (holder := registry.champion_of(store, name)):
-            return Decision(True, "This model becomes the champion, as there was none."), None
+            reason = "This model becomes the champion, as there was none."
+            if (last := past.latest_shipped) and history.review_of(store, last).register == name:
+                reason = (
+                    "The champion is lost: its version or alias was deleted. This model becomes "
+                    f"the champion untested. To choose another, run `{rollback} N`."
+                )
+            return Decision(True, reason), None
         number = str(holder.version)
         stays = f"The champion, version {number}, stays:"
         try:
@@ -94,22 +126,33 @@ def challenge(result: Result) -> tuple[Decision, str | None] | None:
                 store, study, result.config, "predict", f"version {number}", f"{name}/{number}"
             )
         except InputError as error:
-            return Decision(False, f"{stays} it cannot be tested fairly. {error}"), number
-    if study.data.params.get("threshold") != str(result.config.threshold):
-        return Decision(False, f"{stays} it was trained for another threshold."), number
-    return contest(champion, result), number
+            champion, decision = (
+                None,
+                Decision(False, f"{stays} it cannot be tested. {error}", True),
+            )
+    if champion and study.data.params.get("threshold") != str(result.config.threshold):
+        decision = Decision(False, f"{stays} it was trained for another threshold.", True)
+    elif champion:
+        decision = contest(champion, result)
+    if decision.untestable:
+        remedy = f"To make this model the champion untested, run `{rollback} {_VERSION}`."
+        decision = replace(decision, reason=f"{decision.reason} {remedy}")
+    return decision, number
 
 
 @step("review")
 def review(
     result: Result,
+    config: Config,
+    key: str,
     past: Past,
-    changes: Changes | None,
+    changes: Changes | LostReference | None,
     outcome: tuple[Decision, str | None] | None,
 ) -> Additions:
     notes = {"drift": changes.note if changes else "This study is the reference for drift."}
-    before = past.latest and past.latest.data.tags.get(tags.VERDICT)
-    if before and result.comparison and before != result.comparison.verdict:
+    if changes and changes.alarm:
+        notes["remedy"] = how_to_accept(name_of(config))
+    if result.comparison and (before := past.verdict_other_than(result.comparison.verdict)):
         notes["verdict"] = f"The verdict has changed from {before} to {result.comparison.verdict}."
     if result.comparison and (failed := result.comparison.failed):
         notes["failed"] = f"The study is incomplete: {', '.join(failed)} failed."
@@ -128,8 +171,9 @@ def review(
     return Additions(
         History(points, tuple(notes.values())),
         tags={
-            history.SCHEDULE: history.schedule_id(result.config),
-            history.REPEAT_KEY: history.repeat_key(result.table.digest, result.config),
+            history.SCHEDULE: history.schedule_id(config),
+            history.REPEAT_KEY: key,
+            history.UNMEASURED: str(isinstance(changes, LostReference)).lower(),
             history.DRIFT: found.drift,
         },
         files={
@@ -143,7 +187,7 @@ def review(
 
 def settle(run_id: str, config: Config) -> Settled:
     """Act on a recorded study's review. Doing it twice can at most notify twice."""
-    settled = _apply(run_id)
+    settled = _apply(run_id, config)
     news = [kind for kind in settled.review.news if kind in config.monitor.notify_on]
     if config.monitor.notify and news:
         what = " and ".join(kind.replace("verdict", "a changed verdict") for kind in news)
@@ -158,15 +202,17 @@ def settle(run_id: str, config: Config) -> Settled:
 
 
 @step("settle", "Updating the history")
-def _apply(run_id: str) -> Settled:
+def _apply(run_id: str, config: Config) -> Settled:
     with connect(sweep=False) as store:
         study = studies.find_run(store, run_id)
-        found = Review.from_bytes(studies.read_file(store, study, history.REVIEW))
+        found = history.review_of(store, study)
         history.log_history(store, study, found.metrics)
         notes = found.notes | _promote(store, run_id, found)
+        history.mark(store, config, study, found.register)
+        if study.data.tags[history.DRIFT] == "alarm":
+            history.describe(store, study, f"{notes['drift']} {how_to_accept(name_of(config))}")
         url = store.run_url(study)
-    page = "\n\n".join([*map(as_text, notes.values()), f"[Open the study in MLflow]({url})"])
-    create_markdown_artifact(page, "review", as_text(notes["drift"]))
+    create_markdown_artifact(_page(notes.values(), url), "review", as_text(notes["drift"]))
     return Settled(found, "\n".join([study.data.tags[tags.HEADLINE], *notes.values(), url]))
 
 
@@ -182,10 +228,14 @@ def _promote(store: Store, run_id: str, found: Review) -> dict[str, str]:
             history.note_champion(store, run_id, reason)
         return {}
     version = registry.register(store, found.register, recommended_uri(store, run_id))
-    reason = found.notes["champion"]
+    reason = found.notes["champion"].replace(f"--to {_VERSION}", f"--to {version.version}")
     reason = registry.apply_decision(store, version, found.promote, reason, found.against)
     history.note_champion(store, run_id, reason)
     return {"champion": reason}
+
+
+def _page(lines: Iterable[str], url: str) -> str:
+    return "\n\n".join([*map(as_text, lines), f"[Open the study in MLflow]({url})"])
 
 
 def _point(result: Result, found: Review) -> Point:

@@ -1,21 +1,26 @@
 """Real deployments on a real server, whose runs are carried out in this process."""
 
 import json
+import re
+import shlex
 import sqlite3
 import threading
 import time
 import uuid
 from contextlib import closing
+from contextvars import copy_context
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
+import httpx
 import pytest
+from filelock import FileLock
 from populations import QUICK, sample
 from prefect import get_client
 from prefect.blocks.notifications import CustomWebhookNotificationBlock
-from prefect.client.schemas.filters import DeploymentFilter, FlowRunFilter
-from prefect.states import Pending, Scheduled
+from prefect.client.schemas.actions import DeploymentUpdate
+from prefect.states import Completed, Pending, Running, Scheduled
 from typer.testing import CliRunner
 
 import eigenflow
@@ -25,13 +30,15 @@ from eigenflow.errors import EigenflowError, InputError
 from eigenflow.flows.probe import probe
 from eigenflow.flows.scheduled import scheduled_study
 from eigenflow.runtime.claims import claim
-from eigenflow.schedules import credentials, deployments
+from eigenflow.runtime.home import folder
+from eigenflow.schedules import credentials, deployments, health, turns
 from eigenflow.schedules.notifications import notifier_id
 from eigenflow.schedules.probing import check
 from eigenflow.schedules.timetable import timetable
 from eigenflow.servers import worker
 from eigenflow.servers.prefect_runs import prefect_claims
 from eigenflow.servers.session import session
+from eigenflow.streaming.intake import load_table
 from eigenflow.tasks import monitor
 from eigenflow.tracking import history
 from eigenflow.tracking.loading import load
@@ -110,6 +117,35 @@ def command(*arguments):
     return CliRunner().invoke(app, arguments, catch_exceptions=False).stdout
 
 
+def listed(config):
+    found = json.loads(command("schedules", "list", "--json"))
+    return next(entry for entry in found if entry["name"] == config.name)
+
+
+def told(web, *subject):
+    """The body of the notification whose subject holds these words, once it has come."""
+    deadline = time.monotonic() + 120
+    while not (news := [n for n in web.posted if all(part in n["subject"] for part in subject)]):
+        assert time.monotonic() < deadline, web.posted
+        time.sleep(0.1)
+    return news[0]["body"]
+
+
+def fall_due(client, deployment_id):
+    """Have Prefect's scheduler create the runs of three past years."""
+    years = {"start_time": "2020-01-01T00:00:00Z", "end_time": "2023-01-01T00:00:00Z"}
+    client.request("POST", f"/deployments/{deployment_id}/schedule", json=years | {"min_runs": 3})
+    return turns.due(client, deployment_id)
+
+
+def from_form(client, config, **typed):
+    deployment = client.read_deployment_by_name(f"{deployments.FLOW}/{config.name}")
+    parameters = {"config": deployment.parameters["config"] | typed}
+    run = client.create_flow_run_from_deployment(deployment.id, parameters=parameters, tags=[])
+    deployments.run_here(scheduled_study, run)
+    return client.read_flow_run(run.id)
+
+
 def recorded(config):
     with connect() as store:
         return history.past_of(store, config).studies
@@ -124,14 +160,19 @@ def test_a_schedule_skips_flags_promotes_notifies_and_can_be_rolled_back(schedul
     assert first.info.run_id in repeat.message
     assert not web.posted
 
+    with connect() as store:
+        store.client.set_tag(first.info.run_id, "eigenflow.verdict", "helps")
     sample(seed=1, drifted=True, relabelled=True).to_csv(table, index=False)
     assert fire(config).name == "Drifted"
     (_, second), (news,) = recorded(config), web.posted
-    assert news["subject"].startswith(f"Eigenflow: {config.name} has drift")
+    assert news["subject"] == f"Eigenflow: {config.name} has drift and a changed verdict"
+    assert "The verdict has changed from helps" in news["body"]
     assert second.info.run_id in news["body"]
     with connect() as store:
         curve = store.client.get_metric_history(second.info.run_id, "history_drift_alarm")
         assert [(point.step, point.value) for point in curve] == [(1, 0), (2, 1)]
+        assert second.data.tags[history.DRIFT] == "alarm"
+        assert second.data.tags["mlflow.note.content"].startswith("**Drift:** Drift against")
         assert b"components have turned" in read_file(store, second, "report.html")
         reason = champion_of(store, "shipped").tags["eigenflow.decision"]
         assert "replaces the champion, version 1" in reason
@@ -176,11 +217,9 @@ def test_a_failure_is_explained_and_notified(schedule, table, web):
     table.unlink()
     state = fire(config)
     assert (state.name, state.message[:16]) == ("Failed", "There is no file")
-    deadline = time.monotonic() + 60
-    while not (news := [n for n in web.posted if config.name in n["subject"]]):
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-    assert "There is no file" in news[0]["body"]
+    assert "There is no file" in told(web, f"{config.name} failed")
+    assert len([news for news in web.posted if config.name in news["subject"]]) == 1
+    assert listed(config)["problem"].startswith("Its last run failed. There is no file")
 
 
 def test_a_mistyped_notification_block_is_refused(web):
@@ -215,19 +254,174 @@ def test_missed_runs_become_one_and_runs_never_overlap(schedule, client, table):
     config = schedule()
     table.unlink()
     first = deployments.trigger(config.name)
-    ago = (Scheduled(scheduled_time=datetime.now(UTC) - timedelta(days=n)) for n in (1, 2, 3))
-    missed = [client.create_flow_run_from_deployment(first.deployment_id, state=s) for s in ago]
+    missed = fall_due(client, first.deployment_id)
     assert client.set_flow_run_state(first.id, Pending()).state.is_pending()
-    assert client.set_flow_run_state(missed[0].id, Pending()).state.is_cancelled()
+    assert client.set_flow_run_state(missed[0].id, Pending()).state.is_scheduled()
     assert deployments.trigger(config.name).id == first.id
 
     worker.close_leftovers()
     deployments.run_here(scheduled_study, missed[1])
-    runs = client.read_flow_runs(
-        deployment_filter=DeploymentFilter(id={"any_": [first.deployment_id]}),
-        flow_run_filter=FlowRunFilter(expected_start_time={"before_": datetime.now(UTC)}),
-    )
-    assert sorted(run.state_name for run in runs) == ["Cancelled", "Cancelled", "Crashed", "Failed"]
+    states = [client.read_flow_run(run.id).state_name for run in (first, *missed)]
+    assert states == ["Crashed", "Cancelled", "Failed", "Cancelled"]
+
+
+@pytest.mark.slow
+def test_a_dead_run_on_a_lost_worker_blocks_nothing_and_is_notified(
+    schedule, client, web, monkeypatch
+):
+    monkeypatch.setattr(turns, "SLOT_SECONDS", 2)
+    monkeypatch.setattr(turns, "BEAT_SECONDS", 0.3)
+    monkeypatch.setattr(health, "SILENCE", timedelta(0))
+    config = schedule(monitor=web.notify)
+    dead = deployments.trigger(config.name)
+    for state in (Pending(), Running()):
+        client.set_flow_run_state(dead.id, state)
+    assert f"{dead.name} gives no sign of life" in command("schedules", "list")
+    time.sleep(2)
+    assert fire(config).name == "Completed"
+    assert client.read_flow_run(dead.id).state.is_crashed()
+    assert dead.name in told(web, f"{config.name} crashed")
+    assert listed(config)["problem"] is None
+
+
+@pytest.mark.slow
+def test_a_live_run_keeps_its_turn_beyond_the_slots_decay(schedule, client, monkeypatch):
+    monkeypatch.setattr(turns, "SLOT_SECONDS", 5)
+    monkeypatch.setattr(turns, "BEAT_SECONDS", 1)
+    name = schedule().name
+    live, other = deployments.trigger(name), deployments.trigger(name)
+    for state in (Pending(), Running()):
+        client.set_flow_run_state(live.id, state)
+    began = threading.Event()
+
+    def start_anyway():
+        client.set_flow_run_state(other.id, Running(), force=True)  # As after the server's outage.
+        with turns.turn(other.id, other.deployment_id, stands_in=True):
+            began.set()
+
+    with turns.turn(live.id, live.deployment_id, stands_in=True):
+        time.sleep(6)
+        assert client.set_flow_run_state(other.id, Pending()).state.is_scheduled()
+        threading.Thread(target=copy_context().run, args=[start_anyway]).start()
+        assert not began.wait(7)
+    assert client.read_flow_run(live.id).state.is_running()
+    client.set_flow_run_state(live.id, Completed())
+    assert began.wait(60)
+
+
+@pytest.mark.slow
+def test_a_schedule_that_no_worker_takes_has_stalled(schedule, client, web, monkeypatch):
+    monkeypatch.setattr(deployments, "grace", lambda _: timedelta(seconds=10))
+    config, idle = schedule(monitor=web.notify), schedule(monitor=web.notify)
+    deployment = client.read_deployment_by_name(f"{deployments.FLOW}/{config.name}")
+    missed = Scheduled(scheduled_time=datetime.now(UTC) - timedelta(hours=1))
+    client.create_flow_run_from_deployment(deployment.id, state=missed)
+    assert "nothing serves it" in listed(config)["problem"]
+    assert "Failing" in command("schedules", "list")
+    doctor = CliRunner().invoke(app, ["doctor"])
+    assert (doctor.exit_code, f"{config.name}: A run has been due" in doctor.stdout) == (1, True)
+    assert "overdue" in told(web, f"{config.name} has stalled")
+    assert len([news for news in web.posted if "stalled" in news["subject"]]) == 1
+    assert listed(idle)["problem"] is None
+    with FileLock(folder("servers", "worker") / "lock"):
+        assert "no worker has taken it" in listed(config)["problem"]
+    command("schedules", "pause", config.name)
+    assert listed(config)["problem"] is None
+
+
+@pytest.mark.slow
+def test_a_run_with_other_settings_is_a_side_study(schedule, client, table, web):
+    config = schedule(register="aside", monitor=web.notify)
+    fire(config)
+    missed = fall_due(client, deployments.trigger(config.name).deployment_id)
+    data = f"{web.url}/table.csv?token=hunter2"
+    run = from_form(client, config, components="1-3", models=["tree"], data=data)
+    assert (run.state_name, run.tags) == ("SideStudy", ["side-study"])
+    assert run.parameters["config"]["data"].endswith("token=***")
+    mistyped = from_form(client, config, components="many", data=data)
+    assert "no count of components" in mistyped.state.message
+    assert "hunter2" not in repr([*client.read_flow_runs(), *client.read_logs()])
+    assert all(client.read_flow_run(run.id).state.is_scheduled() for run in missed)
+    assert listed(config)["last_state"] == "Completed"
+    with connect() as store:
+        assert len(store.client.search_model_versions("name = 'aside'")) == 1
+
+    assert from_form(client, config, components=2, seed=0, drop=[]).state_name == "Unchanged"
+    assert len(recorded(config)) == 1
+    assert not [news for news in web.posted if config.name in news["subject"]]
+    with pytest.raises(httpx.HTTPStatusError, match="matrix"):
+        from_form(client, config, matrix={"scaler": ["none"]})
+
+
+@pytest.mark.slow
+def test_an_old_or_edited_deployment_is_brought_up_to_date(schedule, client, web):
+    config = schedule(data=f"{web.url}/absent.csv")
+    found = client.read_deployment_by_name(f"{deployments.FLOW}/{config.name}")
+    typed = {"config": found.parameters["config"] | {"data": f"{web.url}/t.csv?token=hunter2"}}
+    old = {"collision_strategy": "CANCEL_NEW"}
+    client.update_deployment(found.id, DeploymentUpdate(parameters=typed, concurrency_options=old))
+    assert [fire(config).name, fire(config).name] == ["Completed", "Unchanged"]
+    found = client.read_deployment(found.id)
+    assert found.concurrency_options.collision_strategy == "ENQUEUE"
+    assert "hunter2" not in repr([found, *client.read_flow_runs()])
+
+
+@pytest.mark.slow
+def test_an_alarm_outlives_renaming_and_deleting_until_it_is_accepted(schedule, table, store):
+    config = schedule(experiment="before", register="before")
+    fire(config)
+    (first,) = recorded(config)
+    store.client.rename_experiment(first.info.experiment_id, "after")
+    store.client.rename_registered_model("before", "after")
+    sample(seed=1, drifted=True).to_csv(table, index=False)
+    drifted = fire(config)
+    assert f"Drift against study {first.info.run_id[:8]}" in drifted.message
+    assert "replaces the champion, version 1" in drifted.message
+    command("rollback", "after")
+    assert store.client.get_experiment_by_name("before") is None
+    assert "The drift alarm stands" in fire(config).message
+    assert listed(config)["alarm"]
+
+    store.client.delete_run(first.info.run_id)
+    lost = fire(config)
+    assert (lost.name, "The reference is lost" in lost.message) == ("Drifted", True)
+    assert "`eigenflow rollback after --to 3`" in lost.message
+    assert "now version 3" in command("rollback", "after", "--to", "3")
+    command(*shlex.split(re.search("`eigenflow (schedules accept .*)`", lost.message)[1]))
+    assert not listed(config)["alarm"]
+    repeat = fire(config)
+    assert (repeat.name, "alarm" in repeat.message) == ("Unchanged", False)
+
+    store.client.delete_registered_model_alias("after", "champion")
+    message = fire(config).message
+    assert "The champion is lost" in message
+    assert f"No drift against study {recorded(config)[-2].info.run_id[:8]}" in message
+
+
+@pytest.mark.parametrize("key", ["test", "labels"])
+def test_a_change_to_a_second_table_is_a_change(table, tmp_path, key):
+    second = tmp_path / "second.csv"
+    if key == "labels":
+        sample().drop(columns="y").to_csv(table, index=False)
+    columns = ["y"] if key == "labels" else slice(None)
+    sample().loc[:, columns].to_csv(second, index=False)
+    config = Config.parse(QUICK | {"data": table, key: second})
+
+    def key_now():
+        return monitor.repeat_key.fn(load_table(config), config)
+
+    before = key_now()
+    assert key_now() == before
+    sample(relabelled=True).loc[:, columns].to_csv(second, index=False)
+    assert key_now() != before
+
+
+@pytest.mark.parametrize(("version", "before"), [("1", None), ("2", "inconclusive")])
+def test_a_verdict_that_an_upgrade_has_split_has_not_changed(version, before):
+    labels = {"eigenflow.format": version, "eigenflow.verdict": "inconclusive"}
+    past = history.Past((SimpleNamespace(data=SimpleNamespace(tags=labels)),), None)
+    assert past.verdict_other_than("no-gain") == before
+    assert past.verdict_other_than("helps") == "inconclusive"
 
 
 def test_a_live_run_is_no_leftover(schedule, client):
@@ -241,8 +435,7 @@ def test_a_live_run_is_no_leftover(schedule, client):
 def test_schedules_are_listed_paused_and_replaced(schedule):
     config = schedule()
     command("schedules", "pause", config.name)
-    (listed,) = json.loads(command("schedules", "list", "--json"))
-    assert (listed["name"], listed["paused"]) == (config.name, True)
+    assert listed(config)["paused"]
     command("schedules", "resume", config.name)
     lines = command("schedules", "list")
     assert "0 0 1 7 * (UTC)" in lines

@@ -13,7 +13,7 @@ _STYLES = {"ok": "", "warning": "yellow", "failed": "red", "skipped": "dim"}
 
 @commands.command()
 def doctor(as_json: AsJson = False) -> None:
-    """Check addresses, credentials, versions, artifacts and workers. Exits 1 if one fails."""
+    """Check servers, credentials, artifacts, workers and schedules. Exits 1 if one fails."""
     from eigenflow.cli.terminal import say, show_json
     from eigenflow.team.doctor import examine
 

@@ -77,7 +77,7 @@ def schedule(
 
 @schedules.command("list")
 def list_schedules(as_json: AsJson = False) -> None:
-    """Show each schedule with its next and its last run."""
+    """Show each schedule with its next and its last run, and any failure or standing alarm."""
     from eigenflow.cli.terminal import say, show_json, show_table
     from eigenflow.servers.session import session
 
@@ -99,10 +99,18 @@ def list_schedules(as_json: AsJson = False) -> None:
     else:
         rows = [
             (s.name, s.when, "paused" if s.paused else _clock(s.next_run), _clock(s.last_run),
-             s.last_state or "")
+             "Failing" if s.problem else s.last_state or "")
             for s in found
         ]  # fmt: skip
         show_table(["name", "when", "next run", "last run", "outcome"], rows)
+        for entry in found:
+            if entry.problem:
+                say(f"\n{entry.name} has stopped producing studies. {entry.problem}", "red")
+            if entry.alarm:
+                say(
+                    f"\n{entry.name} has a drift alarm. {deployments.how_to_accept(entry.name)}",
+                    "yellow",
+                )
         if server and not is_working():
             say("\nNothing runs them at the moment. Start `eigenflow schedules serve`.", "yellow")
 
@@ -145,6 +153,23 @@ def trigger(
         say(state.message)
     else:
         raise EigenflowError(f"The flow run {run.name} {str(state.name).lower()}. {state.message}")
+
+
+@schedules.command()
+def accept(name: Name) -> None:
+    """Accept a change: make the latest study the reference for drift, and end the alarm."""
+    from eigenflow.cli.terminal import say
+    from eigenflow.servers.session import session
+
+    with session():
+        from eigenflow.schedules import deployments
+        from eigenflow.tracking import history
+        from eigenflow.tracking.store import connect
+
+        with connect() as store:
+            study = history.accept(store, deployments.settings_of(name))
+        deployments.clear_alarm(name)
+    say(f"Study {study.info.run_id[:8]} is now the reference of {name}.")
 
 
 @schedules.command()

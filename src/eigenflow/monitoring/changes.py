@@ -28,9 +28,7 @@ class Changes:
     @property
     def note(self) -> str:
         if not self.drift:
-            unmeasured = (
-                "Angles, T2 and Q need those columns: set monitor.reference to a new study."
-            )
+            unmeasured = "Angles, T2 and Q need those columns."
             return " ".join([f"Drift against {self.reference}.", *self.columns, unmeasured])
         rows = f"{self.drift.rows:,} {'added ' if self.appended else ''}rows"
         if self.alarm:
@@ -41,6 +39,19 @@ class Changes:
             f"{self.drift.largest_angle:.0f} degrees, and {self.drift.t2_share:.1%} and "
             f"{self.drift.q_share:.1%} of the rows lie beyond the limits of T2 and Q."
         )
+
+
+@dataclass(frozen=True)
+class LostReference:
+    """It is an alarm, or deleting a study would silently end one."""
+
+    why: str
+    alarm = True
+    drift = None
+
+    @property
+    def note(self) -> str:
+        return f"The reference is lost, so drift cannot be measured. {self.why}"
 
 
 def compare_with(reference: ReferenceStudy, table: Table, seed: int) -> Changes:

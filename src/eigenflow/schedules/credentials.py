@@ -10,12 +10,12 @@ from eigenflow.config import Config
 from eigenflow.errors import InputError
 from eigenflow.runtime.redaction import MASK, redact
 
-_ADDRESSES = ("data", "labels", "test", "dask")
+ADDRESSES = ("data", "labels", "test", "dask")
 
 
 def deposit(deployment: str, config: Config) -> None:
     """Keep what a dump of `config` masks, for the runs of this deployment."""
-    addresses = (getattr(config, key) for key in _ADDRESSES)
+    addresses = (getattr(config, key) for key in ADDRESSES)
     if whole := [address for address in addresses if address and redact(address) != address]:
         Secret(value=whole).save(_block(deployment), overwrite=True)
     else:
@@ -24,7 +24,7 @@ def deposit(deployment: str, config: Config) -> None:
 
 def restore(deployment: str, config: Config) -> Config:
     """Undo the masking. Credentials go only to the very address that they were deposited for."""
-    masked = {key: value for key in _ADDRESSES if MASK in (value := getattr(config, key) or "")}
+    masked = {key: value for key in ADDRESSES if MASK in (value := getattr(config, key) or "")}
     if not masked:
         return config
     whole: dict[str, str] = {}

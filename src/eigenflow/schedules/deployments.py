@@ -1,42 +1,40 @@
 """Schedules as Prefect deployments: create, list, pause, trigger and remove them."""
 
 import re
+import shlex
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from functools import partial
+from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
 from prefect import Flow, State, get_client
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas import FlowRun
-from prefect.client.schemas.actions import DeploymentScheduleCreate
-from prefect.client.schemas.filters import DeploymentFilter, FlowFilter, FlowRunFilter
-from prefect.client.schemas.objects import ConcurrencyOptions
+from prefect.client.schemas.actions import DeploymentScheduleCreate, DeploymentUpdate
+from prefect.client.schemas.filters import FlowFilter, FlowRunFilter
 from prefect.client.schemas.responses import DeploymentResponse
 from prefect.client.schemas.schedules import SCHEDULE_TYPES
 from prefect.client.schemas.sorting import FlowRunSort
 from prefect.exceptions import ObjectNotFound
 from prefect.flow_engine import run_flow
-from prefect.states import Cancelled, Pending
+from prefect.states import Pending
 
 from eigenflow import __version__
 from eigenflow.config import Config
 from eigenflow.errors import InputError, suggest
 from eigenflow.runtime.claims import claim
-from eigenflow.schedules import credentials
-from eigenflow.schedules.notifications import report_failures
-from eigenflow.schedules.timetable import in_words
+from eigenflow.schedules import credentials, form, health, runs, turns
+from eigenflow.schedules.notifications import watch
+from eigenflow.schedules.timetable import grace, in_words
 from eigenflow.servers.paging import every
-from eigenflow.servers.prefect_runs import close_abandoned, prefect_claims
-from eigenflow.servers.worker import UNDER_WAY
+from eigenflow.servers.prefect_runs import prefect_claims
+from eigenflow.servers.worker import POOL, UNDER_WAY, is_working
 from eigenflow.tracking.markdown import as_text
 
 FLOW = "eigenflow-scheduled-study"
-_ENDED = ["COMPLETED", "FAILED", "CRASHED"]
 
 
 @dataclass(frozen=True)
@@ -51,6 +49,10 @@ class Schedule:
     last_run: datetime | None
     last_state: str | None
     last_message: str | None
+    alarm: bool
+    """Whether a drift alarm stands."""
+    problem: str | None
+    """Why it has stopped producing studies, if it has."""
 
 
 def name_of(config: Config) -> str:
@@ -83,11 +85,8 @@ def deploy(
             work_pool_name=pool,
             schedules=[DeploymentScheduleCreate(schedule=when)] if when else [],
             paused=False,
-            parameters={"config": config.model_dump(mode="json", exclude_defaults=True)},
-            parameter_openapi_schema=flow.parameters.model_dump_for_openapi(),
             enforce_parameter_schema=True,
-            concurrency_limit=1,
-            concurrency_options=ConcurrencyOptions(collision_strategy="CANCEL_NEW"),
+            **_settings(flow, config),
             pull_steps=[],
         )
 
@@ -97,7 +96,11 @@ def schedule(flow: Flow[..., Any], config: Config, when: SCHEDULE_TYPES, pool: s
     name = name_of(config)
     with get_client(sync_client=True) as client:
         replaces = name in _deployments(client)
-    report_failures(deploy(flow, name, config, pool, when), config.monitor)
+        deployment = client.read_deployment(deploy(flow, name, config, pool, when))
+        _watch(client, deployment, config)
+        missed = turns.due(client, deployment.id)
+        stale = [r for r in missed if not form.is_same(name, r.parameters, deployment.parameters)]
+        turns.cancel(client, stale, "The schedule has other settings now.")
     return replaces
 
 
@@ -120,17 +123,21 @@ def remove(name: str) -> None:
 
 
 def trigger(name: str) -> FlowRun:
-    """Ask for one run now. If one is under way, that one is returned."""
+    """Ask for one run now. If one of the schedule's own is under way, that one is returned."""
     with _opened(name) as (client, deployment):
-        under_way = _runs(client, deployment.id, UNDER_WAY, FlowRunSort.START_TIME_DESC, limit=1)
+        under_way = runs.own(runs.runs_of(client, deployment.id, UNDER_WAY))
+        under_way = [run for run in under_way if not health.is_silent(run)]
         return under_way[0] if under_way else client.create_flow_run_from_deployment(deployment.id)
 
 
 def run_here(flow: Flow[..., Any], run: FlowRun) -> None:
-    """Do a worker's job for one run, in this process."""
+    """Do a worker's job for one run, in this process, once its turn has come."""
     with get_client(sync_client=True) as client, claim(prefect_claims(), str(run.id)):
-        if client.set_flow_run_state(run.id, Pending()).status.value == "ACCEPT":
-            run_flow(flow, client.read_flow_run(run.id), return_type="state")
+        while (state := client.read_flow_run(run.id).state) and state.is_scheduled():
+            if client.set_flow_run_state(run.id, Pending()).status.value == "ACCEPT":
+                run_flow(flow, client.read_flow_run(run.id), return_type="state")
+                return
+            time.sleep(1)
 
 
 def final_state(flow_run_id: UUID, seconds: float = float("inf")) -> State[Any] | None:
@@ -148,15 +155,15 @@ def ended_since(moment: datetime, pool: str) -> list[tuple[str, FlowRun]]:
     """The runs on a pool that have ended after `moment`, oldest first, with their schedules."""
     with get_client(sync_client=True) as client:
         names = {d.id: name for name, d in _deployments(client).items() if d.work_pool_name == pool}
-        runs = every(
+        ended = every(
             client.read_flow_runs,
             flow_filter=FlowFilter(name={"any_": [FLOW]}),
             flow_run_filter=FlowRunFilter(
-                state={"type": {"any_": _ENDED}}, end_time={"after_": moment}
+                state={"type": {"any_": runs.ENDED}}, end_time={"after_": moment}
             ),
             sort=FlowRunSort.END_TIME_DESC,
         )
-    return [(names[run.deployment_id], run) for run in runs[::-1] if run.deployment_id in names]
+    return [(names[run.deployment_id], run) for run in ended[::-1] if run.deployment_id in names]
 
 
 def has_worker(pool: str) -> bool:
@@ -172,14 +179,64 @@ def has_worker(pool: str) -> bool:
     return not paused and any(worker.status.value == "ONLINE" for worker in workers)
 
 
-def cover_missed(deployment_id: UUID) -> None:
-    """Cancel the overdue runs, for which the one that is starting stands in."""
+def admit(flow: Flow[..., Any], run: FlowRun) -> tuple[str, bool]:
+    """Mask a starting run's credentials. Returns its schedule, and whether it is a side study."""
+    assert run.deployment_id
     with get_client(sync_client=True) as client:
-        close_abandoned(client)
-        for run in _runs(client, deployment_id, ["SCHEDULED"], FlowRunSort.EXPECTED_START_TIME_ASC):
-            if run.expected_start_time and run.expected_start_time <= datetime.now(UTC):
-                why = "Missed; one catch-up run stands in for all."
-                client.set_flow_run_state(run.id, Cancelled(message=why))
+        form.mask(client, run)
+        deployment = client.read_deployment(run.deployment_id)
+        with suppress(InputError):  # The schedule's own runs say what is wrong with its config.
+            _bring_up_to_date(client, flow, deployment)
+    # A side study that is retried has masked addresses, which may look like the schedule's.
+    is_own = form.is_same(deployment.name, run.parameters, deployment.parameters)
+    if is_side := runs.SIDE_STUDY in run.tags or not is_own:
+        runs.set_tag(run.id, runs.SIDE_STUDY)
+    return deployment.name, is_side
+
+
+def settings_of(name: str) -> Config:
+    """A schedule's config, with its credentials masked."""
+    with _opened(name) as (_, deployment):
+        return Config.parse(deployment.parameters["config"] | {"name": name})
+
+
+def how_to_accept(name: str) -> str:
+    command = shlex.join(["eigenflow", "schedules", "accept", name])
+    return f"To make the latest study the reference, run `{command}`."
+
+
+def clear_alarm(name: str) -> None:
+    with _opened(name) as (client, deployment):
+        if run := _alarmed(client, deployment.id):
+            runs.set_tag(run.id, runs.ALARM, present=False)
+
+
+def _settings(flow: Flow[..., Any], config: Config) -> dict[str, Any]:
+    return {
+        "parameters": form.parameters(config),
+        "parameter_openapi_schema": form.schema(flow),
+        "concurrency_limit": 1,
+        "concurrency_options": turns.QUEUEING,
+    }
+
+
+def _watch(client: SyncPrefectClient, deployment: DeploymentResponse, config: Config) -> None:
+    turns.let_slot_decay(client, deployment.id)
+    watch(deployment.id, config.monitor, _grace(deployment), deployment.work_pool_name == POOL)
+
+
+def _bring_up_to_date(
+    client: SyncPrefectClient, flow: Flow[..., Any], deployment: DeploymentResponse
+) -> None:
+    """For one that an earlier Eigenflow made, or that got credentials through Prefect's UI."""
+    options = deployment.concurrency_options
+    is_current = options and options.collision_strategy == turns.QUEUEING.collision_strategy
+    if is_current and not form.shows_credentials(deployment.parameters):
+        return
+    config = form.config_of(deployment.name, deployment.parameters)
+    credentials.deposit(deployment.name, config)
+    _watch(client, deployment, config)
+    client.update_deployment(deployment.id, DeploymentUpdate(**_settings(flow, config)))
 
 
 @contextmanager
@@ -198,33 +255,39 @@ def _deployments(client: SyncPrefectClient) -> dict[str, DeploymentResponse]:
     return {deployment.name: deployment for deployment in found}
 
 
-def _runs(
-    client: SyncPrefectClient,
-    deployment_id: UUID,
-    states: list[str],
-    sort: FlowRunSort,
-    limit: int | None = None,
-) -> list[FlowRun]:
-    read = partial(
-        client.read_flow_runs,
-        deployment_filter=DeploymentFilter(id={"any_": [deployment_id]}),
-        flow_run_filter=FlowRunFilter(state={"type": {"any_": states}}),
-        sort=sort,
-    )
-    return read(limit=limit) if limit else every(read)
+def _grace(deployment: DeploymentResponse) -> timedelta:
+    return grace(deployment.schedules[0].schedule if deployment.schedules else None)
+
+
+def _alarmed(client: SyncPrefectClient, deployment_id: UUID) -> FlowRun | None:
+    """The last run that completed, if its alarm stands. A failure in between clears nothing."""
+    completed = runs.own(runs.runs_of(client, deployment_id, ["COMPLETED"]))
+    return completed[0] if completed and runs.ALARM in completed[0].tags else None
+
+
+def _is_served(pool: str | None) -> bool:
+    with suppress(InputError):
+        return is_working() if pool == POOL else has_worker(str(pool))
+    return False
 
 
 def _describe(client: SyncPrefectClient, deployment: DeploymentResponse) -> Schedule:
-    coming = _runs(client, deployment.id, ["SCHEDULED"], FlowRunSort.EXPECTED_START_TIME_ASC, 1)
-    begun = _runs(client, deployment.id, UNDER_WAY + _ENDED, FlowRunSort.START_TIME_DESC, 1)
-    state = begun[0].state if begun else None
+    coming = runs.queued(client, deployment.id)
+    begun = runs.runs_of(client, deployment.id, UNDER_WAY + runs.ENDED)
+    state = next((run.state for run in runs.own(begun)), None)
+    pool = deployment.work_pool_name
+    paused = deployment.paused or not any(entry.active for entry in deployment.schedules)
     return Schedule(
         name=deployment.name,
         when=", ".join(in_words(entry.schedule) for entry in deployment.schedules),
-        pool=deployment.work_pool_name,
-        paused=deployment.paused or not any(entry.active for entry in deployment.schedules),
+        pool=pool,
+        paused=paused,
         next_run=coming[0].expected_start_time if coming else None,
         last_run=state.timestamp if state else None,
         last_state=state.name if state else None,
         last_message=state.message if state else None,
+        alarm=bool(_alarmed(client, deployment.id)),
+        problem=None
+        if paused
+        else health.problem(begun, coming, pool, _is_served(pool), _grace(deployment)),
     )

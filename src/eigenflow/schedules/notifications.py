@@ -1,18 +1,25 @@
 """Tell people, through one of Prefect's notification blocks."""
 
+from datetime import timedelta
+from functools import partial
 from typing import Any
 from uuid import UUID
 
 from prefect import get_client
 from prefect.blocks.abstract import NotificationError
 from prefect.blocks.core import Block
-from prefect.events.actions import SendNotification
-from prefect.events.schemas.automations import AutomationCore, EventTrigger
-from prefect.events.schemas.events import ResourceSpecification
+from prefect.client.schemas import StateType
+from prefect.events.actions import ChangeFlowRunState, SendNotification
+from prefect.events.schemas.automations import AutomationCore, EventTrigger, Posture
 
 from eigenflow.config import Monitor
 from eigenflow.errors import InputError, TransientError, suggest
+from eigenflow.schedules.health import SILENCE
 from eigenflow.servers.paging import every
+from eigenflow.servers.signals import ALIVE, ENDED, FAILED, MESSAGE
+
+_LOST = "The worker was lost: this run gave no more signs of life."
+_STALLED = "A run is overdue, and no worker has taken it. `eigenflow doctor` says more."
 
 
 def notifier_id(slug: str) -> UUID:
@@ -43,28 +50,53 @@ def send(slug: str, subject: str, body: str) -> None:
         raise TransientError(f"Cannot notify {slug} ({cause}).") from None
 
 
-def report_failures(deployment_id: UUID, monitor: Monitor) -> None:
-    """Have the server tell of failed runs: one that was killed cannot do so itself."""
+def watch(deployment_id: UUID, monitor: Monitor, grace: timedelta, is_local: bool) -> None:
+    """Have the server see to what no run can do itself: one that was killed, or never starts."""
     deployment = f"prefect.deployment.{deployment_id}"
+    on = partial(EventTrigger, match_related={"prefect.resource.id": deployment})
+    each_run = partial(on, for_each={"prefect.resource.id"})
+    rules: dict[str, tuple[EventTrigger, list[Any]]] = {}
+    when_lost: list[Any] = [ChangeFlowRunState(state=StateType.CRASHED, message=_LOST)]
+    if not is_local:  # A local worker closes its predecessor's runs as it starts.
+        silence = each_run(
+            after={ALIVE}, expect={ALIVE, ENDED, FAILED}, posture=Posture.Proactive, within=SILENCE
+        )
+        rules["lost-runs"] = (silence, when_lost)
+    if monitor.notify and "failure" in monitor.notify_on:
+        tell = partial(SendNotification, block_document_id=notifier_id(monitor.notify))
+        subject, run = "Eigenflow: {{ deployment.name }}", "Flow run {{ flow_run.name }}"
+        when_lost.append(tell(subject=f"{subject} crashed", body=f"{_LOST}\n{run}"))
+        failure = each_run(
+            expect={FAILED, *_events("Failed", "Crashed")},
+            match={MESSAGE: f"!{_LOST}"},
+            within=timedelta(minutes=30),  # In which a run's further events send nothing more.
+        )
+        state, message = "{{ flow_run.state.name | lower }}", "{{ flow_run.state.message }}"
+        rules["failures"] = (
+            failure,
+            [tell(subject=f"{subject} {state}", body=f"{message}\n{run}")],
+        )
+        stall = on(
+            # Without `for_each`, Prefect does not wait for `after`, and fires in any lull.
+            for_each={"related:deployment:prefect.resource.id"},
+            after=_events("Late"),
+            expect={ALIVE, *_events("Pending", "Cancelled")},
+            posture=Posture.Proactive,
+            within=grace,
+        )
+        rules["stalls"] = (stall, [tell(subject=f"{subject} has stalled", body=_STALLED)])
     with get_client(sync_client=True) as client:
         client.delete_resource_owned_automations(deployment)
-        if not monitor.notify or "failure" not in monitor.notify_on:
-            return
-        trigger = EventTrigger(
-            expect={"prefect.flow-run.Failed", "prefect.flow-run.Crashed"},
-            match_related=ResourceSpecification({"prefect.resource.id": deployment}),
-            for_each={"prefect.resource.id"},
-        )
-        action = SendNotification(
-            block_document_id=notifier_id(monitor.notify),
-            subject="Eigenflow: {{ deployment.name }} {{ flow_run.state.name | lower }}",
-            body="{{ flow_run.state.message }}\nFlow run {{ flow_run.name }}",
-        )
-        client.create_automation(
-            AutomationCore(
-                name=f"eigenflow-failures-{deployment_id}",
-                trigger=trigger,
-                actions=[action],
-                owner_resource=deployment,
+        for name, (trigger, actions) in rules.items():
+            client.create_automation(
+                AutomationCore(
+                    name=f"eigenflow-{name}-{deployment_id}",
+                    trigger=trigger,
+                    actions=actions,
+                    owner_resource=deployment,
+                )
             )
-        )
+
+
+def _events(*names: str) -> set[str]:
+    return {f"prefect.flow-run.{name}" for name in names}

@@ -19,15 +19,18 @@ def check(config: Config) -> str:
     from eigenflow.monitoring.reference import require_watchable
     from eigenflow.streaming.intake import load_table
     from eigenflow.study.checks import check_table
-    from eigenflow.tracking.history import chosen_reference
+    from eigenflow.tracking.history import as_reference, past_of
     from eigenflow.tracking.store import connect
 
     table = load_table(config)
     require_watchable(table)
     check_table(table, config)
     with connect() as store:
-        store.experiment_id(config.experiment)
-        chosen_reference(store, config)
+        past = past_of(store, config)
+        if config.monitor.reference and past.lost:
+            raise InputError(f"monitor.reference: {past.lost}")
+        if config.monitor.reference and past.reference:
+            as_reference(store, past.reference, config)
     return f"{table.total_rows:,} rows, {len(table.schema.columns):,} features"
 
 

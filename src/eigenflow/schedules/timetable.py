@@ -2,6 +2,7 @@
 
 import re
 from datetime import timedelta
+from typing import Any
 from zoneinfo import available_timezones
 
 from prefect.client.schemas.schedules import SCHEDULE_TYPES, CronSchedule, IntervalSchedule
@@ -18,6 +19,7 @@ _SPELLINGS = {
 }
 _AMOUNT = r"(\d{1,9}(?:\.\d+)?)\s*([a-z]+)\s*"
 _SHORTEST, _LONGEST = timedelta(seconds=10), timedelta(days=366)
+_GRACE = timedelta(minutes=5), timedelta(hours=1)
 
 
 def timetable(cron: str | None, interval: str | None, timezone: str = "UTC") -> SCHEDULE_TYPES:
@@ -45,6 +47,21 @@ def in_words(schedule: SCHEDULE_TYPES) -> str:
         unit = next(unit for unit, length in _UNITS.items() if seconds % length == 0)
         return f"every {seconds // _UNITS[unit]}{unit[0]}"
     return "a rule set in Prefect"
+
+
+def grace(schedule: SCHEDULE_TYPES | None) -> timedelta:
+    """How long a run may be late before that is a failure: its period, within limits.
+
+    >>> grace(timetable("*/20 * * * *", None)).seconds, grace(timetable(None, "1d")).seconds
+    (1200, 3600)
+    """
+    least, period = _GRACE
+    if isinstance(schedule, IntervalSchedule):
+        period = min(period, schedule.interval)
+    elif isinstance(schedule, CronSchedule):
+        dates: Any = run_coro_as_sync(server.CronSchedule(cron=schedule.cron).get_dates(2))
+        period = min(period, dates[1] - dates[0])
+    return max(least, period)
 
 
 def _cron(expression: str, zone: str) -> CronSchedule:

@@ -26,6 +26,7 @@ from eigenflow.runtime.claims import abandoned, claim, claims_on
 from eigenflow.runtime.redaction import redact
 from eigenflow.servers.paging import every
 from eigenflow.servers.shared import Server
+from eigenflow.servers.signals import report_failure
 
 _OPEN = {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}
 _SETTLE_SECONDS = 10
@@ -70,6 +71,7 @@ def close_abandoned(client: SyncPrefectClient) -> None:
             client.set_task_run_state(task_run, state, force=True)
         for run in every(client.read_flow_runs, flow_run_filter=FlowRunFilter(**runs, state=_OPEN)):
             client.set_flow_run_state(run.id, state, force=True)
+            report_failure(run)
 
 
 def _require_answer(client: SyncPrefectClient) -> None:

@@ -116,6 +116,7 @@ def close_leftovers() -> None:
     from prefect.states import Crashed
 
     from eigenflow.servers.prefect_runs import close_abandoned, prefect_claims
+    from eigenflow.servers.signals import report_failure
 
     with get_client(sync_client=True) as client:
         close_abandoned(client)
@@ -127,6 +128,7 @@ def close_leftovers() -> None:
             if not (prefect_claims() / str(run.id)).exists():  # It died before it laid a claim.
                 why = "The worker was stopped as this run started."
                 client.set_flow_run_state(run.id, Crashed(message=why), force=True)
+                report_failure(run)
 
 
 if __name__ == "__main__":

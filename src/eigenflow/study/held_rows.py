@@ -1,5 +1,6 @@
 """A test table, read as its study's model takes it."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,7 +12,9 @@ from eigenflow.config import Config
 from eigenflow.errors import InputError
 from eigenflow.evaluation.challenge import coded
 from eigenflow.findings import Finding
+from eigenflow.sources.addresses import open_source
 from eigenflow.sources.database import is_database
+from eigenflow.sources.parts import part_digest, table_digest
 from eigenflow.tables.conform import conform_labelled
 from eigenflow.tables.hashing import twin_codes
 from eigenflow.tables.names import listing
@@ -79,10 +82,22 @@ def held_rows(config: Config, schema: Schema) -> HeldRows:
     """A study's `test`, which is written as its `data` is, but is another table."""
     if is_database(str(config.test)):
         raise InputError("test: a database needs a query of its own. Use eigenflow score --query.")
+    try:
+        return HeldRows.read(_as_data(config), schema)
+    except InputError as error:
+        raise InputError(f"test: {error}") from None
+
+
+def digest_of_test(config: Config) -> str | None:
+    """Of the files behind `test`. `None` too if they cannot be read, which the study reports."""
+    with suppress(InputError):
+        if config.test and isinstance(parts := open_source(_as_data(config)), list):
+            return table_digest(parts, [part_digest(part) for part in parts])
+    return None
+
+
+def _as_data(config: Config) -> Config:
     same_kind = str(config.test).rpartition(".")[2] == str(config.data).rpartition(".")[2]
     other: dict[str, Any] = {"data": config.test, "sha256": None, "query": None, "stream": None}
     other |= {} if same_kind else {"sheet": None, "separator": None, "skip_rows": None}
-    try:
-        return HeldRows.read(config.model_copy(update=other), schema)
-    except InputError as error:
-        raise InputError(f"test: {error}") from None
+    return config.model_copy(update=other)

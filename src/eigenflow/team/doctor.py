@@ -31,7 +31,8 @@ class Check:
 def examine() -> Iterator[Check]:
     yield from _in_turn(_home(), "home")
     yield from _in_turn(_mlflow(), "mlflow", "address", "credentials", "version", "artifacts")
-    yield from _in_turn(_prefect(), "prefect", "address", "credentials", "version", "worker")
+    aspects = ("address", "credentials", "version", "worker", "schedules")
+    yield from _in_turn(_prefect(), "prefect", *aspects)
 
 
 def compare_versions(library: str, ours: str, theirs: str) -> Outcome:
@@ -104,8 +105,9 @@ def _prefect() -> Iterator[Outcome]:
         with shared("prefect") as local:
             local.wait()
             prefect_rest.probe(prefect_rest.endpoint(f"{local.url}/api", None))
-        yield from _without_server(f"{local.url}, started when needed", "prefect")
-        yield "skipped", "Only a team's server needs one."
+            yield from _without_server(f"{local.url}, started when needed", "prefect")
+            yield "skipped", "Only a team's server needs one."
+            yield _schedules()
         return
     server = prefect_rest.endpoint(
         api.url,
@@ -116,6 +118,7 @@ def _prefect() -> Iterator[Outcome]:
     yield from _access(server, prefect_rest.probe)
     yield compare_versions("prefect", version("prefect"), prefect_rest.version(server))
     yield _worker(server)
+    yield _schedules()
 
 
 def _access(server: Endpoint, probe: Callable[[Endpoint], None]) -> Iterator[Outcome]:
@@ -143,3 +146,24 @@ def _worker(server: Endpoint) -> Outcome:
     if count := prefect_rest.live_workers(server, TEAM_POOL):
         return "ok", f"{count} online in the pool {TEAM_POOL!r}"
     return "failed", f"No worker of the pool {TEAM_POOL!r} is online, so no schedule runs. {start}"
+
+
+def _schedules() -> Outcome:
+    import httpx
+
+    from eigenflow.schedules import deployments
+    from eigenflow.servers.session import session
+    from eigenflow.servers.worker import is_working
+
+    try:
+        with session() as local:
+            found = [entry for entry in deployments.schedules() if not entry.paused]
+    except httpx.HTTPError as error:
+        raise EigenflowError(f"Cannot list them ({error}). See the server's log.") from None
+    problems = [f"{entry.name}: {entry.problem}" for entry in found if entry.problem]
+    warnings = [f"{entry.name} has a drift alarm." for entry in found if entry.alarm]
+    if found and local and not problems and not is_working():
+        warnings.append("Nothing runs them at the moment. Start `eigenflow schedules serve`.")
+    if problems or warnings:
+        return "failed" if problems else "warning", " ".join(problems + warnings)
+    return "ok", f"{len(found)} active"

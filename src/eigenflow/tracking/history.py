@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any, cast
 
 import yaml
-from mlflow.entities import Metric, Run
+from mlflow.entities import Experiment, Metric, Run, ViewType
 
 from eigenflow.config import Config
 from eigenflow.config.trust import package
 from eigenflow.errors import EigenflowError, InputError
 from eigenflow.evaluation.records import Verdict
 from eigenflow.monitoring.reference import DriftReference, ReferenceStudy
+from eigenflow.monitoring.review import Review
 from eigenflow.report.history import Point
 from eigenflow.runtime.redaction import redact
 from eigenflow.sources.addresses import address, default_name
@@ -23,6 +24,7 @@ from eigenflow.streaming.intake import load_table
 from eigenflow.study.provenance import study_key
 from eigenflow.tracking import studies, tags
 from eigenflow.tracking.loading import Kind, load
+from eigenflow.tracking.markdown import as_text
 from eigenflow.tracking.store import Store
 
 MEMORY = "schedule/memory.npz"
@@ -35,7 +37,16 @@ SETTLED = "eigenflow.schedule.settled"
 """Set last, once the history, the registry and the notifications are seen to."""
 DRIFT = "eigenflow.drift"
 """`alarm`, `none`, or `reference` on the study that the later ones are compared with."""
+ACCEPTED_OVER = "eigenflow.schedule.accepted_over"
+"""The `monitor.reference` that an accepted study replaces. Naming another one overrides it."""
+UNMEASURED = "eigenflow.schedule.unmeasured"
+"""`true` on a study whose alarm is for a lost reference."""
+SIDE_STUDY_OF = "eigenflow.side_study_of"
 CHAMPION = "eigenflow.champion"
+
+_DESCRIPTION = "mlflow.note.content"
+_DRIFT_HEADING = "**Drift:**"
+_MAX_TAG = 8000
 
 MAX_POINTS = 200
 _VERDICT_CODES = {
@@ -54,42 +65,114 @@ class Past:
 
     studies: tuple[Run, ...]
     """The schedule's finished studies, oldest first."""
+    reference: Run | None
+    """`None` before the first study, and if it is lost."""
+    lost: str | None = None
+    """What became of the reference."""
+
+    @property
+    def alarm(self) -> bool:
+        return bool(self.latest and self.latest.data.tags.get(DRIFT) == "alarm")
 
     @property
     def latest(self) -> Run | None:
         return self.studies[-1] if self.studies else None
 
     @property
+    def latest_shipped(self) -> Run | None:
+        worthy = (s for s in self.studies[::-1] if s.data.tags.get(tags.WORTH_SHIPPING) != "false")
+        return next(worthy, None)
+
+    @property
     def unsettled(self) -> list[str]:
         """The studies whose run was cut short after recording them."""
         return [run.info.run_id for run in self.studies if SETTLED not in run.data.tags]
 
+    def verdict_other_than(self, verdict: Verdict) -> str | None:
+        """The latest study's, if it differs. Format 1 said `inconclusive` for `no-gain` too."""
+        labels = self.latest.data.tags if self.latest else {}
+        if labels.get(tags.FORMAT) == "1" and verdict == "no-gain":
+            verdict = "inconclusive"
+        return before if (before := labels.get(tags.VERDICT)) != verdict else None
+
     def repeated_by(self, key: str) -> Run | None:
-        """The latest study, if it is complete and has this `repeat_key`."""
+        """The latest study, if it is complete, has this key, and no reference was lost or found."""
         labels = self.latest.data.tags if self.latest else {}
         same = labels.get(REPEAT_KEY) == key and labels.get(tags.COMPLETE) == "true"
-        return self.latest if same else None
+        was_lost = self.alarm and labels.get(UNMEASURED) == "true"
+        return self.latest if same and was_lost == bool(self.lost) else None
 
 
 def schedule_id(config: Config) -> str:
     return _digest(config.name or default_name(address(config)))
 
 
-def repeat_key(digest: str, config: Config) -> str:
-    """The study's key, with the settings that change only what a scheduled run adds or records."""
+def repeat_key(digest: str, test_digest: str | None, config: Config) -> str:
+    """The study's key, with what changes only what a scheduled run adds or records."""
     extras = (config.register_as, config.monitor.reference, config.log_rows, config.test)
-    return _digest([study_key(digest, config), *extras])
+    return _digest([study_key(digest, config), test_digest, *extras])
+
+
+def follow(store: Store, config: Config) -> Config:
+    """The config with the names that the schedule's experiment and model have now."""
+    update = {"experiment": store.experiment_name(config.experiment)}
+    if experiment := _marked_experiment(store, config):
+        update["experiment"] = experiment.name
+    if config.register_as:
+        marked = f"tags.`{_mark(config, config.register_as)}` = 'true'"
+        for model in store.client.search_registered_models(marked, max_results=1):
+            update["register_as"] = model.name
+    return config.model_copy(update=update)
+
+
+def mark(store: Store, config: Config, study: Run, model: str | None) -> None:
+    """Tag a study's experiment and model as the schedule's, to know them under any name."""
+    if not _marked_experiment(store, config):
+        key = _mark(config, store.experiment_name(config.experiment))
+        store.client.set_experiment_tag(study.info.experiment_id, key, "true")
+    if model and model == follow(store, config).register_as:
+        store.client.set_registered_model_tag(model, _mark(config, config.register_as), "true")
 
 
 def past_of(store: Store, config: Config) -> Past:
-    return _past(store, schedule_id(config), store.experiment_id(config.experiment))
+    experiment = store.experiment_id(follow(store, config).experiment)
+    found = _studies(store, schedule_id(config), experiment)
+    kept = tuple(filter(_is_kept, found))
+    has_begun = bool(found or _marked_experiment(store, config))
+    try:
+        return Past(kept, _reference(store, config, found) if has_begun else _chosen(store, config))
+    except InputError as error:
+        return Past(kept, None, lost=str(error))
 
 
-def chosen_reference(store: Store, config: Config) -> ReferenceStudy | None:
-    """The study that `monitor.reference` names, if it names one."""
-    if config.monitor.reference is None:
-        return None
-    study = studies.find_study(store, config.monitor.reference)
+def accept(store: Store, config: Config) -> Run:
+    """Make the schedule's latest study its reference, which ends that study's alarm."""
+    past = past_of(store, config)
+    if not (study := past.latest):
+        raise InputError(
+            f"The schedule {config.name!r} has no study to accept. `eigenflow schedules trigger` "
+            "makes one."
+        )
+    store.client.set_tag(study.info.run_id, ACCEPTED_OVER, config.monitor.reference or "")
+    store.client.set_tag(study.info.run_id, DRIFT, "reference")
+    describe(store, study, f"{store.author} accepted this study as the reference for drift.")
+    return study
+
+
+def describe(store: Store, study: Run, note: str) -> None:
+    """Open the study's description with this note on drift, in place of an earlier one."""
+    description = study.data.tags.get(_DESCRIPTION, "")
+    if description.startswith(_DRIFT_HEADING):
+        description = description.partition("\n\n")[2]
+    description = f"{_DRIFT_HEADING} {as_text(note[:1000])}\n\n{description}"
+    store.client.set_tag(study.info.run_id, _DESCRIPTION, description[:_MAX_TAG])
+
+
+def review_of(store: Store, study: Run) -> Review:
+    return Review.from_bytes(studies.read_file(store, study, REVIEW))
+
+
+def as_reference(store: Store, study: Run, config: Config) -> ReferenceStudy:
     return recall(store, study, config, "transform", f"study {study.info.run_id[:8]}")
 
 
@@ -111,13 +194,14 @@ def point(study: Run) -> Point:
         interval=(values["gain_low"], values["gain_high"]) if "gain" in values else None,
         verdict=cast(Verdict | None, study.data.tags.get(tags.VERDICT)),
         drift_angle=values.get("drift_angle"),
-        drift_alarm=study.data.tags.get(DRIFT) == "alarm",
+        drift_alarm=study.data.tags.get(DRIFT) == "alarm" or bool(values.get("drift_alarm")),
     )
 
 
 def log_history(store: Store, study: Run, own: dict[str, float]) -> None:
     """Give a study its `own` metrics, and the schedule's curves up to it: a step is a study."""
-    past = _past(store, study.data.tags[SCHEDULE], study.info.experiment_id).studies
+    found = _studies(store, study.data.tags[SCHEDULE], study.info.experiment_id)
+    past = list(filter(_is_kept, found))
     ids = [run.info.run_id for run in past]
     points = [(key, value, 0) for key, value in own.items()]
     for step, run in list(enumerate(past[: ids.index(study.info.run_id) + 1], 1))[-MAX_POINTS:]:
@@ -143,10 +227,56 @@ def _trusted(config: Config) -> set[str]:
     return {*map(package, config.import_paths()), *config.trust}
 
 
-def _past(store: Store, schedule: str, experiment_id: str) -> Past:
+def _mark(config: Config, name: str | None) -> str:
+    """A tag's key. It holds the config's name for the thing, as another name means another one."""
+    return f"{SCHEDULE}.{_digest([schedule_id(config), name])}"
+
+
+def _marked_experiment(store: Store, config: Config) -> Experiment | None:
+    marked = f"tags.`{_mark(config, store.experiment_name(config.experiment))}` = 'true'"
+    return next(iter(store.client.search_experiments(ViewType.ALL, 1, marked)), None)
+
+
+def _studies(store: Store, schedule: str, experiment_id: str) -> list[Run]:
+    """Oldest first, the deleted ones too."""
     mine = f"tags.`{SCHEDULE}` = '{schedule}' AND attributes.status = 'FINISHED'"
+    found = store.runs(mine, [experiment_id], run_view_type=ViewType.ALL)
     # A catch-up run starts, by its record, when it was due. Runs end in their true order.
-    return Past(tuple(sorted(store.runs(mine, [experiment_id]), key=lambda r: r.info.end_time)))
+    return sorted(found, key=lambda run: run.info.end_time)
+
+
+def _is_kept(study: Run) -> bool:
+    return bool(study.info.lifecycle_stage == "active")
+
+
+def _chosen(store: Store, config: Config) -> Run | None:
+    name = config.monitor.reference
+    return None if name is None else studies.find_study(store, name)
+
+
+def _reference(store: Store, config: Config, found: list[Run]) -> Run:
+    """The study that was accepted last, or else the config's, or else the first."""
+    named = config.monitor.reference
+    marked = [
+        run
+        for run in found
+        if run.data.tags.get(DRIFT) == "reference"
+        and named in (None, run.data.tags.get(ACCEPTED_OVER))
+    ]
+    if not marked and (chosen := _chosen(store, config)):
+        return chosen
+    # A first study that had `monitor.reference` is not marked.
+    if not marked and not (found and _had_reference(store, found[0])):
+        raise InputError("It was deleted for good.")
+    if not _is_kept(study := marked[-1] if marked else found[0]):
+        run_id, undo = study.info.run_id, store.command("restore", study.info.run_id)
+        raise InputError(f"Study {run_id[:8]} was deleted. Bring it back with `{undo}`.")
+    return study
+
+
+def _had_reference(store: Store, study: Run) -> bool:
+    settings = yaml.safe_load(studies.read_file(store, study, "config.yaml"))
+    return bool(settings["monitor"]["reference"])
 
 
 def _memory(store: Store, study: Run, config: Config) -> DriftReference:
