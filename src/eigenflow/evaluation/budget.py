@@ -134,7 +134,8 @@ class Workload:
         for model in models:
             width = self._plain_width(model)
             arms = 1 + len(self.reducers) + 3 * self.controls
-            total += self._fit_seconds(model, width) * arms
+            fits = 1 + 3 * self.controls if searching and self.compressing else arms
+            total += self._fit_seconds(model, width) * fits
             tried = model if searching else replace(model, candidates=({},))
             for search in (self.search(model, reducer) for reducer in self.reducers):
                 total += self._search_seconds(tried, search, searching)
@@ -214,7 +215,8 @@ def affordable(work: Workload, defaults: Sequence[Model]) -> list[Model]:
 
 def default_repeats(work: Workload, models: Iterable[Model], named: bool) -> int:
     # Whoever names slow models for a small table expects a wait, and needs the repeats most.
-    allowed = REPEAT_SECONDS * (2 if named and work.rows <= 5_000 else 1)
+    # To compress, repeats narrow the bound, and so save columns.
+    allowed = REPEAT_SECONDS * (2 if (named or work.compressing) and work.rows <= 5_000 else 1)
     return int(np.clip(allowed // work.seconds(models), 1, MAX_REPEATS))
 
 

@@ -1,7 +1,6 @@
 """One model's scores on all folds, and the choices that follow from them."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -75,10 +74,7 @@ class ScoredModel:
             k = compressions[arm].components
             at_each = choose_at_each(_surfaces(scored[arm]), self.counts[arm], plan.metric)
             choices[arm] = {choice.k: choice for choice in at_each}[k]
-            scored[arm] = [
-                replace(at_k, converged=fold.converged)
-                for at_k, fold in zip(self._at_each_k(arm)[k], scored[arm], strict=True)
-            ]
+            scored[arm] = self._at_each_k(arm)[k]
         ruling = self.judge.rule(scored)
         arms = {arm: _arm(self.whole.rows, plan, folds) for arm, folds in scored.items()}
         search = plan.searches[self.name, "with_pca"]

@@ -148,28 +148,34 @@ class _Nested:
     def _score_arm(self, model: Model, name: ArmName) -> ArmScores:
         fold, plan, key = self.fold, self.plan, (model.name, name)
         search, kind, choice = self.searches[key], plan.arms[name], self.choices[key]
+        is_chosen = key in self.inner and not kind.is_control
+        inner = np.nanmean(self.inner[key], axis=0) if is_chosen else None
+        if plan.goal == "compress" and plan.searches_k(name):
+            by_k = self._each_of(model, name, self._each_choice(key))
+            if (chosen := by_k[search.grid.index(choice.k)]).scores:
+                return replace(chosen, inner=inner, by_k=by_k)
+        if plan.goal == "compress" and plan.components.searching and not kind.reducer:
+            return replace(self._each_of(model, name, [choice])[0], inner=inner)
         arm = fold.arm(model, search, kind, choice)
         with unconverged() as warnings:
             prediction = fold.predict(model, arm)
         scores = self._measured(prediction, arm.k if arm.reducer else None, not warnings)
-        if key in self.inner and not kind.is_control:
-            scores = replace(scores, inner=np.nanmean(self.inner[key], axis=0))
-            if plan.searches_k(name) and plan.goal == "compress":
-                return replace(scores, by_k=self._at_each_k(model, name))
-            if search.path:
-                scores = replace(scores, outer=fold.scores(model, search, kind))
+        outer = fold.scores(model, search, kind) if is_chosen and search.path else None
         if plan.searches_k(name):
-            return replace(scores, by_k=self._read_off(key, scores.outer))
+            return replace(scores, inner=inner, outer=outer, by_k=self._read_off(key, outer))
         if (drawn := plan.searches.get(key)) and drawn.grid and drawn.path:
-            chosen = replace(model, candidates=(model.candidates[choice.candidate],))
-            return replace(scores, curve=fold.scores(chosen, drawn, kind)[:, 0, choice.cut])
-        return scores
+            tuned = replace(model, candidates=(model.candidates[choice.candidate],))
+            scores = replace(scores, curve=fold.scores(tuned, drawn, kind)[:, 0, choice.cut])
+        return replace(scores, inner=inner, outer=outer)
 
-    def _at_each_k(self, model: Model, name: ArmName) -> list[ArmScores]:
-        search, choices = self.searches[model.name, name], self._each_choice((model.name, name))
+    def _each_of(self, model: Model, name: ArmName, choices: list[Choice]) -> list[ArmScores]:
+        """By the model's fast path, if it has one. A k that the reducer refuses has no scores."""
+        search, kind = self.searches[model.name, name], self.plan.arms[name]
         scored = [ArmScores({})] * len(choices)
-        for place, k, made in self.fold.at_each_k(model, search, self.plan.arms[name], choices):
-            scored[place] = self._measured(made, k)
+        with unconverged() as warnings:
+            for place, k, made in self.fold.at_each_k(model, search, kind, choices):
+                scored[place] = self._measured(made, k if kind.reducer else None, not warnings)
+                warnings.clear()
         return scored
 
     def _read_off(self, key: Key, outer: np.ndarray | None) -> list[ArmScores]:
