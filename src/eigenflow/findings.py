@@ -13,7 +13,7 @@ CODES = """
     footnotes free-text identifier imbalanced-classes infinite-values interval-assumptions
     labels-by-position labels-without-rows left-out-content marked-column merged-spellings
     missing-target missing-time mixed-column model-failed model-holds-rows near-perfect-score
-    neighbours-by-all-columns neighbours-unmeasured no-better-than-constant no-header
+    neighbours-by-all-columns neighbours-unmeasured no-better-than-constant no-header no-saving
     not-converged one-sided-metric other-sheets partial-spectrum pipeline-follows-pca
     pooled-categories possible-group possible-missing-code possible-time ragged-lists
     repeated-header repeated-names rows-without-labels sampled-rows samples-in-columns

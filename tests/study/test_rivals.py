@@ -174,3 +174,14 @@ def test_a_stored_pls_model_needs_no_eigenflow(stored, store):
         capture_output=True,
     )
     assert done.stdout.split() == stored.pipeline(arm="with_pls").predict(X).tolist(), done.stderr
+
+
+def test_the_spectra_example_is_labelled_as_generated_and_pls_needs_fewer_components():
+    result = eigenflow.compare("spectra", repeats=1)
+    assert "Generated" in result.config.description
+    entry = result.to_dict()["models"]["linear"]
+    assert entry["reducers"]["pls"]["components"] < entry["components"]
+    assert (
+        entry["without_pca"]
+        > eigenflow.compare("spectra", repeats=1, steps=[]).to_frame()["without_pca"].item()
+    )

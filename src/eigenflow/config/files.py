@@ -77,6 +77,6 @@ def _anchor(data: Any, base: Path) -> Any:
         return sqlite[1] + _anchor(sqlite[2], base)
     if not isinstance(data, str | Path) or "://" in str(data):
         return data
-    if str(data).startswith(("sklearn:", "dataframe:")):
+    if str(data).startswith(("sklearn:", "generated:", "dataframe:")):
         return data
     return str(base / Path(data).expanduser())

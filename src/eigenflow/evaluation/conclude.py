@@ -20,7 +20,10 @@ from eigenflow.evaluation.scored_model import ScoredModel
 from eigenflow.evaluation.scoring import FoldScores
 from eigenflow.evaluation.splits import Split
 from eigenflow.evaluation.verdicts import Judge, by_fold
+from eigenflow.findings import Finding
 from eigenflow.tables.records import Table
+
+NO_SAVING = Finding("no-saving", "No saving is shown, so the pipeline keeps all dimensions.")
 
 
 @quiet()
@@ -69,7 +72,10 @@ def conclude(
         recommended=recommended,
         worth_shipping=recommended[1] in best.useful,
         compression=compression,
-        findings=tuple(score_findings(plan, folds, models, recommended, baseline, failed)),
+        findings=(
+            *score_findings(plan, folds, models, recommended, baseline, failed),
+            *([NO_SAVING] if plan.goal == "compress" and not compression.shown else []),
+        ),
     )
 
 

@@ -14,6 +14,7 @@ from eigenflow.config.sections import ReadingSettings
 from eigenflow.errors import InputError, suggest
 from eigenflow.runtime.redaction import redact
 from eigenflow.sources.database import fetch, is_database
+from eigenflow.sources.generated import GENERATED
 from eigenflow.sources.parts import Part, find_parts, local_part, names_one_file
 from eigenflow.sources.sparse import SparseRows, saved_matrix
 
@@ -102,6 +103,12 @@ def _bundled(data: str, _: ReadingSettings) -> pd.DataFrame:
     return bunch.frame.assign(target=bunch.target_names[bunch.target])
 
 
+def _generated(data: str, _: ReadingSettings) -> pd.DataFrame:
+    if (name := data.removeprefix("generated:").strip().lower()) not in GENERATED:
+        raise InputError(f"There is no generated table {name!r}. {suggest(name, GENERATED)}")
+    return GENERATED[name]()
+
+
 def _downloaded(data: str, settings: ReadingSettings) -> list[Part]:
     from eigenflow.sources.download import download
 
@@ -119,6 +126,9 @@ SOURCES = {
     "frame": Source(lambda data: data.startswith("dataframe:"), _borrowed, lambda _: "dataframe"),
     "bundled": Source(
         lambda data: data.startswith("sklearn:"), _bundled, lambda data: data.split(":")[1]
+    ),
+    "generated": Source(
+        lambda data: data.startswith("generated:"), _generated, lambda data: data.replace(":", "-")
     ),
     "http": Source(is_url, _downloaded, _file_name, remote=True),
     "database": Source(is_database, fetch, lambda data: _file_name(redact(data)), remote=True),

@@ -1,0 +1,8 @@
+version: 2
+description: Handwritten digits, bundled with scikit-learn. How few components keep the accuracy?
+data: sklearn:digits
+target: target
+goal: compress
+models: [linear]
+scaler: none
+image_shape: [8, 8]
