@@ -5,4 +5,5 @@ target: target
 goal: compress
 models: [linear]
 scaler: none
+grids: {linear: {C: [0.001, 0.01]}}
 image_shape: [8, 8]

@@ -64,8 +64,9 @@ def test_on_many_rows_all_penalties_reach_their_optimum_together(classes, weight
         np.testing.assert_allclose(softmax(next(ours).T, axis=1), expected, atol=0.004)
 
 
-def test_gradients_that_stop_short_are_not_taken_for_an_answer(monkeypatch):
+def test_newton_finishes_where_gradients_stop_short(monkeypatch):
     monkeypatch.setattr(logistic_gradients, "MAX_STEPS", 2)
     X, y = tall(2)
-    with pytest.raises(np.linalg.LinAlgError):
-        next(logistic([LogisticRegression()], X, y, X, [100]))
+    twin = LogisticRegression(solver="newton-cholesky", tol=1e-10).fit(X, y)
+    *_, logits = logistic([twin], X, y, X, [1, 100])
+    np.testing.assert_allclose(softmax(logits.T, axis=1), twin.predict_proba(X), atol=0.004)

@@ -1,6 +1,6 @@
 """The fast path of `LogisticRegression`: each width starts from the solution of the one before."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
@@ -35,20 +35,19 @@ def logistic(
     if models[0].class_weight == "balanced":
         counts = np.bincount(y, w)
         w = (counts.mean() / counts)[y] * (1 if w is None else w)
-    paths: Iterable[Iterable[np.ndarray]] = (coefficients(X, y, widths, C, w) for C in Cs)
+    rough: list[Sequence[np.ndarray]] = [[] for _ in Cs]
     if _by_gradients(len(X), widths[-1], y.max() + 1):
-        paths = zip(*logistic_gradients.coefficients(X, y, widths, Cs, w), strict=True)
-    for W in chain.from_iterable(paths):
-        if np.isnan(W[0, 0]):
-            raise np.linalg.LinAlgError("the conjugate gradients did not converge")
-        logits = W[1:].T @ T.T[: len(W) - 1] + W[0][:, None]
-        yield np.vstack([np.zeros_like(logits), logits]) if len(logits) == 1 else logits
+        rough = [*zip(*logistic_gradients.coefficients(X, y, widths, Cs, w), strict=True)]
+    for C, found in zip(Cs, rough, strict=True):
+        done = [W for W in found if not np.isnan(W[0, 0])]
+        for W in chain(done, coefficients(X, y, widths[len(done) :], C, w)):
+            logits = W[1:].T @ T.T[: len(W) - 1] + W[0][:, None]
+            yield np.vstack([np.zeros_like(logits), logits]) if len(logits) == 1 else logits
 
 
 def _by_gradients(rows: float, width: int, classes: int) -> bool:
-    """Few rows can be all but separable, which gradients take long over."""
-    is_tall = rows >= 1000 and width <= min(rows / 2, MAX_COEFFICIENTS)
-    return (is_tall and width * classes >= 200) or width * classes > MAX_COEFFICIENTS
+    """Where Hessians are large. Newton's steps finish what is all but separable, and so drags."""
+    return width * (1 if classes == 2 else classes) >= (100 if rows >= 1000 else 300)
 
 
 def _suits(rows: float, width: int, classes: int) -> bool:
@@ -59,9 +58,13 @@ def coefficients(
     X: np.ndarray, y: np.ndarray, widths: Sequence[int], C: float, w: Weights = None
 ) -> Iterator[np.ndarray]:
     """For each width w, shape (1 + w, outputs): the intercepts, then each column's weights."""
+    if not len(widths):
+        return
     problem = _Problem(X, y, C, w)
     W = np.zeros((1, problem.outputs))
     for width in widths:
+        if width * problem.outputs > MAX_COEFFICIENTS:
+            raise np.linalg.LinAlgError("the Hessian is too large")
         W = problem.solve(np.vstack([W, np.zeros((1 + width - len(W), problem.outputs))]))
         yield W
 
@@ -186,18 +189,20 @@ class _Problem:
         return q
 
 
-def _again(n: float, widths: Sequence[int], classes: int) -> float:
+def _seconds(n: float, widths: Sequence[int], classes: int) -> float:
     outputs = 1 if classes == 2 else classes
-    if _by_gradients(n, widths[-1], classes):
-        return 1e-10 * widths[-1] ** 3 + n * outputs * sum(2e-7 + 1e-9 * w for w in widths)
+    if widths[-1] * classes > MAX_COEFFICIENTS:
+        return 3 * _again(n, widths, classes)
     return sum(
         5e-4 + n * outputs * (8e-8 + 3e-9 * width + 1e-11 * width**2 * outputs) for width in widths
     )
 
 
-def _seconds(n: float, widths: Sequence[int], classes: int) -> float:
-    shared = n * widths[-1] * (1e-8 + 2e-11 * widths[-1]) + sum(3e-3 + 6e-9 * n * w for w in widths)
-    return _again(n, widths, classes) + shared * _by_gradients(n, widths[-1], classes)
+def _again(n: float, widths: Sequence[int], classes: int) -> float:
+    if not _by_gradients(n, widths[-1], classes):
+        return _seconds(n, widths, classes)
+    outputs = 1 if classes == 2 else classes
+    return 1e-10 * widths[-1] ** 3 + sum(5e-4 + n * outputs * (2e-7 + 1e-9 * w) for w in widths)
 
 
 LOGISTIC = FastPath(

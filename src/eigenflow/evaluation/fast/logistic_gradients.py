@@ -1,6 +1,6 @@
-"""`LogisticRegression` on many rows: all penalties at once, by conjugate gradients.
+"""`LogisticRegression` on many columns: all penalties at once, by conjugate gradients.
 
-Newton's method spends its time on Hessians. With many rows, each is close to a multiple of the
+Newton's method spends its time on Hessians. Each is close to a multiple of the
 columns' Gram matrix, so that one matrix preconditions every width and penalty. A step then reads
 the columns twice, in single precision, for all penalties together.
 """
@@ -27,7 +27,8 @@ def coefficients(
     live = np.ones(len(Cs), bool)
     for width in widths:
         W = np.pad(W, ((0, 0), (0, 0), (0, 1 + width - W.shape[2])))
-        live[problem.solve(W, logits, np.flatnonzero(live))] = False
+        if live.any():
+            live[problem.solve(W, logits, np.flatnonzero(live))] = False
         weights = W[:, :, 1:] / problem.scale[:width]
         found = np.concatenate(
             [W[:, :, :1] - weights @ problem.mean[:width, None], weights], axis=2
