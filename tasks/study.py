@@ -12,7 +12,6 @@ from eigenflow.evaluation.plan import Plan
 from eigenflow.evaluation.scoring import FoldScores, score_fold
 from eigenflow.evaluation.workers import Workers
 from eigenflow.runtime.cache import remembered
-from eigenflow.runtime.progress import counted
 from eigenflow.study import sequence
 from eigenflow.study.assembly import Prepared, assemble
 from eigenflow.study.provenance import is_reusable, study_key
@@ -33,7 +32,7 @@ def evaluate(study: Prepared) -> list[FoldScores]:
     if config.dask:
         work = partial(_score_on_cluster, table, plan, config.workers)
         folds = on_cluster(evaluate_fold, work, total, config.dask)
-        return list(counted("Scoring the folds", folds, total))
+        return sequence.gather(folds, plan, 1)
     workers, once = sequence.workers_for(study), _once(table, config)
 
     def score(fold: int) -> FoldScores:
@@ -42,7 +41,7 @@ def evaluate(study: Prepared) -> list[FoldScores]:
 
     with workers.limited():
         folds = on_threads(evaluate_fold, score, total, workers.count)
-        return list(counted("Scoring the folds", folds, total))
+        return sequence.gather(folds, plan, workers.count)
 
 
 def train(result: Result) -> Result:

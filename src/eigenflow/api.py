@@ -12,6 +12,7 @@ from eigenflow.config.files import TABLES, load_config
 from eigenflow.config.options import Options, ReadingOptions, ScoringOptions, documenting
 from eigenflow.errors import InputError
 from eigenflow.runtime.guest import as_guest
+from eigenflow.runtime.progress_bar import progress_bar
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,6 +32,7 @@ Job: TypeAlias = Literal["predict", "transform", "reconstruct"]
 
 @documenting(Options)
 @as_guest()
+@progress_bar()
 def compare(source: Source, y: "ArrayLike | None" = None, **options: Unpack[Options]) -> "Result":
     """Score each model with and without PCA, in this process, with no servers and no tracking.
 
@@ -52,6 +54,7 @@ def compare(source: Source, y: "ArrayLike | None" = None, **options: Unpack[Opti
 
 @documenting(Options)
 @as_guest()
+@progress_bar()
 def run(source: Source, y: "ArrayLike | None" = None, **options: Unpack[Options]) -> "Result":
     """Run `compare`'s study as a Prefect flow, and record it with its pipelines in MLflow."""
     from eigenflow.servers.session import session
@@ -63,6 +66,7 @@ def run(source: Source, y: "ArrayLike | None" = None, **options: Unpack[Options]
 
 @documenting(Options)
 @as_guest()
+@progress_bar()
 def run_matrix(
     source: Source, y: "ArrayLike | None" = None, **options: Unpack[Options]
 ) -> "Summary":

@@ -14,6 +14,7 @@ from rich.table import Table
 from rich.text import Text
 
 from eigenflow.runtime import progress
+from eigenflow.runtime.progress_bar import progress_bar
 from eigenflow.runtime.redaction import redact
 from eigenflow.tracking.location import serving_command, tracking_uri
 
@@ -55,22 +56,18 @@ def show_json(document: Any) -> None:
 
 @contextmanager
 def showing_progress() -> Iterator[None]:
-    """A spinner on a terminal, else one line per step. Nothing reaches stdout meanwhile."""
-    console = Console(stderr=True)
+    """A bar on a terminal, else one line per step. Nothing reaches stdout meanwhile."""
+    seen: set[str] = set()
+
+    class Lines(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            if (stem := record.getMessage().partition(":")[0]) not in seen:
+                seen.add(stem)
+                say(redact(record.getMessage()), stderr=True)
+
     with ExitStack() as stack:
-        status = stack.enter_context(console.status("Starting")) if console.is_terminal else None
-        stack.enter_context(redirect_stdout(sys.stderr))
-        seen: set[str] = set()
-
-        class Display(logging.Handler):
-            def emit(self, record: logging.LogRecord) -> None:
-                step = redact(record.getMessage())
-                if status:
-                    status.update(plain(step))
-                elif (stem := step.partition(":")[0]) not in seen:
-                    seen.add(stem)
-                    say(step, stderr=True)
-
-        progress.logger.addHandler(display := Display())
-        stack.callback(progress.logger.removeHandler, display)
-        yield
+        if not sys.stderr.isatty():
+            progress.logger.addHandler(lines := Lines())
+            stack.callback(progress.logger.removeHandler, lines)
+        with progress_bar(after=0), redirect_stdout(sys.stderr):
+            yield

@@ -72,7 +72,7 @@ class Savings:
             return ""
         return (
             f" If you want compression: for {self._subject(found)}, {self._promise(found)}"
-            f"{' against no PCA' if shipped else ''}. Set goal to compress to ship that."
+            f"{' against no PCA' if shipped else ''}. Set goal to compress to ship such a pipeline."
         )
 
     def _subject(self, found: Compression) -> str:

@@ -1,6 +1,6 @@
 """The one sequence of a study. `compare` calls its stages as they are, and the flow as tasks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from eigenflow.arms.columns import raw_features
@@ -18,7 +18,7 @@ from eigenflow.evaluation.design import (
     pooled_categories,
 )
 from eigenflow.evaluation.fast.encoding import EncodedColumns
-from eigenflow.evaluation.plan import plan_study
+from eigenflow.evaluation.plan import Plan, plan_study
 from eigenflow.evaluation.scoring import FoldScores, score_fold
 from eigenflow.evaluation.workers import Workers
 from eigenflow.findings import Finding, attention_first
@@ -87,7 +87,12 @@ def evaluate(study: Prepared) -> list[FoldScores]:
     workers, total = workers_for(study), len(plan.folds.splits)
     with workers.limited():
         folds = workers.map(lambda i: workers.call(score_fold, study.table, plan, i), total)
-        return list(counted("Scoring the folds", folds, total))
+        return gather(folds, plan, workers.count)
+
+
+def gather(folds: Iterable[FoldScores], plan: Plan, at_once: int) -> list[FoldScores]:
+    total, guess = len(plan.folds.splits), plan.seconds / at_once
+    return list(counted("Scoring the folds", folds, total, at_once, guess))
 
 
 def workers_for(study: Prepared) -> Workers:
