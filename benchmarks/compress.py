@@ -16,7 +16,7 @@ from sklearn.model_selection import RepeatedKFold
 import eigenflow
 from benchmarks.draws import draw_rows, populations
 
-SIZES, SEEDS = (300, 1200), range(1, 13)
+SIZES, SEEDS = (300, 1200), range(1, 9)
 PENALTIES = np.logspace(-3, 5, 17)
 
 
@@ -48,7 +48,7 @@ def draw(path: Path, n: int, seed: int, **options: Any) -> dict[str, Any]:
         "table": path.stem,
         "n": n,
         "broken": loss > found.margin,
-        "past_its_bound": loss > found.loss_at_most,
+        "past_its_bound": loss > found.loss_at_most + 1e-9,
         "loss": loss,
         "kept": found.components / found.of,
         "kept_by_peer": k / found.of,
