@@ -68,7 +68,7 @@ def score(model: Model, table: Rows, as_json: AsJson = False, **options: Any) ->
     if as_json:
         return show_json(test.to_dict())
     show_test(test)
-    say(", ".join(f"{name} {value:.3f}" for name, value in test.scores.items()), "dim")
+    say(", ".join(f"{name} {value:z.3f}" for name, value in test.scores.items()), "dim")
     return show_findings(test.findings)
 
 

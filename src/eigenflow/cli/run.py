@@ -48,7 +48,7 @@ def show_result(result: "Result", as_json: bool) -> None:
         say(f"{comparison.metric.name}, {comparison.splitting}", "dim")
         if comparison.positive is not None:
             say(f"The positive class is {comparison.positive!r}.", "dim")
-        say(f"A constant predictor scores {comparison.baseline:.3f}.\n", "dim")
+        say(f"A constant predictor scores {comparison.baseline:z.3f}.\n", "dim")
         _show_tables(result.tables())
     elif result.neighbours:
         say(f"{result.neighbours.method}\n", "dim")

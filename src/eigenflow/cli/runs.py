@@ -139,7 +139,7 @@ def _line(study: "Listed") -> dict[str, object]:
         "gain": "" if study.gain is None else f"{study.gain:+z.3f}",
         "k": study.components or "",
         "ship": "nothing" if study.worth_shipping is False else best,
-        "score": "" if study.score is None else f"{study.score:.3f} {study.metric}",
+        "score": "" if study.score is None else f"{study.score:z.3f} {study.metric}",
         "experiment": study.experiment,
         "author": study.author or "",
         "tags": tags_text(study.tags),

@@ -65,7 +65,7 @@ def _show(study: dict[str, Any], arms: list["RecordedArm"]) -> None:
     say(f"Started {started} by {study['author']}, in the experiment {study['experiment']}", "dim")
     if arms:
         say(f"{study['metric']}, {study['splitting']}", "dim")
-        say(f"A constant predictor scores {study['baseline']:.3f}.\n", "dim")
+        say(f"A constant predictor scores {study['baseline']:z.3f}.\n", "dim")
         header = ["model", "arm", "score", "k", "gain", "95 % interval", "verdict", "run"]
         show_table(header, map(_line, arms))
     say(f"\n{study['headline']}", "bold")
@@ -87,7 +87,7 @@ def _line(arm: "RecordedArm") -> list[object]:
     return [
         arm.model,
         arm.arm,
-        f"{arm.score:.3f}",
+        f"{arm.score:z.3f}",
         arm.components or "",
         "" if arm.gain is None else f"{arm.gain:+z.3f}",
         interval_text(arm.interval),

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
 
 def settings(params: Mapping[str, Any]) -> str:
     """
@@ -16,13 +18,9 @@ def settings(params: Mapping[str, Any]) -> str:
     )
 
 
-def number(value: float, sign: str = "") -> str:
-    """Three decimals for scores, and sensible digits for errors in the target's own units."""
-    if abs(value) >= 100:
-        return f"{value:{sign},.0f}"
-    return (
-        f"{value:{sign}.3f}" if abs(value) >= 5e-4 or abs(value) < 1e-12 else f"{value:{sign}.2g}"
-    )
+def bound(loss: float) -> str:
+    """With all its digits, as rounding could break it."""
+    return f"{loss:,.0f}" if loss >= 100 else np.format_float_positional(loss, trim="-")
 
 
 def components(k: int) -> str:

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from eigenflow.arms.arm import arm_title
-from eigenflow.evaluation.phrases import more_rows, number
+from eigenflow.evaluation.digits import Scoreboard
+from eigenflow.evaluation.phrases import bound, more_rows
 from eigenflow.evaluation.plan import Plan
 from eigenflow.evaluation.records import Compression, ModelComparison, rounded_up
 
@@ -22,6 +21,10 @@ class Savings:
     @property
     def by_pca(self) -> Compression:
         return self.models[self.reference].reductions["with_pca"].compression
+
+    @property
+    def board(self) -> Scoreboard:
+        return Scoreboard(self.plan.metric, self.plan.margin, self.models)
 
     def headline(self) -> str:
         """What PCA saves the best model, and then whether anything saves more."""
@@ -40,9 +43,9 @@ class Savings:
     def advice(self) -> str:
         """Where a saving is shown: what to ship."""
         found, metric = self.fewest, self.plan.metric
-        model = self.models[found.model]
-        score = model.arms[found.arm].scores[metric.name]
-        plain = self.models[self.reference].arms["without_pca"].scores[metric.name]
+        model, number = self.models[found.model], self.board.digits
+        score = self.board.score(found.model, found.arm)
+        plain = self.board.score(self.reference, "without_pca")
         whose = "" if found.model == self.reference else f" for {self.reference}"
         text = (
             f"Ship {self._subject(found)} and k = {found.components:,}: {metric.title} is "
@@ -79,8 +82,7 @@ class Savings:
         return f"{found.model} {arm_title(found.arm)}"
 
     def _promise(self, found: Compression) -> str:
-        loss = min(rounded_up(found.loss_at_most), found.margin)
-        shown = f"{loss:,.0f}" if loss >= 100 else np.format_float_positional(loss, trim="-")
+        shown = bound(min(rounded_up(found.loss_at_most), found.margin))
         return (
             f"{found.components:,} of {found.of:,} dimensions lose at most {shown} of "
             f"{self.plan.metric.title}"

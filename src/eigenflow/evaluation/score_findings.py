@@ -6,11 +6,14 @@ from sklearn.pipeline import Pipeline
 
 from eigenflow.arms.arm import PAIR, ArmName, arm_title
 from eigenflow.arms.families import MODELS
-from eigenflow.evaluation.phrases import components, listed, number
+from eigenflow.evaluation.digits import Digits
+from eigenflow.evaluation.phrases import components, listed
 from eigenflow.evaluation.plan import Plan
+from eigenflow.evaluation.records import ModelComparison
 from eigenflow.evaluation.scoring import FoldScores
-from eigenflow.evaluation.wording import Models
 from eigenflow.findings import Finding
+
+Models = dict[str, ModelComparison]
 
 NEAR_PERFECT = 0.99
 FEW_TEST_ROWS = 10
@@ -57,7 +60,8 @@ def score_findings(
         )
 
     if weak := [name for name, model in models.items() if not model.useful & {*model.shipped}]:
-        constant = "" if plan.metric.one_sided else f" ({plan.metric.title} {number(baseline)})"
+        score = Digits.of(plan.metric, [baseline], plan.margin)(baseline)
+        constant = "" if plan.metric.one_sided else f" ({plan.metric.title} {score})"
         yield Finding(
             "no-better-than-constant",
             f"With or without PCA, {listed(weak)} did not clearly beat a constant prediction"

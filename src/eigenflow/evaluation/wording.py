@@ -1,13 +1,11 @@
 """A study's answer in plain sentences."""
 
-from eigenflow.arms.arm import PAIR, ArmName, arm_title, is_rival
+from eigenflow.arms.arm import PAIR, arm_title, is_rival
 from eigenflow.arms.reducers import OWN
-from eigenflow.evaluation.phrases import components, listed, more_rows, number
+from eigenflow.evaluation.digits import Scoreboard
+from eigenflow.evaluation.phrases import components, listed, more_rows
 from eigenflow.evaluation.plan import Key, Plan
-from eigenflow.evaluation.records import Gain, ModelComparison
 from eigenflow.evaluation.savings import Savings
-
-Models = dict[str, ModelComparison]
 
 
 def splitting(plan: Plan) -> str:
@@ -25,8 +23,9 @@ def splitting(plan: Plan) -> str:
 def answer(savings: Savings, recommended: Key, baseline: float) -> tuple[str, str]:
     """The headline, and the advice: what to ship, and why."""
     plan, models, (name, arm) = savings.plan, savings.models, recommended
-    model, compressing = models[name], plan.goal == "compress"
-    headline = savings.headline() if compressing else _headline(plan, models, recommended)
+    model, compressing, board = models[name], plan.goal == "compress", savings.board
+    number = board.digits
+    headline = savings.headline() if compressing else _headline(plan, board, recommended)
     if arm not in model.useful:
         why = f"does not clearly beat a constant prediction, which scores {number(baseline)}"
         if plan.metric.one_sided:
@@ -38,17 +37,17 @@ def answer(savings: Savings, recommended: Key, baseline: float) -> tuple[str, st
         return headline, f"Ship {name} {arm_title(arm)}.{savings.remedy()}"
     k = model.reductions[arm].components if arm in model.reductions else None
     if is_rival(arm):
-        gain = model.gains[arm]
+        gain = board.gain(name, arm)
         text = f"Ship {name} {arm_title(arm)} and k = {k}: it gains {number(gain.mean)}"
-        text += f" {_interval(gain)}."
+        text += f" {_interval(board, recommended)}."
     else:
-        text = _on_pca(plan, models, recommended, savings.all_rows)
-    return headline, text + savings.remark(k) + _runner_up(plan, models, recommended)
+        text = _on_pca(plan, board, recommended, savings.all_rows)
+    return headline, text + savings.remark(k) + _runner_up(plan, board, recommended)
 
 
-def _headline(plan: Plan, models: Models, recommended: Key) -> str:
+def _headline(plan: Plan, board: Scoreboard, recommended: Key) -> str:
     """PCA's verdict on the recommended model, then on weaker ones, then a better reducer."""
-    best, arm = recommended
+    (best, arm), models, number = recommended, board.models, board.digits
     subject = f"the {best} model" if len(models) == 1 else f"the best model, {best}"
     opening = {
         "helps": f"PCA helps {subject}",
@@ -57,7 +56,7 @@ def _headline(plan: Plan, models: Models, recommended: Key) -> str:
         "no-gain": f"PCA does not help {subject}",
         "inconclusive": f"There is no clear evidence that PCA helps {subject}",
     }[models[best].verdict]
-    with_pca, without = (_score(plan, models[best], side) for side in ("with_pca", "without_pca"))
+    with_pca, without = (board.score(best, side) for side in ("with_pca", "without_pca"))
     sentence = (
         f"{opening}: {plan.metric.title} is {number(with_pca)} with PCA "
         f"and {number(without)} without."
@@ -68,15 +67,16 @@ def _headline(plan: Plan, models: Models, recommended: Key) -> str:
     if is_rival(arm):
         title = plan.reducers[arm].title
         title = title if plan.reducers[arm].kind == OWN else title[0].upper() + title[1:]
-        sentence += f" {title} does better: {number(_score(plan, models[best], arm))}."
+        sentence += f" {title} does better: {number(board.score(best, arm))}."
     return sentence
 
 
-def _on_pca(plan: Plan, models: Models, recommended: Key, all_rows: int) -> str:
-    name, arm = recommended
+def _on_pca(plan: Plan, board: Scoreboard, recommended: Key, all_rows: int) -> str:
+    (name, arm), models, number = recommended, board.models, board.digits
     model, verdict = models[name], models[name].verdict
-    (low, high), interval = model.gain.interval, _interval(model.gain)
-    size, plain = number(abs(model.gain.mean)), f"Ship {name} without PCA"
+    gain, interval = board.gain(name, "with_pca"), _interval(board, (name, "with_pca"))
+    low, high = gain.interval
+    size, plain = number(abs(gain.mean)), f"Ship {name} without PCA"
     reduced = f"Ship {name} with {components(model.components)}"
     text = {
         "helps": f"{reduced}: it gains {size} {interval}.",
@@ -102,27 +102,23 @@ def _on_pca(plan: Plan, models: Models, recommended: Key, all_rows: int) -> str:
     return text
 
 
-def _runner_up(plan: Plan, models: Models, recommended: Key) -> str:
+def _runner_up(plan: Plan, board: Scoreboard, recommended: Key) -> str:
     """A pipeline with a reducer that scored clearly higher, but has not shown its gain."""
+    models = board.models
 
     def merit(key: Key) -> float:
-        return plan.metric.sign * _score(plan, models[key[0]], key[1])
+        return plan.metric.sign * board.score(*key)
 
     reduced = [(name, arm) for name, model in models.items() for arm in model.reductions]
     name, arm = best = max(reduced, key=merit)
     is_told = best == (recommended[0], "with_pca")  # The verdict is about that one.
     if is_told or merit(best) - merit(recommended) <= plan.margin or arm not in models[name].useful:
         return ""
-    score = number(_score(plan, models[name], arm))
+    score = board.digits(board.score(*best))
     return (
         f" With {plan.reducers[arm].title}, {name} did better ({score}), but that gain may be luck."
     )
 
 
-def _interval(gain: Gain) -> str:
-    low, high = gain.interval
-    return f"(95% interval of the gain: {number(low, '+')} to {number(high, '+')})"
-
-
-def _score(plan: Plan, model: ModelComparison, arm: ArmName) -> float:
-    return model.arms[arm].scores[plan.metric.name]
+def _interval(board: Scoreboard, key: Key) -> str:
+    return f"(95% interval of the gain: {board.digits.interval(board.gain(*key))})"

@@ -15,6 +15,7 @@ from eigenflow.arms.quiet import quiet
 from eigenflow.config.sections import MethodSettings
 from eigenflow.errors import InputError
 from eigenflow.evaluation.challenge import paired_test
+from eigenflow.evaluation.digits import Scoreboard
 from eigenflow.evaluation.gains import MIN_UNITS
 from eigenflow.evaluation.splits import Splitter, twin_codes
 from eigenflow.monitoring.reference import ReferenceStudy, spellings
@@ -115,10 +116,11 @@ def contest(champion: ReferenceStudy, result: Result) -> Decision:
         margin=comparison.margin,
         classes=[labels.get(label, label) for label in new.classes],
     )
+    digits = Scoreboard.of(comparison).digits
     evidence = (
         f"on {len(held.test):,} rows that neither was trained on, the challenger's gain in "
-        f"{comparison.metric.name} is {gain.mean:+.3f} (95 % interval {gain.interval[0]:+.3f} to "
-        f"{gain.interval[1]:+.3f})"
+        f"{comparison.metric.name} is {digits(gain.mean, '+')} "
+        f"(95 % interval {digits.interval(gain)})"
     )
     if gain.verdict != "helps":
         return stays(f"{evidence}, which is no clear win")

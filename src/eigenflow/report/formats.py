@@ -2,7 +2,7 @@
 
 import math
 
-from eigenflow.evaluation import phrases
+from eigenflow.evaluation.digits import Digits
 
 MISSING = "\N{EN DASH}"
 
@@ -35,7 +35,7 @@ def tick(value: float) -> str:
 
 def score(value: float | None, sign: str = "") -> str:
     """As the verdict writes it."""
-    return MISSING if value is None or not math.isfinite(value) else phrases.number(value, sign)
+    return MISSING if value is None or not math.isfinite(value) else Digits()(value, sign)
 
 
 def signed(value: float | None) -> str:

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from eigenflow.arms.arm import PAIR, arm_title, is_rival, reducer_of
+from eigenflow.arms.arm import PAIR, ArmName, arm_title, is_rival, reducer_of
 from eigenflow.arms.columns import take_rows
 from eigenflow.arms.quiet import quiet
 from eigenflow.config import Config
 from eigenflow.errors import InputError, brief
 from eigenflow.evaluation.challenge import predicted
 from eigenflow.evaluation.criterion import default_margin, positive_class
+from eigenflow.evaluation.digits import Digits
 from eigenflow.evaluation.gains import MIN_UNITS, bootstrapped_gain, bootstrapped_score
 from eigenflow.evaluation.metrics import Metric, metrics_for
-from eigenflow.evaluation.phrases import number
 from eigenflow.evaluation.plan import Key
 from eigenflow.evaluation.predictions import Prediction
 from eigenflow.evaluation.records import Gain
@@ -59,8 +59,16 @@ class FinalCheck:
         return self.arms[self.subject]
 
     @property
+    def digits(self) -> Digits:
+        return Digits.of(self.metric, self.arms.values())
+
+    def written_gain(self, model: str, arm: ArmName) -> Gain:
+        gain = self.gains[model] if arm == "with_pca" else self.rivals[model, arm]
+        return self.digits.gain(gain, self.arms[model, "without_pca"], self.arms[model, arm])
+
+    @property
     def headline(self) -> str:
-        (model, arm), (low, high) = self.subject, self.interval
+        (model, arm), (low, high), number = self.subject, self.interval, self.digits
         interval = f" (95% interval {number(low)} to {number(high)})" if np.isfinite(low) else ""
         return (
             f"On {self.rows:,} test {'row' if self.rows == 1 else 'rows'}, {model} "
@@ -70,18 +78,18 @@ class FinalCheck:
     def overview(self) -> pd.DataFrame:
         """One row per model, as text."""
         rows = {
-            model: {arm_title(arm): f"{self.arms[model, arm]:.3f}" for arm in PAIR}
-            | gain_cells(gain)
-            for model, gain in self.gains.items()
+            model: {arm_title(arm): self.digits(self.arms[model, arm]) for arm in PAIR}
+            | gain_cells(self.written_gain(model, "with_pca"), self.digits)
+            for model in self.gains
         }
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
 
     def tables(self) -> list[pd.DataFrame]:
         """`overview`, and the same of the rivals, where they have rows."""
         rows = {
-            f"{model} {arm_title(arm)}": {"score": f"{self.arms[model, arm]:.3f}"}
-            | gain_cells(gain)
-            for (model, arm), gain in self.rivals.items()
+            f"{model} {arm_title(arm)}": {"score": self.digits(self.arms[model, arm])}
+            | gain_cells(self.written_gain(model, arm), self.digits)
+            for model, arm in self.rivals
         }
         rivals = pd.DataFrame.from_dict(rows, orient="index").rename_axis("rival")
         return [table for table in (self.overview(), rivals) if len(table)]
@@ -171,7 +179,11 @@ class Shipped:
             rivals={key: gain for key, gain in gains.items() if is_rival(key[1])},
             overlap=None if seen is None else held.numbers[seen],
             unseen_score=unseen_score,
-            findings=(*_findings(held, seen, unseen_score), *self._shared(held), *held.findings),
+            findings=(
+                *_findings(held, seen, unseen_score, metric),
+                *self._shared(held),
+                *held.findings,
+            ),
         )
 
     def _shared(self, held: HeldRows) -> Iterator[Finding]:
@@ -202,7 +214,9 @@ def _predicted(key: Key, pipeline: Any, held: HeldRows, metric: Metric) -> Predi
         raise InputError(f"{key[0]} cannot predict the test rows: {brief(error)}") from None
 
 
-def _findings(held: HeldRows, seen: np.ndarray | None, unseen: float | None) -> Iterator[Finding]:
+def _findings(
+    held: HeldRows, seen: np.ndarray | None, unseen: float | None, metric: Metric
+) -> Iterator[Finding]:
     if seen is None:
         yield Finding(
             "test-overlap-unknown",
@@ -211,7 +225,9 @@ def _findings(held: HeldRows, seen: np.ndarray | None, unseen: float | None) -> 
         )
     elif seen.any():
         first = ", ".join(map(str, held.numbers[seen][:5])) + ", ..." * int(seen.sum() > 5)
-        rest = "" if unseen is None else f" Without them, it is {number(unseen)}."
+        rest = (
+            "" if unseen is None else f" Without them, it is {Digits.of(metric, [unseen])(unseen)}."
+        )
         yield Finding(
             "test-overlap",
             f"{seen.sum():,} of the {len(seen):,} test rows also occur in training (row {first}), "

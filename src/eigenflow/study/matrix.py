@@ -69,10 +69,10 @@ class Summary:
             "study": ("study", "{}"),
             "model": ("model", "{}"),
             "metric": ("metric", "{}"),
-            "without PCA": ("without_pca", "{:.3f}"),
-            "with PCA": ("with_pca", "{:.3f}"),
+            "without PCA": ("without_pca", "{:z.3f}"),
+            "with PCA": ("with_pca", "{:z.3f}"),
             "k": ("components", "{:.0f}"),
-            "gain": ("gain", "{:+.3f}"),
+            "gain": ("gain", "{:+z.3f}"),
             "verdict": ("verdict", "{}"),
             "run": ("run_id", "{:.8}"),
         }

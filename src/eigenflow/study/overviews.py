@@ -6,18 +6,19 @@ import pandas as pd
 from rich.filesize import decimal
 
 from eigenflow.arms.arm import ArmName, arm_title, is_rival
+from eigenflow.evaluation.digits import Digits, Scoreboard
 from eigenflow.evaluation.records import Comparison, Gain
 from eigenflow.shipping.costs import ROWS, Costs
 
 
 def of_pca(comparison: Comparison) -> pd.DataFrame:
-    metric = comparison.metric.name
+    board = Scoreboard.of(comparison)
     rows = {
         name: {
-            "without PCA": f"{model.arms['without_pca'].scores[metric]:z.3f}",
-            "with PCA": f"{model.arms['with_pca'].scores[metric]:z.3f}",
+            "without PCA": board.digits(board.score(name, "without_pca")),
+            "with PCA": board.digits(board.score(name, "with_pca")),
             "k": str(model.components),
-            **gain_cells(model.gain),
+            **gain_cells(board.gain(name, "with_pca"), board.digits),
         }
         for name, model in comparison.models.items()
     }
@@ -26,11 +27,12 @@ def of_pca(comparison: Comparison) -> pd.DataFrame:
 
 def of_rivals(comparison: Comparison) -> pd.DataFrame:
     """Empty if there are none. Gains are against the model without a reducer."""
+    board = Scoreboard.of(comparison)
     rows = {
         f"{name} {arm_title(arm)}": {
-            "score": f"{model.arms[arm].scores[comparison.metric.name]:z.3f}",
+            "score": board.digits(board.score(name, arm)),
             "k": str(model.reductions[arm].components),
-            **gain_cells(model.gains[arm]),
+            **gain_cells(board.gain(name, arm), board.digits),
         }
         for name, model in comparison.models.items()
         for arm in filter(is_rival, model.reductions)
@@ -52,7 +54,6 @@ def of_costs(costs: Mapping[ArmName, Costs]) -> pd.DataFrame:
     return pd.DataFrame(columns).rename_axis("cost")
 
 
-def gain_cells(gain: Gain) -> dict[str, str]:
-    low, high = gain.interval
-    interval = f"{low:+z.3f} to {high:+z.3f}" if low > -float("inf") else "too few rows"
-    return {"gain": f"{gain.mean:+z.3f}", "95 % interval": interval, "verdict": gain.verdict}
+def gain_cells(gain: Gain, digits: Digits) -> dict[str, str]:
+    mean, interval = digits(gain.mean, "+"), digits.interval(gain)
+    return {"gain": mean, "95 % interval": interval, "verdict": gain.verdict}

@@ -12,6 +12,7 @@ import yaml
 
 from eigenflow.arms.arm import ArmName, arm_title, reducer_of
 from eigenflow.config.objects import describe, title
+from eigenflow.evaluation.digits import Scoreboard
 from eigenflow.evaluation.records import Comparison, Compression
 from eigenflow.report.page import Report
 from eigenflow.search.neighbours import Neighbours
@@ -126,10 +127,11 @@ def of_arm(
     scores = {key: value for key, value in done.scores.items() if key != "components"}
     k = "all" if kind.keeps_all else reduction.components if kind.reducer else "none"
     metric, chosen = comparison.metric.name, describe(model.chosen.get(arm, {}))
-    story = f"{label}: {metric} {scores[metric]:.3f}, {comparison.splitting}."
-    if gain := model.gains.get(arm):
-        low, high = gain.interval
-        story += f" Gain {gain.mean:+.3f} ({low:+.3f} to {high:+.3f}): {gain.verdict}."
+    board = Scoreboard.of(comparison)
+    story = f"{label}: {metric} {board.digits(scores[metric])}, {comparison.splitting}."
+    if arm in model.gains:
+        gain, digits = board.gain(name, arm), board.digits
+        story += f" Gain {digits(gain.mean, '+')} ({digits.interval(gain)}): {gain.verdict}."
     if (name, arm) == comparison.recommended and comparison.worth_shipping:
         story += " This is the pipeline to ship."
     tables = {"folds": done.folds, "confusion": done.confusion, "per_class": done.per_class}
