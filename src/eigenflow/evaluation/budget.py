@@ -34,6 +34,8 @@ MAX_ROWS, MIN_SAMPLE = 200_000, 2_000
 MAX_K, MAX_COMPRESSED_K = 500, 2_000
 GRID_SIZES = (100, 40, 20, 12)
 GENERAL_GRID_SIZE, GENERAL_COMPRESSING_SIZE = 6, 10
+LEAST_COMPRESSING_SIZE = 20
+"""Of a fast path's grid: what lies between two counts is a saving lost."""
 COMPRESSED_CELLS = 16_000_000
 """To compress, all components are tried, and each fold holds its rows four times."""
 CHOOSING_ROWS = 5_000
@@ -120,7 +122,10 @@ class Workload:
             search = self._over(spread(top, size), model)
             # Where k is fixed, only the chosen candidate draws the curve.
             tried = model if searching else replace(model, candidates=({},))
-            if search.path and self._search_seconds(tried, search, searching) <= allowed:
+            is_least = compressing and size <= LEAST_COMPRESSING_SIZE
+            if search.path and (
+                is_least or self._search_seconds(tried, search, searching) <= allowed
+            ):
                 return search
         size = GENERAL_COMPRESSING_SIZE if compressing else GENERAL_GRID_SIZE
         return self._over(spread(top, size) if searching else (), model)

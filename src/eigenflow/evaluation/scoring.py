@@ -135,14 +135,15 @@ class _Nested:
         search = searches[model.name, arm if kind.has_own_k else "with_pca"]
         if self.plan.searches_k(arm):
             return search
-        columns = self.fold.columns(model.preprocessing)
-        if kind.is_control:
-            k = min(self.choices[model.name, "with_pca"].k, columns.rank)
-        elif kind.reducer and kind.reducer.sized:
-            k = self.plan.components.fixed(columns.spectrum, columns.train)
-        else:
-            k = 1  # It has no use for one.
-        width = k if kind.reducer and not kind.keeps_all else columns.train.shape[1]
+        k = 1  # Without a reducer there is no use for one, nor yet for this fold's columns.
+        if kind.reducer and kind.reducer.sized:
+            columns = self.fold.columns(model.preprocessing)
+            if kind.is_control:
+                k = min(self.choices[model.name, "with_pca"].k, columns.rank)
+            else:
+                k = self.plan.components.fixed(columns.spectrum, columns.train)
+        is_reduced = kind.reducer and kind.reducer.sized and not kind.keeps_all
+        width = k if is_reduced else self.plan.widths[model.name]
         return search.at(k, len(self.fold.y), width, len(self.fold.rows.labels) or 1)
 
     def _score_arm(self, model: Model, name: ArmName) -> ArmScores:

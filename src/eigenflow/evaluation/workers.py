@@ -29,6 +29,8 @@ POOL_SECONDS, WARM_POOL_SECONDS = 4.0, 1.0
 """The CPU time from which it pays to start processes, and to use ones that are running."""
 THREAD_CELLS = 500_000
 """The size from which NumPy's calls, which release the GIL, are long enough for threads to pay."""
+CROWDING_CELLS = 10_000_000
+"""The size from which more folds than cores would cost too much memory."""
 IDLE_SECONDS = 300
 WAKE_SECONDS = 0.25
 """Once polars is imported, Ctrl-C does not end a wait, and is noticed only after it."""
@@ -55,7 +57,8 @@ class Workers:
     def here(cls, plan: Plan, cores: int | None) -> Self:
         """Five folds on two cores leave one idle in the last round. Three, then two, do not."""
         cores, folds = min(cores or _machine_cores(), _machine_cores()), len(plan.folds.splits)
-        sizes = range(cores, min(2 * cores, folds + 1)) if cores == _machine_cores() else ()
+        may_crowd = cores == _machine_cores() and plan.cells < CROWDING_CELLS
+        sizes = range(cores, min(2 * cores, folds + 1)) if may_crowd else ()
         even = (size for size in sizes if folds % size == 0 or folds % size >= cores)
         count = next(even, min(cores, folds))
         return cls(count, max(1, cores // count), plan.cells >= THREAD_CELLS)

@@ -16,7 +16,7 @@ from eigenflow.tables.cells import Raw
 from eigenflow.tables.gate import build_table
 from eigenflow.tables.names import Spellings, resolve
 from eigenflow.tables.reading.arranging import read_arranged
-from eigenflow.tables.reading.chunks import BLOCK_BYTES, is_divisible
+from eigenflow.tables.reading.chunks import BLOCK_BYTES, is_divisible, release_buffers
 from eigenflow.tables.reading.content import (
     is_streamed,
     memory_needed,
@@ -41,7 +41,9 @@ def load_table(config: Config, executor: Executor | None = None) -> Table:
         _offer_transposing(content, config)
         executor = executor or partial(on_threads, workers=config.workers)
         return stream_table(content, config, executor)
-    return build_table(*read_arranged(content, config), config)
+    table = build_table(*read_arranged(content, config), config)
+    release_buffers()
+    return table
 
 
 def preflight(config: Config) -> Table | None:

@@ -39,6 +39,8 @@ from eigenflow.tables.records import Table
 
 LARGE_TABLE_CORES = 2
 """Unless the config sets `workers`, so that memory does not grow with the machine."""
+SENT_CELLS = 10_000_000
+"""Past it, our own models run on threads, as each process would hold a copy of the table."""
 ONE_FOLD_CELLS = 10_000_000
 """Of a sparse matrix's components and scores, which each fold holds. Past it, they take turns."""
 
@@ -105,7 +107,10 @@ def workers_for(study: Prepared) -> Workers:
             most = 1 if k * sum(study.table.features.shape) > ONE_FOLD_CELLS else LARGE_TABLE_CORES
             return replace(workers, count=min(workers.count, most), threads=1)
         return workers
-    return Workers.here(study.plan, cores).with_processes(study.plan, is_reusable(study.config))
+    workers = Workers.here(study.plan, cores)
+    if study.table.features.size > SENT_CELLS and study.plan.is_stock:
+        return workers
+    return workers.with_processes(study.plan, is_reusable(study.config))
 
 
 def read_test(study: Prepared) -> HeldRows:
