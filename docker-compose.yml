@@ -75,7 +75,6 @@ services:
       MLFLOW_SERVER_ALLOWED_HOSTS: mlflow:*,localhost:*,127.0.0.1:*${TEAM_HOST:+,${TEAM_HOST},${TEAM_HOST}:*}
       MLFLOW_SERVER_CORS_ALLOWED_ORIGINS: *mlflow-url
       MLFLOW_SERVER_ENABLE_JOB_EXECUTION: "false"
-      FORWARDED_ALLOW_IPS: "*"  # So that its redirects keep the proxy's https.
     env_file: [{path: .env.artifacts, required: false}]
     volumes:
       - artifacts:/var/lib/artifacts
@@ -106,6 +105,7 @@ services:
       PREFECT_SERVER_UI_API_URL: /api  # Relative, so it is right under any name and behind TLS.
       PREFECT_SERVER_UI_STATIC_DIRECTORY: /var/lib/eigenflow/prefect-ui
       PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT: "false"
+      # So that its redirects keep the proxy's https. Not for MLflow, which trusts "local" callers.
       FORWARDED_ALLOW_IPS: "*"
       PREFECT_UI_URL: *prefect-url
     networks: [default, database, cluster]

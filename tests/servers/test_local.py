@@ -20,7 +20,6 @@ from websockets.exceptions import ConnectionClosedError, InvalidStatus
 from websockets.sync.client import connect
 
 from benchmarks.processes import Home
-from eigenflow.tracking import tags
 
 pytestmark = pytest.mark.slow
 
@@ -29,6 +28,20 @@ OWN_CLIENTS = """
 import mlflow, prefect
 print(len(mlflow.search_runs(experiment_names=["eigenflow"])) > 0)
 print(len(prefect.get_client(sync_client=True).read_flow_runs()))
+"""
+BLOCKS = """
+from prefect import get_client
+from prefect.blocks.notifications import CustomWebhookNotificationBlock as Hook
+from prefect.client.schemas.actions import BlockDocumentCreate
+from eigenflow.schedules.notifications import notifier_id
+
+last = Hook(name="hook", url="http://127.0.0.1:1").save("z")
+with get_client(sync_client=True) as client:
+    like = client.read_block_document(last)
+    fields = like.model_dump(include={"block_schema_id", "block_type_id"})
+    for number in range(200):
+        client.create_block_document(BlockDocumentCreate(name=f"a{number}", **fields))
+assert notifier_id("custom-webhook/z") == last
 """
 
 
@@ -97,12 +110,8 @@ def test_the_users_own_clients_get_in_as_the_docs_say(day):
 @pytest.mark.parametrize("first", [0, 1])
 def test_either_link_opens_the_studies_and_their_flow_runs(day, browser, first):  # noqa: F811
     expect.set_options(timeout=90_000)
-    sql = (
-        f"SELECT name, value FROM runs JOIN tags USING (run_uuid) WHERE key = '{tags.FLOW_RUN_URL}'"
-    )
-    ((name, flow_run),) = day.home.query(
-        "mlflow.db", f"{sql} AND run_uuid = '{day.study['run_id']}'"
-    )
+    sql = f"SELECT name FROM runs WHERE run_uuid = '{day.study['run_id']}'"
+    ((name,),) = day.home.query("mlflow.db", sql)
     with browser.new_context() as context:
         context.set_default_timeout(90_000)
         page = context.new_page()
@@ -111,10 +120,16 @@ def test_either_link_opens_the_studies_and_their_flow_runs(day, browser, first):
         if first == 0:
             expect(page.get_by_role("link", name=name)).to_be_visible()
         assert "token" not in page.url
-        page.goto(flow_run)
-        expect(page.get_by_role("tab", name="Task Runs")).to_be_visible()
         page.goto(day.study["url"])
         expect(page.get_by_role("tab", name="Model metrics")).to_be_visible()
+        with context.expect_page() as opened:
+            page.locator(f'a[href^="{day.prefect}/"]').first.click()
+        expect(opened.value.get_by_role("tab", name="Task Runs")).to_be_visible()
+
+
+def test_a_notification_block_is_found_among_hundreds(day):
+    keys = {"PREFECT_API_AUTH_STRING": day.secret}
+    subprocess.run([sys.executable, "-c", BLOCKS], env=os.environ | day.own | keys, check=True)
 
 
 def test_the_secret_is_in_its_file_alone(day):

@@ -26,7 +26,7 @@ def unpack(name, folder):
     return json.loads((folder / "answers.json").read_text())
 
 
-@pytest.fixture(params=["format-1", "format-2"])
+@pytest.fixture(params=["format-1", pytest.param("format-2", marks=pytest.mark.slow)])
 def stored(request, tmp_path, monkeypatch):
     """An earlier release's home, in the place of the `home` fixture's."""
     monkeypatch.chdir(tmp_path)

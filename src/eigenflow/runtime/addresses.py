@@ -21,24 +21,23 @@ _DEFAULT_PORTS = {"prefect": 4200, "mlflow": 5000}
 
 def port_of(server: ServerName) -> int:
     """The one that new links name."""
-    path = folder("servers", server) / "port"
-    if path.exists():
-        return int(path.read_text())
     # Browsers refuse some of the ports nearer to 5000.
-    return _DEFAULT_PORTS.get(server) or 5100 + zlib.crc32(server.encode()) % 300
+    default = _DEFAULT_PORTS.get(server) or 5100 + zlib.crc32(server.encode()) % 300
+    return next(iter(_read(server, "port")), default)
 
 
 def linked_ports(server: ServerName) -> list[int]:
     """All that recorded links may name, the preferred one first."""
-    state = folder("servers", server)
-    known = (state / "ports").read_text().split() if (state / "ports").exists() else []
     # A study links to MLflow's pages even if they have never been served.
-    linked = (state / "port").exists() or (server != "prefect" and (home() / "reports").exists())
-    return list(dict.fromkeys([*map(int, known), port_of(server)])) if linked else []
+    unserved = server != "prefect" and (home() / "reports").exists()
+    if not (unserved or _read(server, "port")):
+        return []
+    return list(dict.fromkeys([*_read(server, "linked"), port_of(server)]))
 
 
-def remember_ports(server: ServerName, current: int, linked: list[int]) -> None:
-    for name, ports in (("ports", dict.fromkeys([*linked, current])), ("port", [current])):
+def remember_ports(server: ServerName, opened: list[int], linked: list[int]) -> None:
+    kept = {"linked": dict.fromkeys([*linked, opened[0]]), "opened": opened, "port": opened[:1]}
+    for name, ports in kept.items():
         with replacing(folder("servers", server) / name) as draft:
             draft.write_text(" ".join(map(str, ports)))
 
@@ -60,11 +59,7 @@ def process_of(server: ServerName) -> psutil.Process | None:
 
 def open_ports(server: ServerName) -> set[int]:
     """Those on which it listens now."""
-    with suppress(psutil.Error):
-        if process := process_of(server):
-            sockets = process.net_connections("tcp4")
-            return {each.laddr.port for each in sockets if each.status == psutil.CONN_LISTEN}
-    return set()
+    return set(_read(server, "opened") if process_of(server) else ())
 
 
 def is_own(url: str) -> bool:
@@ -75,3 +70,8 @@ def is_own(url: str) -> bool:
             started = home().glob("servers/*/process")
             return any(parts.port in open_ports(path.parent.name) for path in started)
     return False
+
+
+def _read(server: ServerName, name: str) -> list[int]:
+    path = home() / "servers" / server / name
+    return [int(port) for port in path.read_text().split()] if path.exists() else []

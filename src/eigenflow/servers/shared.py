@@ -164,7 +164,7 @@ def _listen(name: ServerName, chosen: int | None, held: ExitStack) -> list[socke
             if port == chosen:
                 raise InputError(f"Cannot serve {name} on port {port}: {error.strerror}.") from None
     listeners = listeners or [bound(0)]
-    remember_ports(name, listeners[0].getsockname()[1], linked)
+    remember_ports(name, [listener.getsockname()[1] for listener in listeners], linked)
     return listeners
 
 
