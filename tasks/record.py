@@ -56,13 +56,10 @@ def record(
 
 def _summary(result: Result, url: str) -> str:
     lines = [f"**{as_text(result.headline)}**", ""]
-    if result.comparison:
-        lines += [
-            as_table(result.overview().rename(index=as_text).reset_index()),
-            "",
-            as_text(result.comparison.advice),
-            "",
-        ]
+    for table in result.tables():
+        lines += [as_table(table.reset_index().astype(str).map(as_text)), ""]
+    if found := result.comparison or result.neighbours:
+        lines += [as_text(found.advice), ""]
     if result.test:
         lines += [as_text(result.test.headline), ""]
     return "\n".join([*lines, f"[Open the study in MLflow]({url})"])

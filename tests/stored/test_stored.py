@@ -92,6 +92,7 @@ def test_a_rerun_gives_the_same_numbers_and_models_that_keep_rows_apart(stored, 
     assert done.stdout, done.stderr
     document = json.loads(done.stdout)
     assert document["reproduced"], document["difference"]
+    assert set(document["difference"]["config"]) <= {"data", "register", "workers"}
 
     rows = pd.read_csv("table.csv").sample(frac=1, random_state=0)
     with connect(sweep=False) as store:

@@ -51,7 +51,7 @@ def test_models_of_one_name_are_studies_of_their_own():
     ("settings", "message"),
     [
         ({"matrix": {"scaler": "none"}}, "names no table"),
-        ({"data": "t", "target": "y", "register": "r", "matrix": {}}, "rerun RUN --register"),
+        ({"data": "t", "target": "y", "register": "r", "matrix": {}}, "register RUN NAME"),
         ({"matrix": {"data": [f"{n}.csv" for n in range(1001)]}}, "the limit is 1,000"),
     ],
 )

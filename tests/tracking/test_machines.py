@@ -77,7 +77,7 @@ def test_a_study_is_listed_behind_a_thousand_newer_experiments(database, tmp_pat
 
 
 def test_older_views_are_renewed_and_the_users_own_are_left(store, monkeypatch):
-    studies, models = views.saved_views()
+    studies, models, _ = views.saved_views()
     monkeypatch.setattr(views, "_OUTDATED", [views.sha256(b"ours").hexdigest()[:16]])
     number = store.client.create_experiment("viewed", tags={studies: "ours", models: "theirs"})
     store.update_views()

@@ -65,8 +65,8 @@ def register(
             model, arm = model or own_model, arm or own_arm
         if (model, arm, worth_shipping(study)) == (None, None, False):
             raise InputError(
-                "No model of this study clearly beats a constant, so none is recommended. To "
-                "register one all the same, name it with --model or --arm."
+                "This study has nothing that is worth shipping, as `eigenflow show` explains. To "
+                "register a pipeline all the same, name it with --model or --arm."
             )
         part, uri = choose_pipeline(store, study, model, arm)
         version = registry.register(store, name, uri)

@@ -1,5 +1,7 @@
 """`eigenflow diff` and `rerun`: what differs between studies."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import typer
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 _LISTED_COLUMNS = 10
-_TITLES = {"gaps": "missing values"}
+_TITLES = {"gaps": "missing values", "neighbours_kept": "neighbours kept"}
 _TABLES = {key: (ROLES | FORMAT)[key] for key in ("data", "query", "labels")}
 _UNSTORED = {key: METHOD[key] for key in ("metric", "cv")}
 _PLACES = {key: RUNNING[key] for key in ("name", "experiment", "register", "workers", "dask")}
@@ -134,13 +136,14 @@ def _show_side_by_side(studies: list["Recorded"], changes: list["Difference"]) -
         "Config": d.differing([d.setting_facts(study.settings) for study in studies]),
         "Versions": d.differing([study.versions for study in studies]),
         "Subspace": {},
-        "Verdicts": d.differing([d.verdict_facts(study) for study in studies]),
+        "Verdicts": d.differing([_by_metric(study, d.verdict_facts) for study in studies]),
     }
     angles = [changed.subspace and round(changed.subspace.angle, 1) for changed in changes]
     if any(angles):
         sections["Subspace"] = {"degrees from the first": (0.0, *angles)}
     for name in dict.fromkeys(name for study in studies for name in study.outcome.models):
-        facts = d.differing([_model_rows(study, name) for study in studies])
+        read = partial(d.model_facts, name=name)
+        facts = d.differing([_by_metric(study, read) for study in studies])
         sections["Verdicts"] |= {f"{name} {key}": row for key, row in facts.items()}
     rows = []
     for title, facts in sections.items():
@@ -154,14 +157,12 @@ def _show_side_by_side(studies: list["Recorded"], changes: list["Difference"]) -
     show_table(["", "", *(study.run_id[:8] for study in studies)], rows)
 
 
-def _model_rows(study: "Recorded", name: str) -> dict[str, Any]:
+def _by_metric(study: "Recorded", facts: Callable[..., dict[str, Any]]) -> dict[str, Any]:
     """Each metric's figures get rows of their own."""
-    from eigenflow.study.difference import model_facts
-
-    common = model_facts(study, name, scored=False)
+    common = facts(study, scored=False)
     return {
-        key if key in common else f"{key} ({study.outcome.metric})": value
-        for key, value in model_facts(study, name, scored=True).items()
+        key if key in common else f"{key} ({study.scale})": value
+        for key, value in facts(study, scored=True).items()
     }
 
 

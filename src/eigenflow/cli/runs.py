@@ -124,13 +124,18 @@ def _show(studies: list["Listed"]) -> None:
 
 
 def _line(study: "Listed") -> dict[str, object]:
-    verdict = study.verdict or "PCA alone"
+    from eigenflow.arms.arm import arm_title
+
+    verdict = str(study.compression or study.verdict or "PCA alone")
     if study.status != "finished":
         verdict = f"{verdict} (incomplete)" if study.status == "incomplete" else f"({study.status})"
     if study.drift == "alarm":
         verdict += ", drifted"
     model, _, arm = (study.recommended or "").rpartition("/")
-    best = f"{model} {arm.replace('_pca', ' PCA')}".strip()
+    best = f"{model} {arm_title(arm)}" if arm else ""
+    score, metric = study.score, study.metric
+    if study.neighbours_kept is not None:
+        score, metric = study.neighbours_kept, "neighbours kept"
     return {
         "run": study.run_id[:8],
         "started": f"{study.started:%Y-%m-%d %H:%M}",
@@ -139,7 +144,7 @@ def _line(study: "Listed") -> dict[str, object]:
         "gain": "" if study.gain is None else f"{study.gain:+z.3f}",
         "k": study.components or "",
         "ship": "nothing" if study.worth_shipping is False else best,
-        "score": "" if study.score is None else f"{study.score:z.3f} {study.metric}",
+        "score": "" if score is None else f"{score:z.3f} {metric}",
         "experiment": study.experiment,
         "author": study.author or "",
         "tags": tags_text(study.tags),

@@ -21,6 +21,7 @@ commands = typer.Typer()
 @with_flags(GATE)
 def show(run: RunId, as_json: AsJson = False, **options: Any) -> None:
     """Print a recorded study: its scores, verdict, findings, tags and registered models."""
+    from eigenflow.arms.arm import is_rival, reducer_of
     from eigenflow.cli.terminal import show_json
     from eigenflow.config import Config
     from eigenflow.tracking import tags
@@ -46,8 +47,11 @@ def show(run: RunId, as_json: AsJson = False, **options: Any) -> None:
             "config": stored_settings(store, study),
         }  # fmt: skip
     for arm in arms:  # As `run --json` has them.
+        entry = document["models"][arm.model]
         if key := {"with_pca": "model_uri", "without_pca": "without_pca_uri"}.get(arm.arm):
-            document["models"][arm.model][key] = arm.model_uri
+            entry[key] = arm.model_uri
+        elif is_rival(arm.arm):
+            entry["reducers"][reducer_of(arm.arm)]["model_uri"] = arm.model_uri
     if as_json:
         show_json(document)
     else:

@@ -51,7 +51,8 @@ def show_link(url: str | None, label: str = "MLflow  ") -> None:
 
 
 def show_json(document: Any) -> None:
-    print(json.dumps(document, indent=2, allow_nan=False))
+    """JSON has no infinity, such as the ends of an interval on too few rows, so that is null."""
+    print(json.dumps(json.loads(json.dumps(document), parse_constant=lambda _: None), indent=2))
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+from eigenflow.runtime.addresses import is_own
 from eigenflow.runtime.holding import Shared, environment, overriding, put_back
 from eigenflow.runtime.proxies import direct_to_own_servers
 from eigenflow.runtime.secret import secret_for
@@ -32,7 +33,10 @@ _visit, _autologging, _signed_in = Shared(), Shared(), Shared()
 def as_guest() -> Iterator[None]:
     """Around each way into Eigenflow. Also a decorator; threads and nested calls share one stay."""
     with _visit.hold(_restored), direct_to_own_servers(), ExitStack() as stack:
-        if secret := secret_for(os.environ.get("MLFLOW_TRACKING_URI")):
+        # MLflow's client has one account for both, so a registry elsewhere would get the secret.
+        registry = os.environ.get("MLFLOW_REGISTRY_URI", "")
+        elsewhere = registry.startswith("http") and not is_own(registry)
+        if not elsewhere and (secret := secret_for(os.environ.get("MLFLOW_TRACKING_URI"))):
             account = {"MLFLOW_TRACKING_TOKEN": secret, "MLFLOW_TRACKING_PASSWORD": secret}
             stack.enter_context(_signed_in.hold(lambda: overriding(account)))
         # MLflow's autologging would make a run of every fit in every fold.

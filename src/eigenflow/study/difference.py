@@ -10,12 +10,13 @@ from scipy.linalg import orth
 
 from eigenflow.config import Config
 from eigenflow.pca.calibration import principal_angles
-from eigenflow.study.outcome import ModelScores, Outcome
+from eigenflow.study.outcome import ModelScores, Outcome, RivalScores
 
 TOLERANCE = 1e-9
 """Within it, two runs of one study differ by rounding alone."""
 
-_SCORES = ("without_pca", "with_pca", "score", "gain")
+_SCORES = ("without_pca", "with_pca", "score", "gain", "loss_at_most")
+"""The figures that are in a metric's units."""
 
 Changes = dict[str, tuple[Any, Any]]
 """Each key that differs, with its first and its second value."""
@@ -32,6 +33,11 @@ class Recorded:
     versions: dict[str, str]
     eigenvectors: pd.DataFrame
     """Encoded columns by leading components."""
+
+    @property
+    def scale(self) -> str | None:
+        """What its scores and losses are measured in."""
+        return "neighbours" if self.outcome.neighbours else self.outcome.metric
 
 
 @dataclass(frozen=True)
@@ -79,6 +85,8 @@ class Difference:
 def difference(a: Recorded, b: Recorded) -> Difference:
     if 1 in (a.settings.get("version"), b.settings.get("version")):
         a, b = _coarser(a), _coarser(b)
+    if "distance" not in a.settings.keys() & b.settings.keys():
+        a, b = _without_neighbours(a), _without_neighbours(b)
     before, after = _columns(a), _columns(b)
     names = dict.fromkeys([*a.outcome.models, *b.outcome.models])
     scored = share_a_metric([a, b])
@@ -93,7 +101,7 @@ def difference(a: Recorded, b: Recorded) -> Difference:
         config=changed_settings(a.settings, b.settings),
         versions=_changes(a.versions, b.versions),
         subspace=_subspace(a, b),
-        verdicts=_changes(verdict_facts(a), verdict_facts(b)),
+        verdicts=_changes(verdict_facts(a, scored), verdict_facts(b, scored)),
         models={name: changes for name, changes in models.items() if changes},
         same_spectrum=_same_spectrum(a, b),
     )
@@ -101,7 +109,7 @@ def difference(a: Recorded, b: Recorded) -> Difference:
 
 def share_a_metric(studies: Sequence[Recorded]) -> bool:
     """If not, their scores and gains are on different scales, and are never set side by side."""
-    return len({study.outcome.metric for study in studies} - {None}) < 2
+    return len({study.scale for study in studies} - {None}) < 2
 
 
 def differing(facts: Sequence[dict[str, Any]]) -> dict[str, tuple[Any, ...]]:
@@ -145,6 +153,14 @@ def _coarser(study: Recorded) -> Recorded:
     return replace(study, outcome=Outcome.model_validate(document))
 
 
+def _without_neighbours(study: Recorded) -> Recorded:
+    """Beside a study from before they were measured, those measured unasked are no change."""
+    if study.outcome.saving:
+        return study
+    outcome = study.outcome.model_copy(update={"neighbours": None})
+    return replace(study, outcome=outcome, settings=study.settings | {"distance": None})
+
+
 def _changes(a: dict[str, Any], b: dict[str, Any]) -> Changes:
     return {key: (first, second) for key, (first, second) in differing([a, b]).items()}
 
@@ -177,21 +193,32 @@ def setting_facts(stored: dict[str, Any]) -> dict[str, Any]:
     return settings | ({"data": "a DataFrame"} if lent else {})
 
 
-def verdict_facts(study: Recorded) -> dict[str, Any]:
+def verdict_facts(study: Recorded, scored: bool) -> dict[str, Any]:
+    """Like `model_facts`, it has figures in the metric's units only if `scored`."""
     outcome, best = study.outcome, study.outcome.recommended
-    return {
+    facts = {
         "verdict": outcome.verdict,
         "recommended": best and f"{best.model}/{best.arm}",
-        "components": outcome.pca.components,
+        "components": outcome.recommended_components or outcome.pca.components,
         "metric": outcome.metric,
+        "neighbours_kept": outcome.neighbours_kept,
     }
+    if saving := outcome.saving:
+        facts["saving"] = f"{saving.components:,} of {saving.of:,}" if saving.shown else "not shown"
+        facts["loss_at_most"] = saving.loss_at_most if saving.shown else None
+    return _kept(facts, scored)
 
 
 def model_facts(study: Recorded, name: str, scored: bool) -> dict[str, Any]:
-    scores = study.outcome.models.get(name, ModelScores()).model_dump()
-    facts = {key: scores[key] for key in (*_SCORES, "components", "verdict") if key in scores}
-    for reducer, own in (scores.get("reducers") or {}).items():
-        facts |= {f"{reducer} {key}": own[key] for key in ("score", "gain", "verdict")}
+    scores = study.outcome.models.get(name, ModelScores())
+    keys = ("without_pca", "with_pca", "gain", "components", "verdict")
+    facts = {key: getattr(scores, key) for key in keys}
+    for reducer, own in scores.reducers.items():
+        facts |= {f"{reducer} {key}": getattr(own, key) for key in RivalScores.model_fields}
+    return _kept(facts, scored)
+
+
+def _kept(facts: dict[str, Any], scored: bool) -> dict[str, Any]:
     return {key: value for key, value in facts.items() if scored or key.split()[-1] not in _SCORES}
 
 

@@ -50,15 +50,17 @@ class Summary:
 
     @property
     def headline(self) -> str:
-        outcomes = Counter(
-            (cell.study.verdict or "PCA alone") if cell.study else "failed" for cell in self.cells
-        )
+        outcomes = Counter(_answer(cell.study) for cell in self.cells)
         counts = ", ".join(f"{outcome} {count}" for outcome, count in outcomes.most_common())
         return f"{len(self.cells)} {'study' if len(self.cells) == 1 else 'studies'}: {counts}"
 
     def to_frame(self) -> pd.DataFrame:
-        """One row per study and model; a study of PCA alone, or one that failed, has one row."""
+        """One row per study and model; a study of PCA alone, or one that failed, has one row.
+
+        `ship` and, to compress, `saving` are the study's, and stand beside its recommended model.
+        """
         keys = ["study", "data", "scaler", "model", "metric", *_SCORES, "run_id", "error"]
+        keys += ["ship", "saving", "neighbours_kept"]
         rows = [row for cell in self.cells for row in _rows(cell)]
         return pd.DataFrame(rows, columns=keys).astype({"components": "Int64"})
 
@@ -74,6 +76,9 @@ class Summary:
             "k": ("components", "{:.0f}"),
             "gain": ("gain", "{:+z.3f}"),
             "verdict": ("verdict", "{}"),
+            "neighbours kept": ("neighbours_kept", "{:.1%}"),
+            "saving": ("saving", "{}"),
+            "ship": ("ship", "{}"),
             "run": ("run_id", "{:.8}"),
         }
         texts = {
@@ -104,7 +109,7 @@ def expand(config: Config) -> list[Config]:
     if config.register_as:
         raise InputError(
             "A matrix has no single pipeline to register. Leave register out, then register the "
-            "study you choose with `eigenflow rerun RUN --register NAME`."
+            "study you choose with `eigenflow register RUN NAME`."
         )
     if not (matrix.data or config.data):
         raise InputError("This matrix names no table. List some under matrix.data, or pass --data.")
@@ -141,12 +146,24 @@ def _labelled(entries: list[Any], label: Callable[[Any], str]) -> dict[str, Any]
     }
 
 
+def _answer(study: Outcome | None) -> str:
+    if study and study.saving:
+        return "saving" if study.saving.shown else "no saving"
+    return (study.verdict or "PCA alone") if study else "failed"
+
+
 def _rows(cell: Cell) -> list[dict[str, Any]]:
     row = {"study": cell.name, "data": cell.data, "scaler": cell.scaler, "error": cell.error}
     if not (study := cell.study):
         return [row | {"verdict": "failed"}]
     row |= {"run_id": study.run_id, "metric": study.metric}
-    rows = [row | {"model": name} | dict(scores) for name, scores in study.models.items()]
+    answer = {"ship": study.choice, "saving": study.saving and str(study.saving)}
+    best = study.recommended and study.recommended.model
+    rows = [
+        row | {"model": name} | dict(scores) | (answer if name == best else {})
+        for name, scores in study.models.items()
+    ]
     for name, error in study.failed.items():
         rows.append(row | {"model": name, "verdict": "failed", "error": error})
-    return rows or [row | {"components": study.pca.components}]
+    alone = {"components": study.pca.components, "neighbours_kept": study.neighbours_kept}
+    return rows or [row | answer | alone]

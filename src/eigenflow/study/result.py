@@ -210,6 +210,7 @@ class Result:
         document: dict[str, Any] = {
             "name": self.table.name,
             "headline": self.headline,
+            "goal": self.config.goal,
             "data": self.table.to_dict(),
             "pca": {
                 "eigenvalues": self.spectrum.eigenvalues.tolist(),
@@ -222,6 +223,8 @@ class Result:
             "findings": [finding.to_dict() for finding in self.findings],
         }
         document |= self.neighbours.to_dict() if self.neighbours else {"neighbours": None}
+        if self.neighbours:
+            document["advice"] = self.neighbours.advice
         if comparison := self.comparison:
             document |= {
                 "metric": comparison.metric.name,

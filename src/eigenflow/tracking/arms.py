@@ -7,7 +7,7 @@ from mlflow.entities import Run
 from eigenflow.errors import InputError, suggest
 from eigenflow.shipping.fitting import PCA_ALONE
 from eigenflow.tracking import tags
-from eigenflow.tracking.listing import sign_of
+from eigenflow.tracking.listing import gain_interval, sign_of
 from eigenflow.tracking.registry import uri_of, versions_of
 from eigenflow.tracking.store import Store
 from eigenflow.tracking.studies import children
@@ -24,6 +24,8 @@ class RecordedArm:
     """Like `interval` and `verdict`, `None` for the arm that the others are set against."""
     interval: list[float] | None
     verdict: str | None
+    better: bool
+    """Whether it stands for its model. Earlier studies do not say."""
     model_uri: str | None
     """`None` for a control, which is only scored."""
     registered: list[str]
@@ -55,7 +57,8 @@ def choose_pipeline(
             raise InputError(f"This study has no fitted {key} {wanted!r}. {suggest(wanted, known)}")
         fitted = [one for one in fitted if wanted in (None, getattr(one, key))]
     if arm is None:  # A reducer has to earn its place.
-        earned = [one for one in fitted if one.verdict in ("helps", None)]
+        earned = [one for one in fitted if one.better]
+        earned = earned or [one for one in fitted if one.verdict in ("helps", None)]
         best = [one for one in fitted if f"{one.model}/{one.arm}" == recommended]
         fitted = best or (earned if model else [])
     if not fitted:
@@ -77,8 +80,9 @@ def _arm(store: Store, run: Run) -> RecordedArm:
         score=metrics.get("score"),
         components=int(k) if k.isdecimal() else None,
         gain=metrics["gain"] if compared else None,
-        interval=[metrics["gain_low"], metrics["gain_high"]] if compared else None,
+        interval=gain_interval(run) if compared else None,
         verdict=labels[tags.VERDICT] if compared else None,
+        better=tags.BETTER in labels,
         model_uri=model_uri(store, run),
         registered=[uri_of(version) for version in versions_of(store, run.info.run_id)],
     )

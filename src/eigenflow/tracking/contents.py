@@ -10,13 +10,14 @@ from typing import Any
 import pandas as pd
 import yaml
 
-from eigenflow.arms.arm import ArmName, arm_title, reducer_of
+from eigenflow.arms.arm import ArmName, reducer_of
 from eigenflow.config.objects import describe, title
 from eigenflow.evaluation.digits import Scoreboard
 from eigenflow.evaluation.records import Comparison, Compression
 from eigenflow.report.page import Report
 from eigenflow.search.neighbours import Neighbours
 from eigenflow.shipping.spreadsheet import escape_formulas
+from eigenflow.study.outcome import Outcome
 from eigenflow.study.provenance import code_version, study_key, versions
 from eigenflow.study.result import Result
 from eigenflow.tracking import tags
@@ -45,6 +46,7 @@ class RunContents:
 def of_study(result: Result, report: Report, experiment: str, label: str) -> RunContents:
     config, comparison, spectrum = result.config, result.comparison, result.spectrum
     settings = result.settings() | {"experiment": experiment}
+    outcome = Outcome.model_validate(document := result.to_dict())
     metrics = [
         ("components", result.components, 0),
         ("variance_kept", spectrum.cumulative_variance[result.components - 1], 0),
@@ -65,25 +67,19 @@ def of_study(result: Result, report: Report, experiment: str, label: str) -> Run
         "version.code": code_version(),
         **{f"version.{name}": number for name, number in versions(config).items()},
     }
-    story = [result.headline, comparison.advice if comparison else None, result.tuning]
+    story = [result.headline, document.get("advice"), result.tuning]
     story += [result.test.headline if result.test else None, config.description]
     story += [finding.message for finding in result.findings if finding.attention]
-    outcome = f"{result.components} components"
+    if outcome.worth_shipping is not None:
+        labels[tags.WORTH_SHIPPING] = str(outcome.worth_shipping).lower()
     if result.neighbours:
         metrics = [*_neighbours(result.neighbours), *metrics]
     if comparison:
         name, arm = comparison.recommended
         best = comparison.models[name]
-        choice = f"{name} {arm_title(arm)}" if comparison.worth_shipping else "nothing yet"
-        outcome = f"{comparison.verdict}, ship {choice}"
-        if config.goal == "compress":
-            found = comparison.compression
-            outcome = f"{found.components} of {found.of}" if found.shown else "no saving"
-            outcome += f", ship {choice}"
         if result.transforming_rival:
             labels[tags.TRANSFORMER] = f"{name}/{arm}"
         labels |= {tags.VERDICT: comparison.verdict, tags.RECOMMENDED: f"{name}/{arm}"}
-        labels[tags.WORTH_SHIPPING] = str(comparison.worth_shipping).lower()
         metrics = [
             ("recommended_score", best.arms[arm].scores[comparison.metric.name], 0),
             ("baseline_score", comparison.baseline, 0),
@@ -98,9 +94,12 @@ def of_study(result: Result, report: Report, experiment: str, label: str) -> Run
             ),
             *_tested(result, name, arm),
         ]
+    if k := outcome.recommended_components:
+        metrics.append(("recommended_components", k, 0))
+    answer = outcome.saving or outcome.verdict or f"{result.components} components"
     return RunContents(
         part="study",
-        name=f"{label}: {outcome}",
+        name=f"{label}: {answer}" + (f", ship {outcome.choice}" if comparison else ""),
         description="\n\n".join(as_text(line) for line in story if line),
         params={key: settings[key] for key in _PARAMS}
         | _named(result)
@@ -110,7 +109,7 @@ def of_study(result: Result, report: Report, experiment: str, label: str) -> Run
         files={
             "report.html": report.html,
             "config.yaml": yaml.safe_dump(settings, sort_keys=False, allow_unicode=True),
-            "study.json": json.dumps({"format": tags.FORMAT_VERSION} | result.to_dict(), indent=1),
+            "study.json": json.dumps({"format": tags.FORMAT_VERSION} | document, indent=1),
             **{f"pictures/{name}": picture for name, picture in report.pictures.items()},
             **{f"tables/{name}.csv": _csv(table) for name, table in _tables(result).items()},
         },
@@ -162,6 +161,7 @@ def of_arm(
             tags.KIND: "arm",
             tags.NAME: result.table.name,
             tags.VERDICT: gain.verdict if gain else "reference",
+            **({tags.BETTER: "true"} if arm == model.better_arm else {}),
         },
         files={f"{key}.csv": _csv(table) for key, table in tables.items() if table is not None},
     )
@@ -196,10 +196,13 @@ def _by_k(key: str, curve: pd.Series) -> list[Point]:
     return [(key, value, int(k)) for k, value in curve.head(MAX_STEPS).items() if isfinite(value)]
 
 
+def _saving(k: int, of: int, loss: float) -> list[Point]:
+    return [("fewest_components", k, 0), ("dimensions", of, 0), ("loss_at_most", loss, 0)]
+
+
 def _compression(found: Compression) -> list[Point]:
     return [
-        ("fewest_components", found.components, 0),
-        ("loss_at_most", found.loss_at_most, 0),
+        *_saving(found.components, found.of, found.loss_at_most),
         *_by_k("loss_by_k", found.curve["loss"]),
         *_by_k("loss_at_most_by_k", found.curve["loss_at_most"]),
     ]
@@ -208,6 +211,9 @@ def _compression(found: Compression) -> list[Point]:
 def _neighbours(found: Neighbours) -> list[Point]:
     curves = {"kept": "", "low": "_low", "high": "_high", "first": "_first"}
     points = [_by_k(f"neighbours{name}_by_k", found.curve[key]) for key, name in curves.items()]
+    if found.wanted is not None:
+        k, loss = (found.components, 1 - found.at_least) if found.saves else (found.width, 0.0)
+        points.append(_saving(k, found.width, loss))
     return [
         ("neighbours_kept", found.curve.loc[found.components, "kept"], 0),
         ("neighbours_at_least", found.at_least, 0),

@@ -1,11 +1,13 @@
 """The studies in a store, newest first, one line each."""
 
 import re
+import sys
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from datetime import datetime, timedelta
 from heapq import merge
 from itertools import groupby, islice
+from math import inf
 from typing import Any
 
 from mlflow.entities import Run, ViewType
@@ -13,6 +15,7 @@ from mlflow.entities import Run, ViewType
 from eigenflow.errors import InputError, suggest
 from eigenflow.evaluation.metrics import METRICS
 from eigenflow.findings import VERDICTS
+from eigenflow.study.outcome import Saving
 from eigenflow.tracking import tags
 from eigenflow.tracking.labelling import own_tags
 from eigenflow.tracking.naming import label_of, name_of
@@ -60,11 +63,18 @@ class Listed:
     gain: float | None
     interval: list[float] | None
     components: int | None
+    """Of the recommended reducer, or else of PCA. `verdict` and `gain` are always PCA's."""
+    compression: Saving | None
+    """Only where the goal is to compress."""
+    neighbours_kept: float | None
     drift: str | None
     tags: dict[str, str]
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"started": self.started.isoformat(timespec="seconds")}
+        return asdict(self) | {
+            "started": self.started.isoformat(timespec="seconds"),
+            "compression": self.compression and self.compression.model_dump(),
+        }
 
 
 _RANKS: dict[str, Callable[[Listed], Any]] = {
@@ -117,10 +127,16 @@ def sign_of(metric: str | None) -> int:
 
 
 def worth_shipping(study: Run) -> bool | None:
-    if tags.VERDICT not in (labels := study.data.tags):
+    if (labels := study.data.tags).keys().isdisjoint({tags.VERDICT, tags.WORTH_SHIPPING}):
         return None
     by_name = str(not study.info.run_name.endswith("ship nothing yet")).lower()
     return bool(labels.get(tags.WORTH_SHIPPING, by_name) == "true")
+
+
+def gain_interval(run: Run) -> list[float] | None:
+    """`None` if there were too few rows for one. A database keeps infinity as the largest float."""
+    ends = [run.data.metrics.get(key, inf) for key in ("gain_low", "gain_high")]
+    return ends if all(abs(end) < sys.float_info.max for end in ends) else None
 
 
 def parse_since(text: str) -> datetime:
@@ -170,12 +186,21 @@ def _models(run: Run) -> list[str]:
     return run.data.params.get("models", "").split(",") if tags.VERDICT in run.data.tags else []
 
 
+def _saving(run: Run) -> Saving | None:
+    metrics = run.data.metrics
+    if run.data.params.get("goal") != "compress" or "dimensions" not in metrics:
+        return None
+    k, of = int(metrics["fewest_components"]), int(metrics["dimensions"])
+    return Saving(shown=k < of, components=k, of=of, loss_at_most=metrics["loss_at_most"])
+
+
 def listed(run: Run, experiment: str) -> Listed:
     labels, params, metrics = run.data.tags, run.data.params, run.data.metrics
     status = run.info.status.lower()
     if status == "finished" and labels.get(tags.COMPLETE) == "false":
         status = "incomplete"
     compared = tags.VERDICT in labels
+    k = metrics.get("recommended_components") or metrics.get("components")
     return Listed(
         run_id=run.info.run_id,
         name=name_of(run),
@@ -192,8 +217,10 @@ def listed(run: Run, experiment: str) -> Listed:
         metric=params.get("metric") if compared else None,
         score=metrics.get("recommended_score"),
         gain=metrics.get("gain"),
-        interval=[metrics["gain_low"], metrics["gain_high"]] if "gain_high" in metrics else None,
-        components=int(metrics["components"]) if "components" in metrics else None,
+        interval=gain_interval(run),
+        components=int(k) if k else None,
+        compression=_saving(run),
+        neighbours_kept=metrics.get("neighbours_kept"),
         drift=labels.get("eigenflow.drift"),
         tags=own_tags(run),
     )

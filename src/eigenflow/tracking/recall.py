@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 import yaml
-from mlflow.entities import Run
+from mlflow.entities import Run, ViewType
 
 from eigenflow.runtime.home import folder, replacing
 from eigenflow.shipping.spreadsheet import unescaped
@@ -38,12 +38,13 @@ def recall(store: Store, study: Run) -> Recorded:
 def stored_settings(store: Store, study: Run) -> dict[str, Any]:
     """A study's `config.yaml`, with what its format took for granted spelled out."""
     settings = yaml.safe_load(read_file(store, study, "config.yaml"))
-    settings.setdefault("reducers", ["pca"])
+    settings.setdefault("reducers", ["pca"] if settings.get("target") else [])
     if study.data.tags[tags.FORMAT] != "1":
         return settings
     labels = []
     if settings["task"] == "classification":
-        scored = io.BytesIO(read_file(store, children(store, study)[0], "per_class.csv"))
+        arm, *_ = children(store, study, ViewType.ALL)
+        scored = io.BytesIO(read_file(store, arm, "per_class.csv"))
         labels = pd.read_csv(scored, dtype=str, keep_default_na=False).iloc[:, 0].tolist()
     positive = unescaped(labels[1]) if len(labels) == 2 else None
     return settings | {"tune": False, "positive": positive}

@@ -28,7 +28,7 @@ def is_outdated(view: str) -> bool:
 
 
 def saved_views() -> dict[str, str]:
-    """The experiment tags that put "Studies" and "Models" into the page's Views menu."""
+    """The experiment tags that put "Studies", "Models" and "Savings" into the page's Views menu."""
     verdict, scaler, metric = f"tags.`{tags.VERDICT}`", "params.`scaler`", "params.`metric`"
     studies = _state(
         "study",
@@ -44,11 +44,18 @@ def saved_views() -> dict[str, str]:
     )
     # In any order but by date, the page lists children on their own and not folded into parents.
     models |= {"orderByKey": "metrics.`score`", "orderByAsc": False}
+    savings = _state(
+        "study",
+        ["metrics.`fewest_components`", "metrics.`dimensions`", "metrics.`loss_at_most`", metric],
+        ["recommended_score", "neighbours_kept"],
+        [_chart("LINE", "loss_at_most_by_k"), _chart("LINE", "neighbours_by_k")],
+    )
+    savings["searchFilter"] += " AND params.goal = 'compress'"
     return {
         f"mlflow.sharedViewState.{name.lower()}": json.dumps(
             {"name": name, "createdAt": 0, "state": json.dumps(state)}
         )
-        for name, state in (("Studies", studies), ("Models", models))
+        for name, state in (("Studies", studies), ("Models", models), ("Savings", savings))
     }
 
 

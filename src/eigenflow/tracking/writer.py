@@ -111,7 +111,8 @@ class _Writer:
         namesakes = [run for run in found if run.data.tags[tags.NAME] == name]
         first = None
         if namesakes:
-            with suppress(InputError):  # Its files may be on another machine.
+            # Its files may be out of reach, and no study is lost for the sake of its label.
+            with suppress(InputError, OSError):
                 first = stored_settings(self.store, namesakes[-1])
         taken = {run.data.tags.get(tags.LABEL, name) for run in namesakes}
         return new_label(name, result.config, result.settings(), first, taken)
