@@ -128,8 +128,8 @@ def of_arm(
     metric, chosen = comparison.metric.name, describe(model.chosen.get(arm, {}))
     board = Scoreboard.of(comparison)
     story = f"{label}: {metric} {board.digits(scores[metric])}, {comparison.splitting}."
-    if arm in model.gains:
-        gain, digits = board.gain(name, arm), board.digits
+    gain, digits = board.gain(name, arm) if arm in model.gains else None, board.digits
+    if gain:
         story += f" Gain {digits(gain.mean, '+')} ({digits.interval(gain)}): {gain.verdict}."
     if (name, arm) == comparison.recommended and comparison.worth_shipping:
         story += " This is the pipeline to ship."
