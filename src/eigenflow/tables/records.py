@@ -171,9 +171,10 @@ class Known:
     def levels(self) -> frozenset[str]:
         return frozenset().union(*self.model.levels.values()) if self.model else frozenset()
 
-    def keeps_blank_rows(self, width: int) -> bool:
+    @property
+    def keeps_blank_rows(self) -> bool:
         """Whether a row without values holds a place, which the rows below must not move into."""
-        return self.model is not None or (self.are_labels and width == 1)
+        return self.model is not None or self.are_labels
 
     def naming(self, names: Iterable[str]) -> "Known":
         return replace(self, names=(*self.names, *names))

@@ -295,3 +295,11 @@ def test_transposing_is_offered_for_a_large_file(save, monkeypatch, place):
     for read, stream in ((intake.preflight, None), (load_table, True)):
         with pytest.raises(InputError, match="pass --transpose"):
             read(Config(data=path, target="Label", stream=stream))
+
+
+def test_a_blank_row_of_several_labels_holds_its_place(load, save, codes):
+    labels = save("y,site\nup,A\n,\ndown,B\nup,B\n,\n")
+    table = load(pd.DataFrame(NUMBERED[["a", "b"]][:4].to_numpy()), labels=labels, target="y")
+    assert table.features["0"].tolist() == [0.5, 2.5, 3.5]
+    spaced = save(SHEET.to_csv(index=False).replace("\n2,S2", "\n,,\n2,S2"))
+    assert "labels-without-rows" not in codes(load(SAMPLES, labels=spaced, target="Label"))

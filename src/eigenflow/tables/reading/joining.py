@@ -13,7 +13,7 @@ from eigenflow.config import Config
 from eigenflow.errors import InputError
 from eigenflow.findings import Finding
 from eigenflow.tables import names
-from eigenflow.tables.cells import Cells, Raw, as_text, is_text, matches
+from eigenflow.tables.cells import Cells, Raw, as_text, flags, is_text, matches
 from eigenflow.tables.names import UNNAMED, Spellings, listing
 from eigenflow.tables.reading.transposing import has_words
 from eigenflow.tables.records import Known
@@ -189,7 +189,8 @@ def _unmatched(ours: pa.Array, theirs: pa.Array, log_rows: bool) -> Iterator[Fin
         ("labels-without-rows", theirs, ours, "of the labels are not in the table"),
     ):
         found = pc.is_in(own, other, skip_nulls=True).to_numpy(zero_copy_only=False)
-        if not (rows := np.flatnonzero(~found)).size:
+        is_spacer = own is theirs and flags(own.is_null())
+        if not (rows := np.flatnonzero(~(found | is_spacer))).size:
             continue
         start = f"{rows.size:,} row(s) {told}"
         named = f"{start}: {listing(own.take(rows).fill_null('').to_pylist(), 20)}."

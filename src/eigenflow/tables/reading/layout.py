@@ -161,7 +161,7 @@ def lay_out(
             )
             findings.append(Finding("units-row", message))
     reading = {"header": found.header is not None, "skip_rows": starts[top]}
-    blank_rows, body = known.keeps_blank_rows(len(names)), found.body
+    blank_rows, body = known.keeps_blank_rows, found.body
     while blank_rows and found.header is None and body and rows[body - 1] == [""] * width:
         body -= 1
     # An empty line after each row is only spacing.

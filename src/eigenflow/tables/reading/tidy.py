@@ -52,7 +52,7 @@ def assemble(layout: Layout, columns: dict[str, Cells], notes: int, known: Known
 def tidy(raw: Raw, known: Known) -> Raw:
     blank = _blank_rows(raw := _without_headers(raw))
     data = _without_totals(_without(raw, blank), known)
-    if not blank.size or not known.keeps_blank_rows(len(raw.columns)):
+    if not blank.size or not known.keeps_blank_rows:
         return data
     filled = np.delete(np.arange(raw.rows), blank)
     end = filled[data.rows - 1] + 1 if data.rows else 0
@@ -74,8 +74,10 @@ def _is_padding(count: int, data: Raw, known: Known) -> bool:
     pandas writes a row of missing values alike. But that row would have a name if rows have
     names, and several are unlikely where some column never lacks a value.
     """
-    if not (known.model and data.rows) or len(data.columns) == 1:
+    if not (count and data.rows) or len(data.columns) == 1:
         return False
+    if not known.model:  # If a row of labels is lost here, their count shows it.
+        return True
     names = {*known.model.identifiers, *data.row_names} if data.header else set()
     full = {name for name, cells in data.columns.items() if not is_blank(cells).any()}
     return bool(full & names or (count > 1 and full.difference(known.reading.incomplete)))
