@@ -254,6 +254,7 @@ def test_thousands_that_pandas_took_for_decimals_are_refused(load):
         {"pay": [7804.0, 7, np.nan, "7.000"], "cost": [1200.555, 7.8, 0.125, 1 / 3]}
     )
     assert step.transform(rows)["pay"].fillna(0).tolist() == [7804, 7, 0, 7000]
+    assert step.transform(rows.assign(pay=950.5))["pay"].eq(950.5).all()
     for misread in ({"pay": 7.804}, {"pay": 12.3}, {"pay": -7.0}, {"cost": 1.201}):
         with pytest.raises(ValueError, match=r"misread thousands as -?\d"):
             step.transform(rows.assign(**misread))
@@ -266,5 +267,9 @@ def test_none_beside_blanks_has_to_be_told_apart(tmp_path):
     served, result = served_and_studied(path)
     with pytest.raises(ValueError, match=r"'cover' may be the level None.*keep_default_na"):
         served.predict(pd.read_csv(path))
-    answers = np.ravel(served.predict(pd.read_csv(path, keep_default_na=False)))
-    np.testing.assert_allclose(answers, eigenflow.predict(result, path)["prediction"])
+    expected = eigenflow.predict(result, path)["prediction"]
+    for blank in ([], [""]):
+        rows = pd.read_csv(path, keep_default_na=False, na_values=blank)
+        np.testing.assert_allclose(np.ravel(served.predict(rows)), expected)
+    null = pd.DataFrame([{"cover": None, "x": frame["x"][2]}])
+    np.testing.assert_allclose(np.ravel(served.predict(null)), expected[2])

@@ -172,14 +172,16 @@ def _alike(
 def _misread(values: np.ndarray) -> str:
     """A pattern for the floats that pandas makes of 7.804, as far as these values have none such.
 
-    They have more decimals than any of the values, or two digits fewer.
+    They have more decimals than any of the values, or two digits fewer. A float that would be far
+    beyond the values as thousands is what it seems.
     """
     sizes = np.abs(values[~np.isnan(values) & (values != 0)])
     if sizes.max(initial=0) < 1000:
         return ""
     decimals = next((n for n in range(3) if (sizes.round(n) == sizes).all()), 3)
     digits = min(3, int(np.log10(sizes.min())) - 1)
-    patterns = [rf"[1-9]\d{{0,2}}\.\d{{{decimals},2}}[1-9]"] if decimals < 3 else []
+    thousands = min(2, int(np.log10(3 * sizes.max())) - 3)
+    patterns = [rf"[1-9]\d{{0,{thousands}}}\.\d{{{decimals},2}}[1-9]"] if decimals < 3 else []
     patterns += [rf"[1-9]\d{{0,{digits - 1}}}\.\d{{1,3}}"] if digits > 0 else []
     return "|".join(patterns)
 
@@ -248,14 +250,22 @@ def _lost_nones(schema: Schema, known: Schema) -> list[str]:
 
 
 def _requiring(name: str) -> Call:
-    """Fails if the column has a NaN, and otherwise gives the frame as it is."""
+    """Fails if pandas may have made the column's NaN of `None`, and else gives the frame as it is.
+
+    It has not if the level is still there, or if a cell is Python's `None`, as a lone null becomes.
+    """
     advice = (
         f"NaN in {name!r} may be the level None or a missing value. Send 'None' or '?', or read "
         "the file with keep_default_na=False"
     )
     check = chain(
         itemgetter(name),
-        method("isna"),
+        method("astype", "object"),
+        method("map", str),
+        method("map", {"None": 0, "nan": 1, "<NA>": 1}),
+        method("to_frame"),
+        method("min"),
+        method("eq", 1),
         method("astype", "str"),
         method("map", {"True": advice, "False": "0"}),
         method("astype", "float64"),
