@@ -45,13 +45,20 @@ def test_an_accent_far_down_the_file_decides(load, encoding):
 
 
 @pytest.mark.parametrize("size", range(60, 63))
-def test_only_the_start_tells_the_encoding(load, monkeypatch, size):
+def test_a_sample_tells_the_encoding(load, monkeypatch, size):
     monkeypatch.setattr(files, "SAMPLE_BYTES", size)
     for plain in (0, 12, 13, 30):
         text = "a,b\n" + "1,x\n" * plain + "2,€€€€\n3,y\n" * 9
         assert "€€€€" in load(text).schema.levels["b"]
     with pytest.raises(InputError, match=r"not all in utf-8.*--encoding"):
         load(text.encode("cp1252"))
+
+
+def test_a_late_accent_tells_the_encoding(load, monkeypatch):
+    monkeypatch.setattr(files, "SAMPLE_BYTES", 2**16)
+    text = "a,b\n" + "1,x\n" * 40_000 + "2,Zürich\n"
+    for encoding in ("cp1252", "utf-8", "utf-16-le"):
+        assert load(text.encode(encoding)).schema.levels["b"] == ("Zürich", "x")
 
 
 def test_another_encoding_can_be_named(load):

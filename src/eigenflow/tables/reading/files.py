@@ -122,6 +122,14 @@ def _only_table(archive: zipfile.ZipFile) -> IO[bytes]:
     return archive.open(tables[0])
 
 
+def skip_ascii(stream: IO[bytes]) -> IO[bytes]:
+    """The stream, from near its first byte that tells anything of the encoding."""
+    while (block := stream.read(2**16)) and block.isascii() and b"\0" not in block:
+        pass
+    stream.seek(-len(block), io.SEEK_CUR)
+    return stream
+
+
 def encoding_of(stream: IO[bytes], legacy: str | None = None) -> str:
     """The text's encoding. If it is no Unicode, that is `legacy`, which a model's study had."""
     sample = stream.read(SAMPLE_BYTES + 1)  # One more shows that a last character may be cut.

@@ -31,7 +31,8 @@ def read_file(path: Path, config: Config, known: Known = NOTHING) -> Raw:
             if typed := formats.format_of(stream.read(formats.START_BYTES)):
                 return typed.read(formats.Request(path, config, known))
             _require_text(files.media_type(stream))
-            encoding = config.encoding or files.encoding_of(stream, known.reading.encoding)
+            legacy = known.reading.encoding
+            encoding = config.encoding or files.encoding_of(files.skip_ascii(stream), legacy)
             stream.seek(0)
             with decoded.open("wb") as copy:
                 copy.writelines(files.in_utf8(stream, encoding, _BLOCK_BYTES))
