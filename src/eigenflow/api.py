@@ -109,7 +109,7 @@ def transform(
     """Each row's components, or with `reconstruct` the row as they remember it. See `predict`.
 
     With `vector`, the components come as one column of float32 arrays, which is the default if
-    the study compressed vectors.
+    the study compressed or searched vectors.
     """
     return _applied("reconstruct" if reconstruct else "transform", model, table, options, vector)
 

@@ -7,16 +7,16 @@ from typing import Any
 VERDICTS = ("helps", "hurts", "equivalent", "no-gain", "inconclusive")
 NOT_WORTH_SHIPPING = "not-worth-shipping"
 CODES = """
-    annotation-columns best-k-at-edge blank-rows components-above-rank components-capped
-    constant-column date-column detection-limits dominant-column dominant-dummies dominant-rows
-    duplicate-rows empty-column empty-row encoding few-test-rows few-test-units files-left-out
-    footnotes free-text identifier imbalanced-classes infinite-values interval-assumptions
-    labels-by-position labels-without-rows left-out-content marked-column merged-spellings
-    missing-target missing-time mixed-column model-failed model-holds-rows near-perfect-score
-    neighbours-by-all-columns neighbours-unmeasured no-better-than-constant no-header no-saving
-    not-converged one-sided-metric other-sheets partial-spectrum pipeline-follows-pca
-    pooled-categories possible-group possible-missing-code possible-time ragged-lists
-    repeated-header repeated-names rows-without-labels sampled-rows samples-in-columns
+    annotation-columns beside-vector best-k-at-edge blank-rows components-above-rank
+    components-capped constant-column date-column detection-limits dominant-column dominant-dummies
+    dominant-rows duplicate-rows empty-column empty-row encoding few-test-rows few-test-units
+    files-left-out footnotes free-text identifier imbalanced-classes infinite-values
+    interval-assumptions labels-by-position labels-without-rows left-out-content marked-column
+    merged-spellings missing-target missing-time mixed-column model-failed model-holds-rows
+    near-perfect-score neighbours-by-all-columns neighbours-unmeasured no-better-than-constant
+    no-header no-saving not-converged one-sided-metric other-sheets partial-spectrum
+    pipeline-follows-pca pooled-categories possible-group possible-missing-code possible-time
+    ragged-lists repeated-header repeated-names rows-without-labels sampled-rows samples-in-columns
     scaled-margin single-repeat skipped-lines small-classes splitter-leaks stray-words streamed
     target-leak target-spelled target-sum task-inferred test-failed test-overlap
     test-overlap-unknown test-shares-groups test-time-unchecked test-unknown-class test-unlabelled

@@ -47,7 +47,7 @@ def transform(
         bool | None,
         typer.Option(
             help="One column of float32 vectors, in place of PC1 onwards. Default: if the study "
-            "compressed vectors."
+            "compressed or searched vectors."
         ),
     ] = None,
     **options: Any,

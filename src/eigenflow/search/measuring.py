@@ -78,9 +78,10 @@ def search_findings(table: Table, search: Search | None, found: Neighbours | Non
         message = f"Neighbours are not measured in fewer than {FEWEST_ROWS} distinct rows."
         findings.append(Finding("neighbours-unmeasured", message))
     if search and vectors and not search.is_vector:
+        others = f" {flag('drop', *vectors[1:])}" if vectors[1:] else ""
         message = (
             f"Neighbours are by all features together, as PCA takes them. To search by "
-            f"{vectors[0]!r} alone, {flag('drop', 'COLUMN')} the others."
+            f"{vectors[0]!r} alone, pass --distance cosine{others}, and keep no other column."
         )
         findings.append(Finding("neighbours-by-all-columns", message, vectors, attention=True))
     if found and found.sampled_from:

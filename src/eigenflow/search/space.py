@@ -15,7 +15,7 @@ from eigenflow.config import Config
 from eigenflow.config.fields import Distance
 from eigenflow.errors import InputError
 from eigenflow.search.overlap import NEAREST
-from eigenflow.tables.embeddings import is_one_vector, sample_size
+from eigenflow.tables.embeddings import asks_for_search, is_one_vector, sample_size
 from eigenflow.tables.hashing import twin_codes
 from eigenflow.tables.records import Table
 
@@ -49,7 +49,7 @@ class Search:
 
 def search_for(table: Table, config: Config, preprocessing: Preprocessing) -> Search | None:
     """`None` for a study that measures no neighbours."""
-    schema, asked = table.schema, config.goal == "compress" or config.distance is not None
+    schema, asked = table.schema, asks_for_search(config)
     if table.target is not None or not (asked or schema.vectors):
         return None
     if schema.sparse:

@@ -24,6 +24,8 @@ def answers(
     """
     if vector and job != "transform":
         raise InputError("Reconstructed rows are no vector of components. Ask for one of the two.")
+    if vector is None:
+        vector = schema.writes_vector and job == "transform"
     for features, identifiers in conform_chunks(config, schema):
         with quiet():
             answered = _JOBS[job](pipeline, features).reset_index(drop=True)

@@ -173,7 +173,9 @@ class Result:
                 "components": list(plan.components.counts) or self.config.components,
             }
         if found := self.neighbours:
-            decided["distance"] = found.distance
+            schema = self.table.schema
+            if not schema.vectors or len(schema.inputs) == 1:  # Else it would leave out the others.
+                decided["distance"] = found.distance
             if found.wanted and not self.config.share:  # So that a rerun may set either.
                 decided["margin"] = round(1 - found.wanted, 12)
         return self.config.model_copy(update=decided | {"version": VERSION})

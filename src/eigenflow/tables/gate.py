@@ -11,7 +11,7 @@ from eigenflow.errors import InputError
 from eigenflow.findings import Finding
 from eigenflow.runtime.redaction import redact
 from eigenflow.sources.addresses import address, default_name
-from eigenflow.tables import balance, dates, leaks, names, selection, splitting
+from eigenflow.tables import balance, dates, embeddings, leaks, names, selection, splitting
 from eigenflow.tables.cells import Raw, is_blank, is_text
 from eigenflow.tables.columns import Column, date_column, date_formats, labels_column, type_columns
 from eigenflow.tables.conform import feature_frame, verbatim
@@ -48,8 +48,15 @@ def build_table(
     target = read_target(columns[roles.target], roles) if roles.target else None
     features = [columns[c.name] for c in candidates if c.name not in dropped]
     in_vectors = {part for parts in raw.vectors.values() for part in parts}
+    layout = tuple(name for name in raw.columns if name not in raw.row_names)
+    if not raw.vectors and embeddings.is_plain_vector(layout, config):
+        # A constant number has its part in lengths and angles.
+        in_vectors = {column.name for column in features if column.kind == "number"}
     single = [column for column in features if column.name not in in_vectors]
     dropped |= selection.by_use(single, _target_forms(columns, target, roles), roles)
+    others = (column.name for column in features if column.name not in dropped)
+    beside = embeddings.beside_vector(others, raw.vectors, roles, config)
+    dropped |= dict.fromkeys(beside, selection.BESIDE)
     dropped = {name: dropped[name] for name in raw.columns if name in dropped}
     features = [column for column in features if column.name not in dropped]
     if not (features or sparse):
@@ -81,9 +88,9 @@ def build_table(
         target=roles.target,
         task=target.task if target else None,
         classes=target.classes if target else (),
-        identifiers=tuple(n for n in dropped if dropped[n] in (selection.IDENTIFIER, "group")),
+        identifiers=tuple(n for n in dropped if dropped[n] in selection.CARRIED),
         missing=notation.missing,
-        layout=tuple(name for name in raw.columns if name not in raw.row_names),
+        layout=layout,
         numeric_with_text=tuple(column.name for column in features if column.words),
         dates={name: bool(form.day_first) for name, form in formats.items()},
         date_units={name: form.unit for name, form in formats.items() if form.unit},
@@ -101,7 +108,7 @@ def build_table(
     groups, group_keys = _groups(raw, rows, roles, notation)
     return Table(
         digest=digest,
-        schema=schema,
+        schema=replace(schema, writes_vector=embeddings.writes_vector(schema, config)),
         features=feature_frame({column.name: column.values for column in features}),
         target=target.values if target else None,
         groups=groups,

@@ -80,6 +80,11 @@ class Reading:
     """Features that had missing values."""
 
 
+def are_names(layout: tuple[str, ...]) -> bool:
+    """Whether columns have names, and not just their positions."""
+    return layout != tuple(map(str, range(len(layout)))) or not layout
+
+
 @dataclass(frozen=True)
 class Schema:
     """The features as a model knows them. It is stored with each model, to read new rows alike."""
@@ -116,10 +121,12 @@ class Schema:
     """Whether the study's samples lay in columns."""
     sparse: bool = False
     """Whether the features are the columns of a sparse matrix."""
+    writes_vector: bool = False
+    """Whether `transform` gives its components as one column, unless told otherwise."""
 
     @property
     def has_header(self) -> bool:
-        return self.layout != tuple(map(str, range(len(self.layout)))) or not self.layout
+        return are_names(self.layout)
 
     @property
     def missing_is_none(self) -> tuple[str, ...]:

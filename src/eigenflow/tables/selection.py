@@ -23,7 +23,11 @@ FREE_TEXT = "free text"
 RAGGED = "ragged lists"
 MARKED = "marked in the file"
 RELABELS = "relabels the target"
+BESIDE = "beside the vector"
+CARRIED = (IDENTIFIER, BESIDE, "group")
+"""Columns that a model's answers carry along."""
 _FINDINGS = {
+    BESIDE: ("beside-vector", "a search is by the vector alone, and transform passes them on"),
     IDENTIFIER: ("identifier", "they name rows and measure nothing"),
     FREE_TEXT: ("free-text", "free text would become one category per row"),
     RAGGED: ("ragged-lists", "their lists are empty or differ in length, so are no vectors"),
