@@ -1,15 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from eigenflow.report.meaning import describe_meaning, spread
-from eigenflow.report.sample import draw_sample
-
-
-def describe(result):
-    return describe_meaning(result, draw_sample(result))
+from eigenflow.report.meaning import describe_meaning as describe
 
 
 def numbers(heat):
@@ -42,12 +35,14 @@ def test_standardised_columns_get_the_textbooks_eigenvalues(study, frame):
 
 
 def test_opposed_columns_get_opposed_signs_and_arrows(study, frame):
-    meaning = describe(study(frame.assign(b=-frame["b"])))
-    first, second = meaning.components[0].drivers[:2]
+    result = study(frame.assign(b=-frame["b"]))
+    first, second = describe(result).components[0].drivers[:2]
     assert {first.name, second.name} == {"a", "b"}
     assert first.rises != second.rises
-    right = {arrow.name: arrow.tip[0] > meaning.biplot.origin[0] for arrow in meaning.biplot.arrows}
-    assert (right[first.name], right[second.name]) == (first.rises, second.rises)
+    sides = {
+        text.get_text(): text.get_position()[0] > 0 for text in result.plot.biplot().axes[0].texts
+    }
+    assert (sides[first.name], sides[second.name]) == (first.rises, second.rises)
 
 
 def test_a_categorical_column_counts_once(study, frame):
@@ -55,10 +50,3 @@ def test_a_categorical_column_counts_once(study, frame):
     (band,) = [d for d in describe(result).components[0].drivers if d.name.startswith("band=")]
     dummies = result.pca.contributions["PC1"].filter(like="band=")
     assert (band.name, band.contribution) == (dummies.idxmax(), pytest.approx(dummies.sum()))
-
-
-@given(st.lists(st.integers(0, 400), min_size=1, max_size=8))
-def test_spread_labels_keep_apart_and_stay_centred(positions):
-    moved = spread(np.array(positions, float), 13)
-    assert (np.diff(np.sort(moved)) > 13 - 1e-9).all()
-    assert moved.mean() == pytest.approx(np.mean(positions), abs=1e-9)

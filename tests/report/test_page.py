@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+from eigenflow.errors import InputError
 from eigenflow.findings import Finding
 from eigenflow.report.history import History, Point
 from eigenflow.report.page import render
@@ -18,7 +19,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 
 def words(html):
-    body = html[html.index("<body>") :]
+    body = html[html.index("<body>") : html.index("</main>")]
     return " ".join(unescape(re.sub("<[^>]*>", " ", body)).split())
 
 
@@ -38,14 +39,42 @@ def test_the_verdict_comes_first_and_the_pictures_are_the_pages_own(study, frame
     order = [result.headline, result.comparison.advice, "Gain from PCA", "Score by k", "Controls"]
     assert [text.index(part) for part in order] == sorted(text.index(part) for part in order)
     assert sections(report.html) == ["answer", "data", "spectrum", "meaning", "rows", "models"]
-    low, high = result.comparison.models["naive-bayes"].gain.interval
-    assert f"{low:+.3f} to {high:+.3f}" in text
+    assert " ".join(result.overview().iloc[0, :-1]) in text.replace("★ ", "")
     assert set(report.pictures) == {
         "eigenvalues.png", "variance.png", "reconstruction_error.png", "score_by_k.png",
         "loss_by_k.png",
     }  # fmt: skip
     assert {Image.open(io.BytesIO(png)).format for png in report.pictures.values()} == {"PNG"}
     assert_whole(report.html)
+
+
+def test_to_compress_the_saving_comes_first(study, frame):
+    result = study(frame, goal="compress", reducers="pls", components="1-4", margin=0.2)
+    html = render(result).html
+    order = [result.headline, "Loss by k", "bytes per row", "Gain from PCA", "Rivals"]
+    assert sorted(order, key=words(html).index) == order
+    assert html.index('class="badge') > html.index("Gain from PCA")
+    assert_whole(html)
+
+
+def test_the_final_check_has_the_rivals_too(study, frame):
+    result = study(frame.head(80), test=frame.tail(40), reducers="pca,pls")
+    check = words(render(result).html).split("Final check")[1].split("Rivals")[0]
+    score, gain, interval, _ = result.test.tables()[1].iloc[0]
+    assert f"{score} {gain} {interval}" in check.split("with PLS")[-1]
+
+
+def test_a_right_to_left_name_is_set_apart_in_a_finding(study, frame):
+    html = render(study(frame.assign(**{"رقم 1": 5}))).html
+    assert "&#39;<bdi>رقم 1</bdi>&#39;" in html
+
+
+def test_the_report_is_saved_where_asked(study, frame, tmp_path):
+    result = study(frame)
+    file = result.save_report(str(tmp_path / "new" / "study.html"))
+    assert file.read_text(encoding="utf-8") == render(result).html
+    with pytest.raises(InputError, match="Cannot write the report"):
+        result.save_report(tmp_path)
 
 
 def test_pca_alone_has_no_models(study, frame):
@@ -89,7 +118,7 @@ def test_the_smallest_tables(study, frame, reshape, has_biplot):
 
 def test_thousands_of_columns_and_many_classes_stay_small(study):
     rng = np.random.default_rng(0)
-    frame = pd.DataFrame(rng.normal(size=(200, 2000))).add_prefix("gene")
+    frame = pd.DataFrame(rng.lognormal(size=(200, 2000))).add_prefix("gene")
     frame["y"] = [f"kind {row % 40}" for row in range(200)]
     html = render(study(frame)).html
     assert "the 30 largest of 40 classes" in words(html)
@@ -122,8 +151,8 @@ def test_failures_and_findings_to_check_stand_out_without_their_secrets(study, f
 
 
 def test_names_stay_text(study, awkward):
-    html = render(study(awkward)).html
-    assert not re.search("<script|<b>x|<img src=x", html)
+    html = render(study(awkward, log_rows=True)).html
+    assert not re.search("<script>alert|<b>x|<img src=x", html)
     for name in ("<b>x</b>", "$x^{$", "{{ 7*7 }}", "酸度", "<script>alert(1)</script>"):
         assert name in words(html)
 
@@ -132,7 +161,9 @@ def test_rows_are_named_only_when_asked(study, frame):
     frame.insert(0, "id", [f"patient-{row:04}" for row in range(len(frame))])
     frame.loc[7, "c"] = 40.0
     result = study(frame)
-    assert "patient-" not in render(result).html
+    html = render(result).html
+    assert not re.search("patient-|data-rows=", html)
+    assert "--log-rows" in words(html)
     asked = replace(result, config=result.config.model_copy(update={"log_rows": True}))
     assert "Furthest rows T² Q patient-0007" in words(render(asked).html)
 
@@ -144,7 +175,7 @@ def test_history_lists_the_latest_run_first(study, frame):
     assert sections(html)[1] == "history"
     text = words(html)
     assert "The <champion> stays." in text
-    assert "bbbb 2 +0.020 +0.010 to +0.030 hurts alarm 31.0° 1 2026-03-01 00:00 UTC aaaa" in text
+    assert "hurts 2 bbbb 2 +0.020 +0.010 to +0.030 alarm 31.0° 2026-03-01 00:00 UTC helps" in text
 
 
 def test_threads_get_the_same_page(study, frame):

@@ -6,7 +6,6 @@ from shipped import QUICK
 import eigenflow
 from eigenflow.errors import InputError
 from eigenflow.report.outliers import find_outliers
-from eigenflow.report.sample import draw_sample
 
 
 def measurements(rows=80, columns=4, seed=0):
@@ -123,7 +122,7 @@ def test_the_report_numbers_an_outlier_as_the_file_does():
     frame = measurements()
     frame.loc[:9, "y"], frame.loc[59, "x0"] = np.nan, 400
     result = eigenflow.compare(frame, target="y", models="linear", log_rows=True, **QUICK)
-    assert find_outliers(result, draw_sample(result)).named[0][0] == "row 60"
+    assert find_outliers(result).named[0][0] == "row 60"
 
 
 @pytest.mark.parametrize(

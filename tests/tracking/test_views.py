@@ -48,6 +48,8 @@ def test_the_report_renders_in_the_artifact_view(page, store, studies):
     report = page.frame_locator("iframe").first
     expect(report.get_by_text(studies[0].data.tags[tags.HEADLINE])).to_be_visible()
     expect(report.locator("img").first).not_to_have_js_property("naturalWidth", 0)
+    report.get_by_role("link", name="Meaning").click()
+    expect(report.get_by_role("heading", name="Meaning")).to_be_in_viewport()
 
 
 def test_two_studies_overlay_their_variance_curves(page, store, studies):

@@ -1,7 +1,8 @@
 """The look that all charts share, and their way into the page.
 
-No text of the user's is ever drawn. matplotlib would read `$x$` as maths, hide `_x` from legends
-and lack the glyphs of most scripts, so the page sets names beside or over the picture.
+A chart is a function that draws on the axes it is given, and returns its description. `result.plot`
+gives it new axes. The page draws all its charts on the same ones, as making axes and their ticks
+costs more than drawing them.
 """
 
 import base64
@@ -13,6 +14,8 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
+from matplotlib.transforms import Bbox
+from numpy.typing import ArrayLike
 from PIL import Image
 
 from eigenflow.report.formats import tick
@@ -24,46 +27,95 @@ MORE_COLOURS = ("#882255", "#999933", "#332288", "#44aa99", "#aa4499", "#ddcc77"
 MARKERS = ("o", "^", "s", "D", "v")
 INK, GREY, FAINT = "#30363d", "#8c959f", "#e6e9ed"
 
-WIDTH, HEIGHT = 480, 310
-"""A chart's size in CSS pixels."""
-PLOT_AREA = (0.14, 0.15, 0.83, 0.72)
+# Lengths are in CSS pixels.
+WIDTH, HEIGHT, SQUARE = 396, 220, 380
+"""Of the plot, without its margins."""
+LETTER, LINE = 7.2, 14
+SHARPNESS = 1.75
+_LEFT, _RIGHT, _TOP, _BOTTOM = 68, 16, 8, 46
 _PIXELS_PER_INCH = 96
-_SHARPNESS = 1.75
+
+
+@dataclass(frozen=True)
+class Label:
+    text: str
+    x: float
+    y: float
+    side: str
+    """The end of the text that lies at `x`: `left` or `right`."""
+    bold: bool
 
 
 @dataclass(frozen=True)
 class Picture:
+    """Positions are in CSS pixels, from the top left."""
+
     png: bytes
     alt: str
+    size: tuple[float, ...] = ()
+    plot: tuple[float, ...] = ()
+    """Its left, top, width and height."""
+    labels: tuple[Label, ...] = ()
+    points: tuple[list[int], ...] = ()
+    """What the reader can point at."""
 
     @property
     def uri(self) -> str:
         return f"data:image/png;base64,{base64.b64encode(self.png).decode()}"
 
 
-def new_axes(
-    xlabel: str,
-    ylabel: str,
-    size: tuple[int, int] = (WIDTH, HEIGHT),
-    area: tuple[float, float, float, float] = PLOT_AREA,
-) -> Axes:
-    """Axes on a figure of their own. The layout is fixed, as solving one doubles the cost."""
-    inches = (size[0] / _PIXELS_PER_INCH, size[1] / _PIXELS_PER_INCH)
-    figure = Figure(inches, dpi=_PIXELS_PER_INCH * _SHARPNESS, facecolor="white")
+class Chart(Figure):
+    """A figure that a notebook shows even if pyplot was never imported."""
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        file = io.BytesIO()
+        self.savefig(file, format="png", dpi="figure")
+        return file.getvalue(), {"width": round(self.get_figwidth() * _PIXELS_PER_INCH)}
+
+
+def new_axes() -> Axes:
+    """On a figure of their own. The layout is fixed, as solving one doubles the cost."""
+    figure = Chart(dpi=_PIXELS_PER_INCH * SHARPNESS, facecolor="white")
     figure.set_layout_engine("none")
-    axes = figure.add_axes(area, facecolor="white", axisbelow=True)
+    FigureCanvasAgg(figure)
+    axes = figure.add_axes((0, 0, 1, 1), facecolor="white", axisbelow=True)
     axes.spines[:].set_visible(False)
-    axes.tick_params(length=0, labelsize=9, labelcolor=INK)
+    axes.tick_params(length=0, labelsize=10, labelcolor=INK)
     axes.grid(color=FAINT, linewidth=0.7)
+    return axes
+
+
+def set_up(axes: Axes, xlabel: str, ylabel: str, height: int = HEIGHT) -> None:
+    """Start a chart, in place of any other. Unlike `axes.clear`, this keeps the ticks."""
+    for artist in (*axes.lines, *axes.collections, *axes.texts, axes.get_legend()):
+        if artist:
+            artist.remove()
+    axes.relim()
+    axes.set(xscale="linear", yscale="linear", xlim=(0, 1), ylim=(0, 1))
+    axes.autoscale()
+    _lay_out(axes, (_LEFT, _BOTTOM, WIDTH, height), (_RIGHT, _TOP))
     for axis, label, place in (
-        (axes.xaxis, xlabel, (0.5, -0.1 * HEIGHT / size[1])),
-        (axes.yaxis, ylabel, (-0.122 * WIDTH / size[0], 0.5)),
+        (axes.xaxis, xlabel, (0.5, -25 / height)),
+        (axes.yaxis, ylabel, (-50 / WIDTH, 0.5)),
     ):
-        axis.set_label_text(label, size=9.5, color=INK)
+        axis.set_label_text(label, size=10, color=INK)
         axis.set_label_coords(*place)
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(lambda value, _: tick(value))
-    return axes
+
+
+def pad(axes: Axes, left: float = 0, right: float = 0, top: float = 0) -> None:
+    """Grow the figure around its plot."""
+    x, y, width, height = np.array(axes.bbox.bounds) / SHARPNESS
+    margins = np.subtract(axes.figure.bbox.max, axes.bbox.max) / SHARPNESS
+    _lay_out(axes, (x + left, y, width, height), np.add(margins, (right, top)))
+
+
+def _lay_out(axes: Axes, plot: tuple[float, ...], right_and_top: ArrayLike) -> None:
+    box = Bbox.from_bounds(*plot)
+    size = box.max + np.asarray(right_and_top)
+    axes.figure.set_size_inches(size / _PIXELS_PER_INCH)  # type: ignore[union-attr]
+    axes.set_position(Bbox(box.get_points() / size))
 
 
 def use_log_y(axes: Axes) -> None:
@@ -74,34 +126,64 @@ def use_log_y(axes: Axes) -> None:
 
 def add_legend(axes: Axes) -> None:
     """Name the labelled lines above the plot, where they hide nothing."""
+    widths = [LETTER * len(label) + 34 for label in axes.get_legend_handles_labels()[1]]
+    room = WIDTH + _LEFT
+    columns = len(widths) if sum(widths) <= room else max(1, int(room // max(widths)))
+    pad(axes, top=(LINE + 3) * -(-len(widths) // columns))
     axes.legend(
         loc="lower left",
-        bbox_to_anchor=(-0.1, 1),
-        ncols=4,
+        bbox_to_anchor=(-0.14, 1),
+        ncols=columns,
         frameon=False,
-        fontsize=8.5,
+        fontsize=9.5,
         labelcolor=INK,
         borderpad=0,
-        columnspacing=1.1,
-        handlelength=1.6,
+        columnspacing=1,
+        handlelength=1.4,
         handletextpad=0.4,
         markerscale=0.8,
         labelspacing=0.25,
     )
 
 
-def finish(axes: Axes, alt: str) -> Picture:
-    canvas = FigureCanvasAgg(axes.figure)  # type: ignore[arg-type]
-    canvas.draw()
-    image = Image.fromarray(np.asarray(canvas.buffer_rgba()))
+def snapshot(axes: Axes, alt: str, points: ArrayLike = ()) -> Picture:
+    """The chart as a bitmap, with the places of `points`, which are in its own units.
+
+    Names are left for the page to set over it: matplotlib lacks the letters of most scripts.
+    """
+    size = np.array(axes.figure.bbox.size) / SHARPNESS
+
+    def pixels(places: ArrayLike) -> np.ndarray:
+        shown = axes.transData.transform(np.reshape(places, (-1, 2))) / SHARPNESS
+        return shown * (1, -1) + (0, size[1])
+
+    texts = list(axes.texts)
+    for text in texts:
+        text.remove()
+    axes.figure.canvas.draw()
+    image = Image.fromarray(np.asarray(axes.figure.canvas.buffer_rgba()))  # type: ignore[attr-defined]
     # A palette makes the file a third of the size, and quicker to compress than it takes to find.
     image = image.convert("RGB").quantize(method=Image.Quantize.FASTOCTREE)
     # It averages white with the faintest edges, which would show against the page.
     image.putpalette([255 if level > 250 else level for level in image.getpalette() or ()])
-    return encode(image, alt)
+    places = pixels([text.get_position() for text in texts]).round(1).tolist()
+    left, bottom, width, height = (np.array(axes.bbox.bounds) / SHARPNESS).round().tolist()
+    return Picture(
+        encode(image),
+        alt,
+        tuple(size.round().tolist()),
+        (left, round(size[1] - bottom - height), width, height),
+        tuple(
+            Label(
+                one.get_text(), x, y, one.get_horizontalalignment(), one.get_fontweight() == "bold"
+            )
+            for one, (x, y) in zip(texts, places, strict=True)
+        ),
+        tuple(pixels(points).round().astype(int).tolist()),
+    )
 
 
-def encode(image: Image.Image, alt: str) -> Picture:
+def encode(image: Image.Image) -> bytes:
     file = io.BytesIO()
     image.save(file, "png", compress_level=3)
-    return Picture(file.getvalue(), alt)
+    return file.getvalue()

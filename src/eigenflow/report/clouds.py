@@ -1,16 +1,62 @@
-"""Scatter plots. Dots snap to a coarse grid, so a picture gives away no row's exact values."""
+"""Rows as dots. Unless rows may be shown, dots are nameless and snap to a coarse grid."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from eigenflow.report.sample import Group
+from eigenflow.report.labels import LONGEST, Labels
+from eigenflow.report.names import Names
+from eigenflow.report.sample import Group, Sample, row_label
+from eigenflow.tables.records import Table
 
 MOST_DOTS = 2_500
 _CELLS = 120
-_LAYERS = 10
+_LAYERS = 6
+_FEW_ROWS = 60
+"""Up to so many, every row is labelled."""
+_MOST_LABELS = 10
+
+
+@dataclass(frozen=True)
+class Dots:
+    rows: np.ndarray
+    """Shape (m,): where they are in the table."""
+    codes: np.ndarray
+    """Shape (m,): the index of each in `groups`."""
+    groups: tuple[Group, ...]
+    names: tuple[str, ...]
+    """Empty, or one for each."""
+    exact: bool
+
+    @classmethod
+    def of(cls, table: Table, sample: Sample, rows: np.ndarray, named: bool, exact: bool) -> "Dots":
+        names = tuple(row_label(table, row) for row in rows) if named else ()
+        return cls(rows, sample.all_codes[rows], sample.groups, names, exact)
+
+    def place(self, values: np.ndarray) -> np.ndarray:
+        return values if self.exact else snap(values)
+
+    def draw(self, axes: Axes, points: np.ndarray) -> None:
+        """At `points`, of shape (m, 2), in their groups' colours and shapes."""
+        size, opacity = (5, 0.8) if len(points) < 400 else (4, 0.6)
+        largest_first = sorted(enumerate(self.groups), key=lambda entry: -entry[1].rows)
+        # The groups take turns, or the last to be drawn would bury the others.
+        turns = max(1, _LAYERS // len(self.groups)) if len(self.groups) > 1 else 1
+        for turn, (code, group) in product(range(turns), largest_first):
+            x, y = points[self.codes == code][turn::turns].T
+            axes.plot(x, y, group.marker, color=group.colour, ms=size, mew=0, alpha=opacity)
+
+    def label(self, labels: Labels, points: np.ndarray, distances: np.ndarray) -> None:
+        """All of a few rows, or else the furthest."""
+        if not self.names:
+            return
+        chosen = np.argsort(-distances, kind="stable")
+        chosen = chosen if len(chosen) <= _FEW_ROWS else chosen[:_MOST_LABELS]
+        whole = [self.names[dot] for dot in chosen]
+        known = Names(whole)
+        labels.add([known.short(name, LONGEST) for name in whole], points[chosen])
 
 
 def snap(values: np.ndarray) -> np.ndarray:
@@ -18,16 +64,3 @@ def snap(values: np.ndarray) -> np.ndarray:
     low, span = values.min(axis=0), np.ptp(values, axis=0)
     step = np.where(span > 0, span / _CELLS, 1.0)
     return low + np.round((values - low) / step) * step
-
-
-def draw_cloud(
-    axes: Axes, points: np.ndarray, codes: np.ndarray, groups: Sequence[Group], size: float = 4
-) -> None:
-    """Draw `points`, of shape (n, 2), in their groups' colours and shapes."""
-    opacity = 0.8 if len(points) < 400 else 0.6
-    largest_first = sorted(enumerate(groups), key=lambda entry: -entry[1].rows)
-    # The groups take turns, or the last to be drawn would bury the others.
-    turns = max(1, _LAYERS // len(groups))
-    for turn, (code, group) in product(range(turns), largest_first):
-        x, y = points[codes == code][turn::turns].T
-        axes.plot(x, y, group.marker, color=group.colour, ms=size, mew=0, alpha=opacity)

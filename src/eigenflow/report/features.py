@@ -1,5 +1,6 @@
 """The table's features: summary statistics, distributions by group, and correlations."""
 
+from collections.abc import Set
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,12 +49,13 @@ class Features:
     correlations: Heat
 
 
-def describe_features(result: Result, sample: Sample) -> Features:
-    """Describe every feature or, of a wide table, the most telling."""
+def describe_features(result: Result, sample: Sample, skipped: Set[str] = frozenset()) -> Features:
+    """Describe every feature that is not `skipped` or, of a wide table, the most telling."""
     table, design = result.table, result.design
     ranking = _rank_columns(result, sample)
+    ranking = ranking[[design.origins[i] not in skipped for i in ranking]]
     ranked = dict.fromkeys([*(design.origins[i] for i in ranking), *table.schema.columns])
-    features = set(table.schema.columns)
+    features = set(table.schema.columns) - skipped
     own = [name for name in ranked if name in features]  # A step may have made others.
     chosen = {name for name in own[:MOST_FEATURES] if table.column(name).notna().any()}
     fewest = 1 if result.config.log_rows else FEWEST_ROWS
@@ -101,10 +103,12 @@ def _numeric(column: pd.Series, sample: Sample) -> Numeric:
     bins = ((values - low) / (high - low or 1) * BINS).clip(0, BINS - 1).astype(int)
     counts = _cross(codes, len(sample.groups), bins, BINS)
     deviation = known.std(ddof=1) if len(known) > 1 else np.nan
+    # The mean of a centred column is rounding error.
+    mean = 0.0 if abs(known.mean()) < 1e-4 * deviation else known.mean()
     return Numeric(
         str(column.name),
         len(whole) - len(known),
-        (known.mean(), deviation, least, *quartiles, most),
+        (mean, deviation, least, *quartiles, most),
         (low, high),
         np.ceil(TALLEST_BAR * counts / counts.max(axis=1, keepdims=True).clip(min=1)).astype(int),
     )

@@ -33,13 +33,9 @@ def tick(value: float) -> str:
     return f"{value + 0.0:.5g}"
 
 
-def score(value: float | None, sign: str = "") -> str:
+def score(value: float | None, digits: Digits, sign: str = "") -> str:
     """As the verdict writes it."""
-    return MISSING if value is None or not math.isfinite(value) else Digits()(value, sign)
-
-
-def signed(value: float | None) -> str:
-    return score(value, "+")
+    return MISSING if value is None or not math.isfinite(value) else digits(value, sign)
 
 
 def percent(share: float, decimals: int = 1) -> str:

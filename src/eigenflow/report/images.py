@@ -91,4 +91,4 @@ def _pixel_scale(result: Result, sample: Sample) -> tuple[np.ndarray, np.ndarray
 def _picture(ink: np.ndarray, alt: str) -> Picture:
     image = Image.fromarray(np.round(255 * (1 - ink)).astype(np.uint8))
     image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
-    return encode(image, alt)
+    return Picture(encode(image), alt)

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
 from eigenflow.arms.arm import ARMS, PAIR
 from eigenflow.evaluation.records import Comparison
-from eigenflow.report.canvas import COLOURS, INK, Picture, add_legend, finish, new_axes
+from eigenflow.report.canvas import COLOURS, INK, Picture, add_legend, set_up, snapshot
 from eigenflow.report.clouds import MOST_DOTS, snap
 from eigenflow.report.heat import Heat, shade
 from eigenflow.report.sample import thin
@@ -26,7 +27,7 @@ class Mistakes:
     residuals: Picture | None = None
 
 
-def describe_mistakes(comparison: Comparison) -> dict[str, Mistakes]:
+def describe_mistakes(axes: Axes, comparison: Comparison) -> dict[str, Mistakes]:
     described = {}
     for name, model in comparison.models.items():
         arms = [model.arms[arm] for arm in PAIR]
@@ -35,7 +36,7 @@ def describe_mistakes(comparison: Comparison) -> dict[str, Mistakes]:
         described[name] = Mistakes(
             tuple(_confusion(arm.confusion) for arm in arms if arm.confusion is not None),
             _per_class(scores) if scores else (),
-            _residuals(name, predictions) if predictions else None,
+            snapshot(axes, _residuals(axes, name, predictions)) if predictions else None,
         )
     return described
 
@@ -61,8 +62,8 @@ def _confusion(counts: pd.DataFrame) -> Heat:
     return shade(shown, "z,.0f", shown.div(sizes.iloc[kept], axis=0))
 
 
-def _residuals(name: str, predictions: list[pd.DataFrame]) -> Picture:
-    axes = new_axes("predicted", "actual minus predicted")
+def _residuals(axes: Axes, name: str, predictions: list[pd.DataFrame]) -> str:
+    set_up(axes, "predicted", "actual minus predicted")
     # Rings and crosses stay apart where both arms predict the same.
     for arm, frame, colour, marker in zip(PAIR, predictions, COLOURS, "o+", strict=False):
         dots = frame.iloc[thin(len(frame), MOST_DOTS // 2)]
@@ -70,4 +71,4 @@ def _residuals(name: str, predictions: list[pd.DataFrame]) -> Picture:
         axes.plot(x, y, marker, color=colour, mfc="none", ms=5, mew=0.8, label=ARMS[arm].title)
     axes.axhline(0, color=INK, lw=0.8)
     add_legend(axes)
-    return finish(axes, f"Residuals of {name} against its predictions, with and without PCA.")
+    return f"Residuals of {name} against its predictions, with and without PCA."

@@ -1,17 +1,18 @@
 """The chart of the neighbours that rows keep. Its numbers are in `Neighbours.curve`."""
 
+from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from eigenflow.report.canvas import COLOURS, GREY, Picture, add_legend, finish
+from eigenflow.report.canvas import COLOURS, GREY, add_legend
 from eigenflow.report.curves import along_k, ring
 from eigenflow.report.formats import percent
 from eigenflow.search.neighbours import Neighbours
 from eigenflow.search.overlap import NEAREST
 
 
-def draw_neighbours(neighbours: Neighbours) -> Picture:
+def draw_neighbours(axes: Axes, neighbours: Neighbours) -> str:
     curve, k = neighbours.curve, neighbours.components
-    axes = along_k(int(curve.index[-1]), f"{NEAREST} nearest rows kept")
+    along_k(axes, int(curve.index[-1]), f"{NEAREST} nearest rows kept")
     axes.set_ylim(0, 1.05)
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.fill_between(curve.index, curve["low"], curve["high"], color=COLOURS[0], alpha=0.25, lw=0)
@@ -22,4 +23,4 @@ def draw_neighbours(neighbours: Neighbours) -> Picture:
     kept = curve.loc[k, "kept"]
     ring(axes, k, kept, label=f"k = {k}")
     add_legend(axes)
-    return finish(axes, f"Nearest rows kept by number of components: {percent(kept)} at k = {k}.")
+    return f"Nearest rows kept by number of components: {percent(kept)} at k = {k}."

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from sklearn.pipeline import Pipeline
@@ -33,6 +33,9 @@ from eigenflow.shipping.respelling import with_respelling
 from eigenflow.study import overviews
 from eigenflow.study.final_check import METHOD, FinalCheck, Shipped
 from eigenflow.tables.records import Table
+
+if TYPE_CHECKING:
+    from eigenflow.report.plots import Plots
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,25 @@ class Result:
     def pca(self) -> PCATables:
         """Scores, loadings, contributions, cos2 and outlier statistics, as DataFrames."""
         return PCATables(self.spectrum, self.design.matrix, self.design.names, self.table.row_names)
+
+    @property
+    def plot(self) -> "Plots":
+        """The report's charts as matplotlib figures, such as `result.plot.scree()`."""
+        from eigenflow.report.plots import Plots
+
+        return Plots(self)
+
+    def save_report(self, path: str | Path) -> Path:
+        """Write the study as one HTML page that needs no network, and return its path."""
+        from eigenflow.report.page import render
+
+        file, page = Path(path).expanduser(), render(self).html
+        try:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(page, encoding="utf-8")
+        except OSError as error:
+            raise InputError(f"Cannot write the report to {file}: {error.strerror}.") from None
+        return file
 
     @property
     def engine_disagreement(self) -> float:
