@@ -21,8 +21,9 @@ import requests
 from browsers import browser  # noqa: F401
 from sklearn.datasets import load_wine
 from team.archives import FORMAT_1
-from team.stack import DATABASES, PATIENCE, Stack, sourced
+from team.stack import DATABASES, PATIENCE, Stack, eventually, sourced
 
+from eigenflow import __version__
 from eigenflow.team.settings import AUTHORITY_FILE, SECRETS, read_settings
 
 pytestmark = pytest.mark.slow
@@ -88,9 +89,11 @@ class Member:
         url = f"{self.mlflow_url}/api/2.0/mlflow/{path}"
         return requests.request(method, url, auth=(self.name, self.password), **request)
 
-    def prefect(self, path):
+    def prefect(self, path, method="GET", **request):
         auth = tuple(self.variables["PREFECT_API_AUTH_STRING"].split(":"))
-        return requests.get(self.variables["PREFECT_API_URL"] + path, auth=auth).json()
+        url = self.variables["PREFECT_API_URL"] + path
+        answer = requests.request(method, url, auth=auth, **request)
+        return answer.content and answer.json()
 
     def runs(self, condition):
         experiment = self.mlflow("GET", "experiments/get-by-name?experiment_name=eigenflow").json()
@@ -214,11 +217,33 @@ def test_a_reset_or_a_removal_ends_the_old_password_at_once(stack):
     assert status() == 401
 
 
-def test_the_worker_runs_a_scheduled_study(members, table_url):
+def test_the_worker_runs_a_scheduled_study_after_a_reboot_in_mid_run(stack, members, table_url):
     member = members[0]
     options = ["--components", "3", "--name", "yearly", "--cron", "0 0 1 7 *"]
     member.eigenflow("schedule", table_url, *STUDY, *options)
-    member.eigenflow("schedules", "trigger", "yearly")
+    yearly = member.prefect("/deployments/name/eigenflow-scheduled-study/yearly")["id"]
+
+    def start():
+        run = member.prefect(f"/deployments/{yearly}/create_flow_run", "POST", json={})
+        return lambda: member.prefect(f"/flow_runs/{run['id']}")
+
+    killed = start()
+    eventually(lambda: killed()["flow_version"] == __version__, "the run's first sign of life")
+    for name in ("worker", "prefect"):
+        process = psutil.Process(stack.processes[name].pid)
+        for one in (process, *process.children(recursive=True)):
+            with suppress(psutil.NoSuchProcess):
+                one.kill()
+    stack.stop("worker", "prefect")
+    stack.up("worker")
+    assert killed()["state_type"] == "RUNNING"
+    slot = f"/v2/concurrency_limits/deployment:{yearly}"
+    assert member.prefect(slot)["slot_decay_per_second"] > 0
+    member.prefect(slot, "PATCH", json={"slot_decay_per_second": 100})  # Saves a minute's wait.
+    following = start()
+    eventually(lambda: following()["end_time"], "the next run")
+    assert (killed()["state_name"], following()["state_name"]) == ("Crashed", "Completed")
+    assert "Completed" in member.eigenflow("schedules", "list")
     (run,) = member.runs("tags.`eigenflow.name` = 'yearly' AND tags.`eigenflow.kind` = 'study'")
     assert (run["info"]["status"], run["info"]["user_id"]) == ("FINISHED", "worker")
 
