@@ -61,7 +61,8 @@ def scheduled_study(config: Config) -> State[Any]:
 def _repeat(config: Config) -> State[Any]:
     past = monitor.look_back(config)
     for run_id in past.unsettled:
-        monitor.settle(run_id, config)
+        if not monitor.settle(run_id, config).is_sent:
+            break  # Each of the others would wait for the same broken block.
     table = ingest(config)
     key = monitor.repeat_key(table, config)
     if message := monitor.unchanged(key, config, past):

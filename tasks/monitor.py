@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact
+from prefect.runtime import flow_run
 
 from eigenflow.config import Config
 from eigenflow.errors import EigenflowError, InputError
@@ -15,6 +16,7 @@ from eigenflow.monitoring.contest import Decision, contest
 from eigenflow.monitoring.reference import DriftReference, require_watchable
 from eigenflow.monitoring.review import Review
 from eigenflow.report.history import History, Point
+from eigenflow.schedules import runs
 from eigenflow.schedules.deployments import how_to_accept, name_of
 from eigenflow.study.held_rows import digest_of_test
 from eigenflow.study.result import Result
@@ -44,6 +46,8 @@ class Additions:
 class Settled:
     review: Review
     summary: str
+    is_sent: bool = True
+    """Whether its news, if any, have reached the notification block."""
 
 
 @step("look-back", "Opening MLflow")
@@ -152,8 +156,9 @@ def review(
     notes = {"drift": changes.note if changes else "This study is the reference for drift."}
     if changes and changes.alarm:
         notes["remedy"] = how_to_accept(name_of(config))
-    if result.comparison and (before := past.verdict_other_than(result.comparison.verdict)):
-        notes["verdict"] = f"The verdict has changed from {before} to {result.comparison.verdict}."
+    point, saving = _point(result), _saving(result)
+    if change := past.verdict_change(point.verdict, saving):
+        notes["verdict"] = change
     if result.comparison and (failed := result.comparison.failed):
         notes["failed"] = f"The study is incomplete: {', '.join(failed)} failed."
     if outcome:
@@ -167,7 +172,9 @@ def review(
         promote=bool(outcome and outcome[0].promote),
         against=outcome[1] if outcome else None,
     )
-    points = (*map(history.point, past.studies), _point(result, found))
+    angle = found.metrics.get("drift_angle")
+    point = replace(point, drift_angle=angle, drift_alarm=found.drift == "alarm")
+    points = (*map(history.point, past.studies), point)
     return Additions(
         History(points, tuple(notes.values())),
         tags={
@@ -175,6 +182,7 @@ def review(
             history.REPEAT_KEY: key,
             history.UNMEASURED: str(isinstance(changes, LostReference)).lower(),
             history.DRIFT: found.drift,
+            **({history.SAVING: saving} if saving else {}),
         },
         files={
             history.REVIEW: found.to_bytes(),
@@ -196,7 +204,8 @@ def settle(run_id: str, config: Config) -> Settled:
             notify(config.monitor.notify, subject, settled.summary)
         except EigenflowError as error:  # The study stands; the next run tries again.
             get_run_logger().warning("%s", error)
-            return Settled(settled.review, f"{settled.summary}\n{error}")
+            runs.set_tag(flow_run.id, runs.UNSENT)
+            return Settled(settled.review, f"{settled.summary}\n{error}", is_sent=False)
     _close(run_id)
     return settled
 
@@ -238,7 +247,16 @@ def _page(lines: Iterable[str], url: str) -> str:
     return "\n\n".join([*map(as_text, lines), f"[Open the study in MLflow]({url})"])
 
 
-def _point(result: Result, found: Review) -> Point:
+def _saving(result: Result) -> str | None:
+    """The answer under the goal `compress`."""
+    if result.config.goal != "compress":
+        return None
+    if result.comparison:
+        return "shown" if result.comparison.compression.shown else "not shown"
+    return "shown" if result.neighbours and result.neighbours.saves else "not shown"
+
+
+def _point(result: Result) -> Point:
     comparison = result.comparison
     gain = comparison.models[comparison.recommended[0]].gain if comparison else None
     return Point(
@@ -248,6 +266,4 @@ def _point(result: Result, found: Review) -> Point:
         gain=gain.mean if gain else None,
         interval=gain.interval if gain else None,
         verdict=comparison.verdict if comparison else None,
-        drift_angle=found.metrics.get("drift_angle"),
-        drift_alarm=found.drift == "alarm",
     )

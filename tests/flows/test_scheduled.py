@@ -14,6 +14,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import httpx
+import numpy as np
+import pandas as pd
 import pytest
 from filelock import FileLock
 from populations import QUICK, sample
@@ -59,7 +61,7 @@ def client():
 @pytest.fixture(scope="module")
 def web(client):
     """Serves a table to those who know the token, and collects the notifications posted to it."""
-    posted = []
+    site = SimpleNamespace(posted=[], status=200, notify={"notify": "custom-webhook/hook"})
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -68,8 +70,10 @@ def web(client):
             )
 
         def do_POST(self):
-            posted.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.answer(200, "")
+            news = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            if site.status == 200:
+                site.posted.append(news)
+            self.answer(site.status, "")
 
         def answer(self, status, body):
             self.send_response(status)
@@ -79,10 +83,10 @@ def web(client):
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}"
+        site.url = url = f"http://127.0.0.1:{server.server_port}"
         message = {"subject": "{{subject}}", "body": "{{body}}"}
         CustomWebhookNotificationBlock(name="hook", url=url, json_data=message).save("hook")
-        yield SimpleNamespace(url=url, posted=posted, notify={"notify": "custom-webhook/hook"})
+        yield site
         server.shutdown()
 
 
@@ -200,8 +204,52 @@ def test_the_next_run_finishes_what_a_cut_short_one_recorded(schedule, monkeypat
 
 
 @pytest.mark.slow
+def test_news_that_cannot_be_sent_are_a_warning_until_a_later_run_sends_them(
+    schedule, table, web, monkeypatch
+):
+    config = schedule(target=None, drop="y", models=None, monitor=web.notify)
+    fire(config)
+    sample(seed=1, drifted=True).to_csv(table, index=False)
+    with monkeypatch.context() as patch:
+        patch.setattr(web, "status", 500)
+        patch.setattr(monitor, "notify", monitor.notify.with_options(retries=0))
+        assert "Cannot notify custom-webhook/hook" in fire(config).message
+    assert "could not send a notification" in command("schedules", "list")
+    assert fire(config).name == "Unchanged"
+    assert "Drift against" in told(web, f"{config.name} has drift")
+    assert not listed(config)["unsent"]
+
+
+@pytest.mark.slow
+def test_a_schedule_that_compresses_by_a_rival_still_measures_drift(schedule, table):
+    config = schedule(goal="compress", margin=0.1, reducers="pls", components="1-2")
+    fire(config)
+    (first,) = recorded(config)
+    assert first.data.tags["eigenflow.transformer"] == "linear/with_pls"
+    sample(seed=1).to_csv(table, index=False)
+    message = fire(config).message
+    assert ("No drift against" in message, "verdict has changed" in message) == (True, False)
+
+
+@pytest.mark.slow
+def test_embeddings_without_a_target_tell_when_their_saving_is_gone(schedule, tmp_path, web):
+    path, rng = tmp_path / "vectors.parquet", np.random.default_rng(0)
+    pd.DataFrame({"v": list(rng.normal(size=(300, 3)) @ rng.normal(size=(3, 12)))}).to_parquet(path)
+    alone = dict.fromkeys(["target", "models", "components"])
+    config = schedule(**alone, data=path, goal="compress", monitor=web.notify)
+    assert "3 of 12 dimensions keep" in fire(config).message
+    pd.DataFrame({"v": list(rng.normal(size=(300, 12)))}).to_parquet(path)
+    assert fire(config).name == "Drifted"
+    news = told(web, f"{config.name} has drift and a changed verdict")
+    assert "a saving was shown, and now is not shown" in news
+
+
+@pytest.mark.slow
 def test_any_study_can_be_the_reference_while_its_table_is_there(schedule, table):
     study = eigenflow.run(table, drop="y").tracked.run_id
+    with connect() as store:
+        named = history.with_reference_id(store, Config(monitor={"reference": "latest"})).monitor
+    assert named.reference == study
     config = schedule(target=None, drop="y", models=None, monitor={"reference": study[:8]})
     sample(seed=1, drifted=True).to_csv(table, index=False)
     with pytest.raises(InputError, match="has changed or is out of reach"):
@@ -416,12 +464,26 @@ def test_a_change_to_a_second_table_is_a_change(table, tmp_path, key):
     assert key_now() != before
 
 
-@pytest.mark.parametrize(("version", "before"), [("1", None), ("2", "inconclusive")])
-def test_a_verdict_that_an_upgrade_has_split_has_not_changed(version, before):
+@pytest.mark.parametrize(
+    ("version", "saving_before", "verdict", "saving", "news"),
+    [
+        ("1", None, "no-gain", None, None),  # An upgrade has split that verdict.
+        ("1", None, "helps", None, "from inconclusive to helps"),
+        ("2", None, "no-gain", None, "from inconclusive to no-gain"),
+        ("2", "shown", "equivalent", "shown", None),
+        ("2", "not shown", "inconclusive", "shown", "was not shown, and now is shown"),
+        ("2", None, "equivalent", "shown", None),
+        ("2", "shown", "equivalent", None, None),
+    ],
+)
+def test_a_verdict_changes_only_in_what_its_goal_asks(
+    version, saving_before, verdict, saving, news
+):
     labels = {"eigenflow.format": version, "eigenflow.verdict": "inconclusive"}
+    labels |= {history.SAVING: saving_before} if saving_before else {}
     past = history.Past((SimpleNamespace(data=SimpleNamespace(tags=labels)),), None)
-    assert past.verdict_other_than("no-gain") == before
-    assert past.verdict_other_than("helps") == "inconclusive"
+    change = past.verdict_change(verdict, saving)
+    assert news in change if news else change is None
 
 
 def test_a_live_run_is_no_leftover(schedule, client):

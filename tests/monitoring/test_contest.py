@@ -31,6 +31,21 @@ def test_more_of_the_same_is_no_win(decide):
     assert "no clear win" in decision.reason
 
 
+def test_to_compress_fewer_columns_win_if_the_loss_is_shown_to_be_within_the_margin():
+    frame = sample(1000, seed=1)
+    full = earlier(sample(), predicting=True)
+    assert "pca" not in full.pipeline.named_steps
+    result = studied(frame, goal="compress", margin=0.05)[0]
+    decision = contest(full, result)
+    assert decision.promote
+    assert "takes 2 columns in place of 9, and its loss is within the margin" in decision.reason
+
+    strict = replace(result, comparison=replace(result.comparison, margin=0.001))
+    assert "its loss is not shown to be within" in contest(full, strict).reason
+    as_small = earlier(sample(), predicting=True, goal="compress", margin=0.2)
+    assert "no clear win" in contest(as_small, result).reason
+
+
 def test_memorising_the_new_rows_is_no_win(decide):
     noise = sample(seed=1).assign(y=sample(seed=2)["y"])
     assert not decide(noise, models="tree").promote

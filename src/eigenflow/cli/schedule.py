@@ -60,6 +60,8 @@ def schedule(
                 raise InputError("--pool is for a team's server. Set PREFECT_API_URL to use one.")
             if config.monitor.notify:
                 notifier_id(config.monitor.notify)
+            if config.monitor.reference:
+                config = _with_reference_id(config)
             if server:
                 worker.create_pool()
             pool = worker.POOL if server else pool or TEAM_POOL
@@ -106,11 +108,8 @@ def list_schedules(as_json: AsJson = False) -> None:
         for entry in found:
             if entry.problem:
                 say(f"\n{entry.name} has stopped producing studies. {entry.problem}", "red")
-            if entry.alarm:
-                say(
-                    f"\n{entry.name} has a drift alarm. {deployments.how_to_accept(entry.name)}",
-                    "yellow",
-                )
+            for warning in entry.warnings:
+                say(f"\n{warning}", "yellow")
         if server and not is_working():
             say("\nNothing runs them at the moment. Start `eigenflow schedules serve`.", "yellow")
 
@@ -232,6 +231,14 @@ def _preflight(config: "Config", check: bool) -> None:
         preflight(config)
     else:
         check_names(config)
+
+
+def _with_reference_id(config: "Config") -> "Config":
+    from eigenflow.tracking.history import with_reference_id
+    from eigenflow.tracking.store import connect
+
+    with connect() as store:
+        return with_reference_id(store, config)
 
 
 def _check(config: "Config", pool: str | None, online: bool) -> str:

@@ -8,9 +8,11 @@ recommends meets the champion on those rows.
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
+import pandas as pd
+from sklearn.pipeline import Pipeline
 
 from eigenflow.arms.arm import Arm, Trainer
-from eigenflow.arms.columns import take_rows
+from eigenflow.arms.columns import raw_features, take_rows
 from eigenflow.arms.quiet import quiet
 from eigenflow.config.sections import MethodSettings
 from eigenflow.errors import InputError
@@ -122,9 +124,26 @@ def contest(champion: ReferenceStudy, result: Result) -> Decision:
         f"{comparison.metric.name} is {digits(gain.mean, '+')} "
         f"(95 % interval {digits.interval(gain)})"
     )
-    if gain.verdict != "helps":
-        return stays(f"{evidence}, which is no clear win")
-    return Decision(True, f"This model replaces the champion, {champion.name}: {evidence}.")
+    replaces = f"This model replaces the champion, {champion.name}: {evidence}"
+    if gain.verdict == "helps":
+        return Decision(True, f"{replaces}.")
+    if result.config.goal == "compress":
+        before, tested = (_columns(one, features) for one in (champion.pipeline, refitted))
+        shipped = _columns(result.pipelines.get(*comparison.recommended), raw_features(table))
+        # If the one that was tested saves nothing, its score says nothing about a saving.
+        if max(tested, shipped) < before:
+            saving = f"It takes {shipped:,} columns in place of {before:,}"
+            within = f"within the margin of {comparison.margin:.3g}"
+            if gain.interval[0] >= -comparison.margin:
+                return Decision(True, f"{replaces}. {saving}, and its loss is {within}.")
+            return stays(f"{evidence}. {saving}, but its loss is not shown to be {within}")
+    return stays(f"{evidence}, which is no clear win")
+
+
+@quiet()
+def _columns(pipeline: Pipeline, features: pd.DataFrame) -> int:
+    """How many the pipeline's model takes."""
+    return int(np.shape(pipeline[:-1].transform(features.head(2)))[1])
 
 
 def _chosen_on(rows: np.ndarray, result: Result) -> tuple[Arm, np.ndarray]:

@@ -14,6 +14,7 @@ from sklearn.pipeline import Pipeline
 from eigenflow.arms.columns import raw_features
 from eigenflow.arms.quiet import quiet
 from eigenflow.errors import InputError
+from eigenflow.monitoring.review import require_known
 from eigenflow.pca.decompose import decompose
 from eigenflow.pca.drift import Reference
 from eigenflow.pca.rules import for_variance
@@ -54,10 +55,7 @@ class DriftReference:
     def from_bytes(cls, content: bytes) -> Self:
         with np.load(io.BytesIO(content), allow_pickle=False) as stored:
             facts, hashes = json.loads(stored["facts"].item()), stored["hashes"]
-        if facts["format"] != FORMAT:
-            raise InputError(
-                "A later Eigenflow recorded this schedule's studies. Upgrade Eigenflow."
-            )
+        require_known(facts["format"], FORMAT)
         rows = Fingerprints(facts["salt"], tuple(facts["columns"]), hashes)
         return cls(Reference.from_dict(facts["reference"]), rows)
 

@@ -4,7 +4,14 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Self
 
+from eigenflow.errors import InputError
+
 FORMAT = 1
+
+
+def require_known(version: int, newest: int) -> None:
+    if version > newest:
+        raise InputError("A later Eigenflow recorded this schedule's studies. Upgrade Eigenflow.")
 
 
 @dataclass(frozen=True)
@@ -38,4 +45,6 @@ class Review:
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
-        return cls(**{key: value for key, value in json.loads(content).items() if key != "format"})
+        stored = json.loads(content)
+        require_known(stored.pop("format"), FORMAT)
+        return cls(**stored)

@@ -53,6 +53,15 @@ class Schedule:
     """Whether a drift alarm stands."""
     problem: str | None
     """Why it has stopped producing studies, if it has."""
+    unsent: bool
+    """Whether a notification waits to be sent."""
+
+    @property
+    def warnings(self) -> Iterator[str]:
+        if self.alarm:
+            yield f"{self.name} has a drift alarm. {how_to_accept(self.name)}"
+        if self.unsent:
+            yield f"{self.name} could not send a notification. Check the block in monitor.notify."
 
 
 def name_of(config: Config) -> str:
@@ -207,7 +216,7 @@ def how_to_accept(name: str) -> str:
 
 def clear_alarm(name: str) -> None:
     with _opened(name) as (client, deployment):
-        if run := _alarmed(client, deployment.id):
+        if run := _last_completed(client, deployment.id):
             runs.set_tag(run.id, runs.ALARM, present=False)
 
 
@@ -259,10 +268,9 @@ def _grace(deployment: DeploymentResponse) -> timedelta:
     return grace(deployment.schedules[0].schedule if deployment.schedules else None)
 
 
-def _alarmed(client: SyncPrefectClient, deployment_id: UUID) -> FlowRun | None:
-    """The last run that completed, if its alarm stands. A failure in between clears nothing."""
-    completed = runs.own(runs.runs_of(client, deployment_id, ["COMPLETED"]))
-    return completed[0] if completed and runs.ALARM in completed[0].tags else None
+def _last_completed(client: SyncPrefectClient, deployment_id: UUID) -> FlowRun | None:
+    """Its tags say what stands. A failure since then clears nothing."""
+    return next(iter(runs.own(runs.runs_of(client, deployment_id, ["COMPLETED"]))), None)
 
 
 def _is_served(pool: str | None) -> bool:
@@ -275,6 +283,7 @@ def _describe(client: SyncPrefectClient, deployment: DeploymentResponse) -> Sche
     coming = runs.queued(client, deployment.id)
     begun = runs.runs_of(client, deployment.id, UNDER_WAY + runs.ENDED)
     state = next((run.state for run in runs.own(begun)), None)
+    standing = last.tags if (last := _last_completed(client, deployment.id)) else []
     pool = deployment.work_pool_name
     paused = deployment.paused or not any(entry.active for entry in deployment.schedules)
     return Schedule(
@@ -286,7 +295,8 @@ def _describe(client: SyncPrefectClient, deployment: DeploymentResponse) -> Sche
         last_run=state.timestamp if state else None,
         last_state=state.name if state else None,
         last_message=state.message if state else None,
-        alarm=bool(_alarmed(client, deployment.id)),
+        alarm=runs.ALARM in standing,
+        unsent=runs.UNSENT in standing,
         problem=None
         if paused
         else health.problem(begun, coming, pool, _is_served(pool), _grace(deployment)),

@@ -16,6 +16,8 @@ SIDE_STUDY = "side-study"
 """It has other settings than its schedule."""
 ALARM = "drift-alarm"
 """It ended with a drift alarm that nobody has accepted."""
+UNSENT = "notification-failed"
+"""It had news that it could not send."""
 ENDED = ["COMPLETED", "FAILED", "CRASHED"]
 
 

@@ -161,7 +161,7 @@ def _schedules() -> Outcome:
     except httpx.HTTPError as error:
         raise EigenflowError(f"Cannot list them ({error}). See the server's log.") from None
     problems = [f"{entry.name}: {entry.problem}" for entry in found if entry.problem]
-    warnings = [f"{entry.name} has a drift alarm." for entry in found if entry.alarm]
+    warnings = [warning for entry in found for warning in entry.warnings]
     if found and local and not problems and not is_working():
         warnings.append("Nothing runs them at the moment. Start `eigenflow schedules serve`.")
     if problems or warnings:

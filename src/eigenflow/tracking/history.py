@@ -1,6 +1,7 @@
 """A schedule's studies in MLflow: finding them, and what each leaves for the next."""
 
 import json
+import re
 import tempfile
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -41,6 +42,8 @@ ACCEPTED_OVER = "eigenflow.schedule.accepted_over"
 """The `monitor.reference` that an accepted study replaces. Naming another one overrides it."""
 UNMEASURED = "eigenflow.schedule.unmeasured"
 """`true` on a study whose alarm is for a lost reference."""
+SAVING = "eigenflow.schedule.saving"
+"""Under the goal `compress`: `shown` or `not shown`."""
 SIDE_STUDY_OF = "eigenflow.side_study_of"
 CHAMPION = "eigenflow.champion"
 
@@ -88,12 +91,21 @@ class Past:
         """The studies whose run was cut short after recording them."""
         return [run.info.run_id for run in self.studies if SETTLED not in run.data.tags]
 
-    def verdict_other_than(self, verdict: Verdict) -> str | None:
-        """The latest study's, if it differs. Format 1 said `inconclusive` for `no-gain` too."""
+    def verdict_change(self, verdict: Verdict | None, saving: str | None) -> str | None:
+        """A sentence, if the latest study had the same goal and another answer."""
         labels = self.latest.data.tags if self.latest else {}
-        if labels.get(tags.FORMAT) == "1" and verdict == "no-gain":
-            verdict = "inconclusive"
-        return before if (before := labels.get(tags.VERDICT)) != verdict else None
+        if saving or SAVING in labels:
+            if saving and labels.get(SAVING, saving) != saving:
+                return (
+                    f"The verdict has changed: a saving was {labels[SAVING]}, and now is {saving}."
+                )
+            return None
+        before = labels.get(tags.VERDICT)
+        # Format 1 said `inconclusive` for `no-gain` too.
+        was_split = (labels.get(tags.FORMAT), before, verdict) == ("1", "inconclusive", "no-gain")
+        if before and verdict and before != verdict and not was_split:
+            return f"The verdict has changed from {before} to {verdict}."
+        return None
 
     def repeated_by(self, key: str) -> Run | None:
         """The latest study, if it is complete, has this key, and no reference was lost or found."""
@@ -123,6 +135,14 @@ def follow(store: Store, config: Config) -> Config:
         for model in store.client.search_registered_models(marked, max_results=1):
             update["register_as"] = model.name
     return config.model_copy(update=update)
+
+
+def with_reference_id(store: Store, config: Config) -> Config:
+    """A study's name, or `latest`, would come to stand for another study than today's."""
+    if not (name := config.monitor.reference) or re.fullmatch("[0-9a-f]{8,32}", name):
+        return config
+    update = {"reference": studies.find_study(store, name).info.run_id}
+    return config.model_copy(update={"monitor": config.monitor.model_copy(update=update)})
 
 
 def mark(store: Store, config: Config, study: Run, model: str | None) -> None:
@@ -173,14 +193,14 @@ def review_of(store: Store, study: Run) -> Review:
 
 
 def as_reference(store: Store, study: Run, config: Config) -> ReferenceStudy:
-    return recall(store, study, config, "transform", f"study {study.info.run_id[:8]}")
+    return recall(store, study, config, "transform", f"study {study.info.run_id[:8]}", _pca(study))
 
 
 def recall(
-    store: Store, study: Run, config: Config, kind: Kind, name: str, model: str = ""
+    store: Store, study: Run, config: Config, kind: Kind, name: str, model: str
 ) -> ReferenceStudy:
-    """A study's memory, with `model` or else the study's own pipeline of this kind."""
-    loaded = load(store, model or study.info.run_id, kind, _trusted(config))
+    """A study's memory, with one of its models."""
+    loaded = load(store, model, kind, _trusted(config))
     return ReferenceStudy(name, loaded.pipeline, loaded.schema, _memory(store, study, config))
 
 
@@ -220,6 +240,11 @@ def note_champion(store: Store, run_id: str, reason: str) -> None:
 
 def mark_settled(store: Store, run_id: str) -> None:
     store.client.set_tag(run_id, SETTLED, "true")
+
+
+def _pca(study: Run) -> str:
+    """The study's id alone would stand for a rival that it recommends."""
+    return f"runs:/{study.info.run_id}/pca"
 
 
 def _trusted(config: Config) -> set[str]:
@@ -293,7 +318,7 @@ def _memory(store: Store, study: Run, config: Config) -> DriftReference:
         except EigenflowError:
             continue
         if table.digest == study.data.tags[tags.DIGEST]:
-            pca = load(store, run_id, "transform", _trusted(config)).pipeline
+            pca = load(store, _pca(study), "transform", _trusted(config)).pipeline
             memory = DriftReference.of(table, pca, stored.seed)
             with tempfile.TemporaryDirectory() as scratch:
                 Path(scratch, name).write_bytes(memory.to_bytes())
