@@ -235,7 +235,7 @@ def test_a_schedule_that_compresses_by_a_rival_still_measures_drift(schedule, ta
 def test_embeddings_without_a_target_tell_when_their_saving_is_gone(schedule, tmp_path, web):
     path, rng = tmp_path / "vectors.parquet", np.random.default_rng(0)
     pd.DataFrame({"v": list(rng.normal(size=(300, 3)) @ rng.normal(size=(3, 12)))}).to_parquet(path)
-    alone = dict.fromkeys(["target", "models", "components"])
+    alone = {"target": None, "models": None, "components": "auto"}
     config = schedule(**alone, data=path, goal="compress", monitor=web.notify)
     assert "3 of 12 dimensions keep" in fire(config).message
     pd.DataFrame({"v": list(rng.normal(size=(300, 12)))}).to_parquet(path)

@@ -16,6 +16,7 @@ from eigenflow.runtime.home import folder
 from eigenflow.runtime.imports import importing, own_process
 from eigenflow.runtime.secret import home_secret
 from eigenflow.servers.gate import Gate
+from eigenflow.servers.patience import Patient
 from eigenflow.servers.shared import guard, token_file, users
 from eigenflow.tracking.location import sqlite_uri
 
@@ -73,7 +74,8 @@ def _prefect_app(port: int) -> Site:
         asyncio.run(provide_database_interface().create_db())
         created.touch()
     # Around the app, not in it: Prefect's own services call the app under another host name.
-    return TrustedHostMiddleware(create_app(final=True), allowed_hosts=LOOPBACK), lambda: "/runs"
+    app = TrustedHostMiddleware(Patient(create_app(final=True)), allowed_hosts=LOOPBACK)
+    return app, lambda: "/runs"
 
 
 def _mlflow_app() -> Site:
