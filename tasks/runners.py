@@ -17,6 +17,8 @@ from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
 from eigenflow.errors import EigenflowError, InputError
 from eigenflow.evaluation import workers
+from eigenflow.runtime.addresses import is_own
+from eigenflow.runtime.secret import proof_of_reading, secret_file
 from eigenflow.servers.cluster import WAIT_SECONDS, connected
 from eigenflow.tasks.policy import step
 
@@ -68,7 +70,7 @@ def on_cluster(task: Task[..., Any], work: Work[R], count: int, address: str) ->
             return result
 
         try:
-            if all(client.run(sees_flow_run, get_current_settings(), flow_run.id).values()):
+            if _can_run_tasks(client):
                 yield from _results(runner, task, shared, count)
             else:
                 # As with a Prefect server on our loopback: the tasks stay, and their work travels.
@@ -78,6 +80,16 @@ def on_cluster(task: Task[..., Any], work: Work[R], count: int, address: str) ->
                 "Several Dask workers died on the same task, most likely for lack of memory. "
                 "Give each thread more, or lower sample_rows."
             ) from None
+
+
+def _can_run_tasks(client: Any) -> bool:
+    """A task travels with Prefect's settings. So the home's secret goes to none who lack it."""
+    settings = get_current_settings()
+    if is_own(str(settings.api.url)):
+        proofs = client.run(proof_of_reading, secret_file())
+        if set(proofs.values()) != {proof_of_reading(secret_file())}:
+            return False
+    return all(client.run(sees_flow_run, settings, flow_run.id).values())
 
 
 def sees_flow_run(settings: Settings, run_id: str) -> bool:

@@ -20,6 +20,7 @@ from websockets.exceptions import ConnectionClosedError, InvalidStatus
 from websockets.sync.client import connect
 
 from benchmarks.processes import Home
+from eigenflow.runtime.guest import as_guest
 
 pytestmark = pytest.mark.slow
 
@@ -98,6 +99,25 @@ def test_another_user_gets_nothing(day):
     with connect(events, subprotocols=["prefect"]) as stream:
         stream.send(json.dumps({"type": "auth", "token": day.secret}))
         assert json.loads(stream.recv()) == {"type": "auth_success"}
+
+
+def test_no_other_program_can_answer_for_localhost(day):
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        pytest.skip("this machine has no IPv6")
+    for url in (day.mlflow, day.prefect):
+        with pytest.raises(OSError, match="in use"):
+            socket.create_server(("::1", urlsplit(url).port), family=socket.AF_INET6)
+
+
+def test_a_registry_elsewhere_is_not_sent_the_secret(day, monkeypatch):
+    monkeypatch.setenv("EIGENFLOW_HOME", str(day.home.path))
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", day.mlflow)
+    for registry, token in ((day.mlflow, day.secret), ("https://registry.invalid", None)):
+        monkeypatch.setenv("MLFLOW_REGISTRY_URI", registry)
+        with as_guest():
+            assert os.environ.get("MLFLOW_TRACKING_TOKEN") == token
 
 
 def test_the_users_own_clients_get_in_as_the_docs_say(day):

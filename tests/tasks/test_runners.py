@@ -1,3 +1,4 @@
+import os
 import uuid
 
 import pytest
@@ -42,8 +43,9 @@ def task_runs(result):
         return {r.name: r.state.name for r in client.read_task_runs(flow_run_filter=flow_runs)}
 
 
-def test_workers_that_cannot_reach_prefect_still_do_the_work(cluster, folder, monkeypatch):
-    monkeypatch.setattr(runners, "sees_flow_run", lambda settings, run_id: False)
+def test_workers_elsewhere_do_the_work_without_the_homes_secret(cluster, folder, monkeypatch):
+    monkeypatch.setattr(runners, "proof_of_reading", lambda path: os.getpid())
+    monkeypatch.delattr(runners, "sees_flow_run")  # It would be sent Prefect's settings.
     result = eigenflow.run(folder, dask=cluster[0], **OPTIONS)
     assert_same_study(result, eigenflow.compare(folder, **OPTIONS))
     assert task_runs(result)["evaluate-fold-4"] == "Completed"

@@ -4,6 +4,7 @@ The first command starts it and the last one stops it. If that one is killed, th
 by itself (see `host`), so no way of ending leaves a process behind.
 """
 
+import errno
 import json
 import os
 import socket
@@ -152,19 +153,31 @@ def _environment() -> dict[str, str]:
 def _listen(name: ServerName, chosen: int | None, held: ExitStack) -> list[socket.socket]:
     """On each port that a recorded link names, if it is free. New links name the first."""
 
-    def bound(port: int) -> socket.socket:
-        return held.enter_context(socket.create_server((HOST, port), backlog=256))
-
     linked = list(dict.fromkeys([chosen, *linked_ports(name)] if chosen else linked_ports(name)))
     listeners = []
     for port in linked or [port_of(name)]:
         try:
-            listeners.append(bound(port))
+            listeners += _bound(port, held)
         except OSError as error:
             if port == chosen:
                 raise InputError(f"Cannot serve {name} on port {port}: {error.strerror}.") from None
-    listeners = listeners or [bound(0)]
-    remember_ports(name, [listener.getsockname()[1] for listener in listeners], linked)
+    listeners = listeners or _bound(0, held)
+    opened = dict.fromkeys(listener.getsockname()[1] for listener in listeners)
+    remember_ports(name, list(opened), linked)
+    return listeners
+
+
+def _bound(port: int, held: ExitStack) -> list[socket.socket]:
+    """On both of `localhost`'s addresses, or another user could take one and be sent the secret."""
+    with ExitStack() as both:
+        listeners = [both.enter_context(socket.create_server((HOST, port), backlog=256))]
+        try:
+            twin = ("::1", listeners[0].getsockname()[1])
+            listeners.append(both.enter_context(socket.create_server(twin, family=socket.AF_INET6)))
+        except OSError as error:
+            if error.errno == errno.EADDRINUSE:  # Any other means that the machine has no IPv6.
+                raise
+        held.push(both.pop_all())
     return listeners
 
 
