@@ -1,5 +1,6 @@
 """Many studies, one summary."""
 
+from prefect.runtime import flow_run
 from prefect.utilities.annotations import opaque
 
 from eigenflow.config import Config
@@ -7,13 +8,17 @@ from eigenflow.errors import EigenflowError, InputError
 from eigenflow.flows.study import study
 from eigenflow.runtime.progress import announce
 from eigenflow.runtime.redaction import redact
-from eigenflow.study.matrix import Cell, Summary
+from eigenflow.study.matrix import Cell, Summary, matrix_name
 from eigenflow.study.outcome import Outcome
 from eigenflow.tasks.matrix import plan_cells, summarise
 from eigenflow.tasks.policy import flow
 
 
-@flow(name="eigenflow-matrix")
+def _run_name() -> str:
+    return matrix_name(flow_run.parameters["config"])
+
+
+@flow(name="eigenflow-matrix", flow_run_name=_run_name)
 def matrix(config: Config) -> Summary:
     """Run one study per table, scaler and model as a subflow. One that fails stops no other."""
     configs, cells = plan_cells(config), []

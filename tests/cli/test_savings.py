@@ -99,8 +99,27 @@ def test_diff_compares_savings_within_their_scale(results):
     assert answer("diff", "near", "far")["verdicts"]["saving"] == ["3 of 12", "not shown"]
     assert "loss_at_most" not in answer("diff", "near", "small")["verdicts"]
     text = invoke("diff", "near", "small", "rival").stdout
-    for row in ("loss_at_most (neighbours)", "loss_at_most (r2)", "knn select components"):
+    for row in (
+        "loss_at_most (neighbours)",
+        "loss_at_most (r2)",
+        "knn select components",
+        "no angle",
+    ):
         assert row in text
+
+
+def test_show_writes_scores_as_run_does(results):
+    text = " ".join(invoke("show", "rival").stdout.split())
+    for table in results["rival"].tables():
+        for _, row in table.iterrows():
+            assert " ".join(row.iloc[-5:]) in text
+
+
+def test_a_matrix_writes_errors_in_small_units(results):
+    document = results["rival"].to_dict() | {"metric": "rmse"}
+    document["models"]["knn"] |= {"without_pca": 3e-5, "with_pca": 2e-5, "gain": 1e-5}
+    table = Summary("m", (Cell("a", "t", "none", Outcome(**document)),)).overview()
+    assert table.loc[0, ["with PCA", "gain"]].tolist() == ["0.0000200", "+0.0000100"]
 
 
 def test_a_matrix_tells_savings_and_rivals(results):

@@ -139,8 +139,9 @@ def _show_side_by_side(studies: list["Recorded"], changes: list["Difference"]) -
         "Verdicts": d.differing([_by_metric(study, d.verdict_facts) for study in studies]),
     }
     angles = [changed.subspace and round(changed.subspace.angle, 1) for changed in changes]
-    if any(angles):
-        sections["Subspace"] = {"degrees from the first": (0.0, *angles)}
+    if any(angle != 0 for angle in angles):  # `None` where they share too few columns.
+        known = ["no angle" if angle is None else angle for angle in angles]
+        sections["Subspace"] = {"degrees from the first": (0.0, *known)}
     for name in dict.fromkeys(name for study in studies for name in study.outcome.models):
         read = partial(d.model_facts, name=name)
         facts = d.differing([_by_metric(study, read) for study in studies])

@@ -104,10 +104,6 @@ def report(
         say("No browser here. The file is self-contained: copy it anywhere.", "dim", stderr=True)
 
 
-def interval_text(interval: list[float] | None) -> str:
-    return f"{interval[0]:+z.3f} to {interval[1]:+z.3f}" if interval else ""
-
-
 def tags_text(tags: dict[str, str]) -> str:
     return ", ".join(f"{key}={value}" for key, value in tags.items())
 
@@ -125,6 +121,7 @@ def _show(studies: list["Listed"]) -> None:
 
 def _line(study: "Listed") -> dict[str, object]:
     from eigenflow.arms.arm import arm_title
+    from eigenflow.study.outcome import digits_for
 
     verdict = str(study.compression or study.verdict or "PCA alone")
     if study.status != "finished":
@@ -136,15 +133,16 @@ def _line(study: "Listed") -> dict[str, object]:
     score, metric = study.score, study.metric
     if study.neighbours_kept is not None:
         score, metric = study.neighbours_kept, "neighbours kept"
+    digits = digits_for(metric, [score or 0])
     return {
         "run": study.run_id[:8],
         "started": f"{study.started:%Y-%m-%d %H:%M}",
         "name": study.label,
         "verdict": verdict,
-        "gain": "" if study.gain is None else f"{study.gain:+z.3f}",
+        "gain": "" if study.gain is None else digits(study.gain, "+"),
         "k": study.components or "",
         "ship": "nothing" if study.worth_shipping is False else best,
-        "score": "" if score is None else f"{score:z.3f} {metric}",
+        "score": "" if score is None else f"{digits(score)} {metric}",
         "experiment": study.experiment,
         "author": study.author or "",
         "tags": tags_text(study.tags),

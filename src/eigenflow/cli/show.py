@@ -2,16 +2,18 @@
 
 import json
 from dataclasses import asdict
+from math import inf
 from typing import TYPE_CHECKING, Any
 
 import typer
 
 from eigenflow.cli.gate import gate
 from eigenflow.cli.options import GATE, AsJson, with_flags
-from eigenflow.cli.runs import RunId, interval_text, tags_text
+from eigenflow.cli.runs import RunId, tags_text
 from eigenflow.findings import Finding
 
 if TYPE_CHECKING:
+    from eigenflow.evaluation.digits import Digits
     from eigenflow.tracking.arms import RecordedArm
 
 commands = typer.Typer()
@@ -62,16 +64,19 @@ def show(run: RunId, as_json: AsJson = False, **options: Any) -> None:
 def _show(study: dict[str, Any], arms: list["RecordedArm"]) -> None:
     from eigenflow.cli.run import show_findings
     from eigenflow.cli.terminal import say, show_link, show_table
+    from eigenflow.study.outcome import digits_for
 
     data, started = study["data"], study["started"][:16].replace("T", " ")
     features = len(data["numeric"]) + len(data["categorical"])
     say(f"{study['label']}: {data['rows']:,} rows, {features:,} features", "bold")
     say(f"Started {started} by {study['author']}, in the experiment {study['experiment']}", "dim")
     if arms:
+        without = {name: scores["without_pca"] for name, scores in study["models"].items()}
+        digits = digits_for(study["metric"], without.values(), study["config"].get("margin") or 0)
         say(f"{study['metric']}, {study['splitting']}", "dim")
-        say(f"A constant predictor scores {study['baseline']:z.3f}.\n", "dim")
+        say(f"A constant predictor scores {digits(study['baseline'])}.\n", "dim")
         header = ["model", "arm", "score", "k", "gain", "95 % interval", "verdict", "run"]
-        show_table(header, map(_line, arms))
+        show_table(header, [_line(arm, without[arm.model], digits) for arm in arms])
     say(f"\n{study['headline']}", "bold")
     for remark in filter(None, [study.get("advice"), (study.get("test") or {}).get("headline")]):
         say(remark)
@@ -87,14 +92,12 @@ def _show(study: dict[str, Any], arms: list["RecordedArm"]) -> None:
     show_link(study["url"])
 
 
-def _line(arm: "RecordedArm") -> list[object]:
-    return [
-        arm.model,
-        arm.arm,
-        f"{arm.score:z.3f}",
-        arm.components or "",
-        "" if arm.gain is None else f"{arm.gain:+z.3f}",
-        interval_text(arm.interval),
-        arm.verdict or "",
-        arm.run_id[:8],
-    ]
+def _line(arm: "RecordedArm", without: float, digits: "Digits") -> list[object]:
+    from eigenflow.evaluation.records import Gain
+
+    score, compared = arm.score or 0.0, ["", "", ""]
+    if arm.gain is not None and arm.verdict:
+        low, high = arm.interval or (-inf, inf)
+        gain = digits.gain(Gain(arm.gain, (low, high), arm.verdict), without, score)
+        compared = [digits(gain.mean, "+"), digits.interval(gain), gain.verdict]
+    return [arm.model, arm.arm, digits(score), arm.components or "", *compared, arm.run_id[:8]]

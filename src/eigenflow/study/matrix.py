@@ -13,7 +13,7 @@ from eigenflow.config import Config, Matrix
 from eigenflow.config.files import load_config
 from eigenflow.errors import InputError
 from eigenflow.sources.addresses import default_name
-from eigenflow.study.outcome import Outcome
+from eigenflow.study.outcome import Outcome, digits_for
 
 MAX_CELLS = 1000
 
@@ -67,14 +67,15 @@ class Summary:
     def overview(self) -> pd.DataFrame:
         """The same rows, as short text."""
         frame = self.to_frame()
+        frame[["without_pca", "with_pca", "gain"]] = list(map(_written, frame.itertuples()))
         formats = {
             "study": ("study", "{}"),
             "model": ("model", "{}"),
             "metric": ("metric", "{}"),
-            "without PCA": ("without_pca", "{:z.3f}"),
-            "with PCA": ("with_pca", "{:z.3f}"),
+            "without PCA": ("without_pca", "{}"),
+            "with PCA": ("with_pca", "{}"),
             "k": ("components", "{:.0f}"),
-            "gain": ("gain", "{:+z.3f}"),
+            "gain": ("gain", "{}"),
             "verdict": ("verdict", "{}"),
             "neighbours kept": ("neighbours_kept", "{:.1%}"),
             "saving": ("saving", "{}"),
@@ -144,6 +145,14 @@ def _labelled(entries: list[Any], label: Callable[[Any], str]) -> dict[str, Any]
         name if counts[name] == 1 else f"{name} #{place}": entry
         for place, (name, entry) in enumerate(zip(names, distinct, strict=True), start=1)
     }
+
+
+def _written(row: Any) -> list[str | None]:
+    """Its two scores and its gain, with the digits that its metric's units need."""
+    if pd.isna(row.without_pca):
+        return [None] * 3
+    digits = digits_for(row.metric, [row.without_pca])
+    return [digits(row.without_pca), digits(row.with_pca), digits(row.gain, "+")]
 
 
 def _answer(study: Outcome | None) -> str:

@@ -1,15 +1,23 @@
 """A study's answer without its table and pipelines: what a matrix keeps and `diff` compares."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from eigenflow.arms.arm import arm_title, is_rival, reducer_of
+from eigenflow.evaluation.digits import Digits
+from eigenflow.evaluation.metrics import METRICS
 from eigenflow.evaluation.records import rounded_up
 
 if TYPE_CHECKING:
     from eigenflow.study.result import Result
+
+
+def digits_for(metric: str | None, scores: Iterable[float], margin: float = 0.0) -> Digits:
+    """How a recorded study's scores are written, as it has only its metric's name."""
+    return Digits.of(METRICS[metric], scores, margin) if metric in METRICS else Digits()
 
 
 class _Part(BaseModel):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from mlflow.entities import Run
 
 from eigenflow.errors import InputError, suggest
+from eigenflow.evaluation.records import Verdict
 from eigenflow.shipping.fitting import PCA_ALONE
 from eigenflow.tracking import tags
 from eigenflow.tracking.listing import gain_interval, sign_of
@@ -23,7 +24,7 @@ class RecordedArm:
     gain: float | None
     """Like `interval` and `verdict`, `None` for the arm that the others are set against."""
     interval: list[float] | None
-    verdict: str | None
+    verdict: Verdict | None
     better: bool
     """Whether it stands for its model. Earlier studies do not say."""
     model_uri: str | None

@@ -30,10 +30,11 @@ def is_outdated(view: str) -> bool:
 def saved_views() -> dict[str, str]:
     """The experiment tags that put "Studies", "Models" and "Savings" into the page's Views menu."""
     verdict, scaler, metric = f"tags.`{tags.VERDICT}`", "params.`scaler`", "params.`metric`"
+    recommended = f"tags.`{tags.RECOMMENDED}`"
     studies = _state(
         "study",
-        [scaler, "metrics.`components`", "tags.`eigenflow.drift`", verdict, metric],
-        ["recommended_score", "gain", "variance_kept"],
+        [scaler, "metrics.`components`", "tags.`eigenflow.drift`", verdict, recommended, metric],
+        ["recommended_components", "recommended_score", "gain", "variance_kept"],
         [*(_chart("LINE", key) for key in _CURVES), _chart("BAR", "gain")],
     )
     models = _state(
