@@ -1,6 +1,7 @@
 """A study's models and arms, as its child runs recorded them."""
 
 from dataclasses import dataclass
+from typing import cast
 
 from mlflow.entities import Run
 
@@ -82,7 +83,7 @@ def _arm(store: Store, run: Run) -> RecordedArm:
         components=int(k) if k.isdecimal() else None,
         gain=metrics["gain"] if compared else None,
         interval=gain_interval(run) if compared else None,
-        verdict=labels[tags.VERDICT] if compared else None,
+        verdict=cast("Verdict", labels[tags.VERDICT]) if compared else None,
         better=tags.BETTER in labels,
         model_uri=model_uri(store, run),
         registered=[uri_of(version) for version in versions_of(store, run.info.run_id)],
