@@ -101,7 +101,9 @@ def test_red_wine_reads_back_from_mlflow_as_published(wine, data):
     assert arms["without_pca"]["accuracy"] == pytest.approx(0.742, abs=0.005)
     assert arms["with_pca"]["accuracy"] == pytest.approx(0.726, abs=0.005)
     assert set(arms) == {"without_pca", "with_pca", "no_scaling", "rotation", "elimination"}
-    assert len({frozenset(metrics) for metrics in arms.values()}) == 1
+    saving = {"fewest_components", "dimensions", "loss_at_most", "loss_by_k", "loss_at_most_by_k"}
+    assert saving < set(arms["with_pca"])
+    assert len({frozenset(metrics) - saving for metrics in arms.values()}) == 1
     assert {"balanced_accuracy", "f1", "roc_auc", "log_loss", "fit_seconds"} < set(arms["with_pca"])
 
 

@@ -74,7 +74,7 @@ def test_killing_a_worker_midway_gives_the_same_study(cluster, folder, monkeypat
     monkeypatch.delattr(runners, "on_threads")  # The tasks themselves have to run on Dask.
 
     def kill(record):
-        if record.getMessage().startswith("Scoring the folds: 1 of"):
+        if record.getMessage() == "Scoring the folds" and record.count.done == 1:
             victim.kill()
         return True
 
