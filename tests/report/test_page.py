@@ -64,8 +64,9 @@ def test_the_final_check_has_the_rivals_too(study, frame):
     assert f"{score} {gain} {interval}" in check.split("with PLS")[-1]
 
 
-def test_a_right_to_left_name_is_set_apart_in_a_finding(study, frame):
-    html = render(study(frame.assign(**{"رقم 1": 5}))).html
+def test_a_right_to_left_name_is_set_apart_in_findings_and_dummies(study, frame):
+    html = render(study(frame.assign(**{"رقم 1": 5, "بلد <c>": ["a", "b"] * 60}))).html
+    assert "<bdi>بلد &lt;c&gt;</bdi>=a" in html
     assert "&#39;<bdi>رقم 1</bdi>&#39;" in html
 
 
@@ -151,7 +152,7 @@ def test_failures_and_findings_to_check_stand_out_without_their_secrets(study, f
 
 
 def test_names_stay_text(study, awkward):
-    html = render(study(awkward, log_rows=True)).html
+    html = render(study(awkward, log_rows=True, metric="f1", positive="_低 $\\frac$")).html
     assert not re.search("<script>alert|<b>x|<img src=x", html)
     for name in ("<b>x</b>", "$x^{$", "{{ 7*7 }}", "酸度", "<script>alert(1)</script>"):
         assert name in words(html)

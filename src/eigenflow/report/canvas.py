@@ -7,12 +7,15 @@ costs more than drawing them.
 
 import base64
 import io
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator, NullLocator
 from matplotlib.transforms import Bbox
 from numpy.typing import ArrayLike
@@ -41,9 +44,9 @@ class Label:
     text: str
     x: float
     y: float
-    side: str
-    """The end of the text that lies at `x`: `left` or `right`."""
-    bold: bool
+    style: str
+    """As classes: matplotlib's words for its alignments and its weight."""
+    angle: float
 
 
 @dataclass(frozen=True)
@@ -146,41 +149,57 @@ def add_legend(axes: Axes) -> None:
     )
 
 
-def snapshot(axes: Axes, alt: str, points: ArrayLike = ()) -> Picture:
+def snapshot(axes: Axes, alt: str, points: ArrayLike = (), bare: bool = False) -> Picture:
     """The chart as a bitmap, with the places of `points`, which are in its own units.
 
-    Names are left for the page to set over it: matplotlib lacks the letters of most scripts.
+    Names are left for the page to set over it: matplotlib lacks the letters of most scripts. If
+    `bare`, so is the axes' text, which takes half of the time to draw.
     """
     size = np.array(axes.figure.bbox.size) / SHARPNESS
 
-    def pixels(places: ArrayLike) -> np.ndarray:
-        shown = axes.transData.transform(np.reshape(places, (-1, 2))) / SHARPNESS
-        return shown * (1, -1) + (0, size[1])
+    def pixels(shown: np.ndarray) -> np.ndarray:
+        return shown / SHARPNESS * (1, -1) + (0, size[1])
 
-    texts = list(axes.texts)
+    def lifted(text: Text) -> Label:
+        x, y = pixels(text.get_transform().transform(text.get_position())).round(1).tolist()
+        style = text.get_horizontalalignment(), text.get_verticalalignment(), text.get_fontweight()
+        return Label(text.get_text(), x, y, "{} v-{} {}".format(*style), text.get_rotation())
+
+    texts = [*axes.texts, *(_axis_texts(axes) if bare else ())]
     for text in texts:
-        text.remove()
-    axes.figure.canvas.draw()
-    image = Image.fromarray(np.asarray(axes.figure.canvas.buffer_rgba()))  # type: ignore[attr-defined]
+        text.set_visible(False)
+    png = encode(_bitmap(axes))
+    for text in texts:
+        text.set_visible(True)
+    left, bottom, width, height = (np.array(axes.bbox.bounds) / SHARPNESS).round().tolist()
+    places = pixels(axes.transData.transform(np.reshape(points, (-1, 2))))
+    return Picture(
+        png,
+        alt,
+        tuple(size.round().tolist()),
+        (left, round(size[1] - bottom - height), width, height),
+        tuple(map(lifted, texts)),
+        tuple(places.round().astype(int).tolist()),
+    )
+
+
+def _axis_texts(axes: Axes) -> Iterator[Text]:
+    for axis in (axes.xaxis, axes.yaxis):
+        low, high = sorted(axis.get_view_interval())
+        ticks = zip(axis.get_majorticklocs(), axis.get_majorticklabels(), strict=True)
+        yield from (text for place, text in ticks if low <= place <= high)
+        yield axis.label
+
+
+def _bitmap(axes: Axes) -> Image.Image:
+    canvas = cast(FigureCanvasAgg, axes.figure.canvas)
+    canvas.draw()
+    image = Image.fromarray(np.asarray(canvas.buffer_rgba()))
     # A palette makes the file a third of the size, and quicker to compress than it takes to find.
     image = image.convert("RGB").quantize(method=Image.Quantize.FASTOCTREE)
     # It averages white with the faintest edges, which would show against the page.
     image.putpalette([255 if level > 250 else level for level in image.getpalette() or ()])
-    places = pixels([text.get_position() for text in texts]).round(1).tolist()
-    left, bottom, width, height = (np.array(axes.bbox.bounds) / SHARPNESS).round().tolist()
-    return Picture(
-        encode(image),
-        alt,
-        tuple(size.round().tolist()),
-        (left, round(size[1] - bottom - height), width, height),
-        tuple(
-            Label(
-                one.get_text(), x, y, one.get_horizontalalignment(), one.get_fontweight() == "bold"
-            )
-            for one, (x, y) in zip(texts, places, strict=True)
-        ),
-        tuple(pixels(points).round().astype(int).tolist()),
-    )
+    return image
 
 
 def encode(image: Image.Image) -> bytes:

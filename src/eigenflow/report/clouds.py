@@ -1,12 +1,13 @@
 """Rows as dots. Unless rows may be shown, dots are nameless and snap to a coarse grid."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from eigenflow.report.labels import LONGEST, Labels
+from eigenflow.report.labels import Labels
 from eigenflow.report.names import Names
 from eigenflow.report.sample import Group, Sample, row_label
 from eigenflow.tables.records import Table
@@ -54,9 +55,11 @@ class Dots:
             return
         chosen = np.argsort(-distances, kind="stable")
         chosen = chosen if len(chosen) <= _FEW_ROWS else chosen[:_MOST_LABELS]
-        whole = [self.names[dot] for dot in chosen]
-        known = Names(whole)
-        labels.add([known.short(name, LONGEST) for name in whole], points[chosen])
+        labels.add([self._known.label(self.names[dot]) for dot in chosen], points[chosen])
+
+    @cached_property
+    def _known(self) -> Names:
+        return Names(self.names)
 
 
 def snap(values: np.ndarray) -> np.ndarray:

@@ -61,7 +61,7 @@ def reconstruction_error(axes: Axes, spectrum: Spectrum, k: int) -> str:
 
 def score_by_k(axes: Axes, comparison: Comparison, rank: int) -> str:
     """Each model's curve, beside a dashed line at its score without PCA."""
-    title = comparison.metric.title
+    title = _title(comparison)
     longest = max(int(model.curve.index.max()) for model in comparison.models.values())
     along_k(axes, max(rank, longest), title)
     for index, (name, model) in enumerate(comparison.models.items()):
@@ -85,7 +85,7 @@ def loss_by_k(axes: Axes, comparison: Comparison) -> str:
     found, margin = comparison.compression, comparison.margin
     reductions = comparison.models[found.model].reductions
     last = max(int(one.compression.curve.index.max()) for one in reductions.values())
-    along_k(axes, last, f"loss of {comparison.metric.title}")
+    along_k(axes, last, f"loss of {_title(comparison)}")
     for index, (arm, one) in enumerate(reductions.items()):
         colour, loss = COLOURS[index % len(COLOURS)], one.compression
         whose = _drawable(arm_title(arm), f"rival {index}") if len(reductions) > 1 else "at most"
@@ -105,7 +105,7 @@ def loss_by_k(axes: Axes, comparison: Comparison) -> str:
 
 def rivals_by_k(axes: Axes, comparison: Comparison) -> str:
     """The recommended model's curve with each reducer."""
-    name, title = comparison.recommended[0], comparison.metric.title
+    name, title = comparison.recommended[0], _title(comparison)
     reductions = comparison.models[name].reductions
     along_k(axes, max(int(one.curve.index.max()) for one in reductions.values()), title)
     for index, (arm, one) in enumerate(reductions.items()):
@@ -130,9 +130,14 @@ def _spare_hopeless_scores(axes: Axes, comparison: Comparison) -> None:
         axes.set_ylim(-1, 1.05)
 
 
+def _title(comparison: Comparison) -> str:
+    """A metric's title may hold the name of a class."""
+    return _drawable(comparison.metric.title, _drawable(comparison.metric.name, "score"))
+
+
 def _drawable(name: str, otherwise: str) -> str:
     """matplotlib has no letters for some names, and reads others as maths."""
-    return name if re.fullmatch(r"[^\W_][\w .+()-]{0,39}", name, re.ASCII) else otherwise
+    return name if re.fullmatch(r"[^\W_][\w .'+()-]{0,39}", name, re.ASCII) else otherwise
 
 
 def along_k(axes: Axes, last: int, ylabel: str) -> None:

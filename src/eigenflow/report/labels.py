@@ -10,8 +10,6 @@ from matplotlib.patheffects import withStroke
 from eigenflow.report.canvas import GREY, INK, LETTER, LINE, SHARPNESS
 from eigenflow.report.names import letters
 
-LONGEST = 24
-"""In letters."""
 _GAP = 5
 _MOVES = sorted(
     product(range(_GAP, 120, 36), range(-8 * LINE, 9 * LINE, LINE)),

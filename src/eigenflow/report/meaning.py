@@ -81,7 +81,7 @@ def draw_loading_bars(axes: Axes, result: Result, components: int) -> str:
         axes.barh(
             places + (index + 0.5) * thickness - 0.4, values, thickness, color=colour, label=name
         )
-    known = Names(loadings.index)
+    known = Names(result.design.names)
     names = [known.short(name, 40) for name in loadings.index]
     axes.set_yticks(places, names, parse_math=False)
     axes.invert_yaxis()

@@ -36,7 +36,7 @@ def describe_mistakes(axes: Axes, comparison: Comparison) -> dict[str, Mistakes]
         described[name] = Mistakes(
             tuple(_confusion(arm.confusion) for arm in arms if arm.confusion is not None),
             _per_class(scores) if scores else (),
-            snapshot(axes, _residuals(axes, name, predictions)) if predictions else None,
+            snapshot(axes, _residuals(axes, name, predictions), bare=True) if predictions else None,
         )
     return described
 

@@ -39,6 +39,10 @@ class Names:
             self._by_limit[limit] = dict(zip(cuts, _numbered(cuts.values()), strict=True))
         return self._by_limit[limit].get(str(name)) or shorten(name, limit)
 
+    def label(self, name: str) -> str:
+        """Short enough to stand beside a point."""
+        return self.short(name, 24 if letters(name) < 1.5 * len(name) else 14)
+
     def isolate(self, sentence: str) -> Markup:
         """As HTML in which a right-to-left name leaves the words and numbers around it in order.
 
@@ -51,13 +55,15 @@ class Names:
     @cached_property
     def _leftward(self) -> re.Pattern[str]:
         names = {text for text in map(str, self.known) if re.search(_LEFTWARD, text)}
+        # A dummy is its column and its level, which are set apart each.
+        names -= {text for text in names if "=" in text and text.partition("=")[0] in names}
         longest_first = map(re.escape, sorted(names, key=len, reverse=True))
         return re.compile(f"({'|'.join([*longest_first, f'{_LEFTWARD}+(?: {_LEFTWARD}+)*'])})")
 
 
-def letters(name: str) -> int:
-    """How wide a name is, in Latin letters."""
-    return sum(1 + (east_asian_width(letter) in "WF") for letter in name)
+def letters(name: str) -> float:
+    """About how wide a name is, in small Latin letters."""
+    return sum(1 + (east_asian_width(one) in "WF") + 0.2 * one.isupper() for one in name)
 
 
 def _apart(names: list[str], limit: int) -> dict[str, str]:

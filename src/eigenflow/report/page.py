@@ -106,9 +106,10 @@ def _draw_block(axes: Axes, result: Result, sample: Sample, block: Block) -> dic
     drawn: dict[str, Any] = {"columns": block.columns, "curves": None, "loadings": None}
     if block.axis is not None:
         alt = draw_curves(axes, result, sample, block, result.config.log_rows)
-        drawn["curves"] = snapshot(axes, alt)
+        drawn["curves"] = snapshot(axes, alt, bare=True)
         if places_in_design(result, block):
-            drawn["loadings"] = snapshot(axes, draw_loadings(axes, result, block, MOST_PAIRED))
+            alt = draw_loadings(axes, result, block, MOST_PAIRED)
+            drawn["loadings"] = snapshot(axes, alt, bare=True)
     return drawn
 
 
@@ -120,7 +121,7 @@ def _draw_rows(axes: Axes, result: Result, sample: Sample, arrows: bool) -> dict
     planes = Planes(result, dots, min(MOST_PAIRED, result.spectrum.rank), arrows)
 
     def take(alt: str, points: np.ndarray) -> Picture:
-        return snapshot(axes, alt, points if shown else ())
+        return snapshot(axes, alt, points if shown else (), bare=True)
 
     return {
         "row_names": [formats.shorten(name, 60) for name in dots.names],

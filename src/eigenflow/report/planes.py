@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from eigenflow.report.canvas import INK, SQUARE, set_up
 from eigenflow.report.clouds import Dots
 from eigenflow.report.formats import percent
-from eigenflow.report.labels import LONGEST, Labels
+from eigenflow.report.labels import Labels
 from eigenflow.report.meaning import leaders
 from eigenflow.report.names import Names
 from eigenflow.study.result import Result
@@ -65,6 +65,9 @@ class Planes:
             color=INK,
             zorder=3,
         )
-        whole = [self.result.design.names[column] for column in shown]
-        known = Names(whole)
-        labels.add([known.short(name, LONGEST) for name in whole], tips, bold=True)
+        names = self.result.design.names
+        labels.add([self._known.label(names[column]) for column in shown], tips, bold=True)
+
+    @cached_property
+    def _known(self) -> Names:
+        return Names(self.result.design.names)

@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from eigenflow.errors import InputError
 from eigenflow.evaluation.records import Comparison
 from eigenflow.report import blocks, choices, curves
-from eigenflow.report.canvas import INK, LETTER, new_axes, pad
+from eigenflow.report.canvas import INK, LETTER, LINE, SHARPNESS, new_axes, pad
 from eigenflow.report.clouds import Dots
 from eigenflow.report.meaning import draw_loading_bars
 from eigenflow.report.names import Names, letters
@@ -136,7 +136,8 @@ class Plots:
             known = Names([group.label for group in groups])
             names = [known.short(group.label, 40) for group in groups]
             keys = [Line2D([], [], color=one.colour, marker=one.marker, ls="") for one in groups]
-            pad(axes, right=45 + LETTER * max(map(letters, names)))
+            lacking = (LINE + 2) * (len(groups) + 1) - axes.figure.bbox.height / SHARPNESS
+            pad(axes, right=45 + LETTER * max(map(letters, names)), top=max(lacking, 0))
             legend = axes.figure.legend(
                 keys, names, loc="upper right", frameon=False, fontsize=9, labelspacing=0.25
             )
