@@ -65,7 +65,7 @@ def test_the_final_check_has_the_rivals_too(study, frame):
 
 
 def test_a_right_to_left_name_is_set_apart_in_findings_and_dummies(study, frame):
-    html = render(study(frame.assign(**{"رقم 1": 5, "بلد <c>": ["a", "b"] * 60}))).html
+    html = render(study(frame.assign(**{"رقم 1": 5, "بلد <c>": ["a", "b", "c"] * 40}))).html
     assert "<bdi>بلد &lt;c&gt;</bdi>=a" in html
     assert "&#39;<bdi>رقم 1</bdi>&#39;" in html
 
