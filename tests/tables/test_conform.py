@@ -284,3 +284,9 @@ def test_blank_rows_at_the_end_of_a_block_stay(masses, monkeypatch, header, row,
     monkeypatch.setattr(chunks, "BLOCK_BYTES", 64)
     content = "\n".join([header, *[row, row, blank, blank, blank] * 40, row, ""])
     assert masses(content, header.split(","), stream=True) == [1, 1, 0, 0, 0] * 40 + [1]
+
+
+def test_a_blank_row_below_rows_with_targets_is_padding(load, save):
+    text = "a,b,y\n1.5,2,up\n2.5,7,down\n4,3,up\n3,1,down\n,,\n"
+    ((features, _),) = conform_chunks(Config(data=save(text)), load(text, target="y").schema)
+    assert features["a"].tolist() == [1.5, 2.5, 4, 3]

@@ -58,3 +58,8 @@ def test_classes_keep_their_leading_zeros(load):
     text = "x,y\n" + "".join(f"{n * n % 11}.5,{n % 3 + 1:02}\n" for n in range(30))
     assert load(text, target="y").schema.classes == ("01", "02", "03")
     assert load(text, target="y", task="regression").target.tolist()[:3] == [1, 2, 3]
+
+
+def test_padded_numbers_that_seldom_recur_are_a_quantity(load):
+    text = "x,y\n" + "".join(f"{n * n % 11}.5,{n % 40:03}\n" for n in range(60))
+    assert load(text, target="y").schema.task == "regression"

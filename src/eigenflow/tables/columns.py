@@ -148,7 +148,8 @@ def type_column(name: str, cells: Cells, roles: Roles, notation: Notation) -> Co
     numbers = None if _is_prose(cells, notation) else read_numbers(cells, notation)
     if numbers and _are_numbers(numbers, cells):
         column = numeric_column(name, numbers)
-        is_measured = name == roles.target and (quantity or column.distinct > _MOST_CODED_CLASSES)
+        classes = min(_MOST_CODED_CLASSES, max(10, len(cells) // 3))
+        is_measured = name == roles.target and (quantity or column.distinct > classes)
         if not is_measured and name != roles.time and _are_codes(cells, column):
             return labels_column(name, cells, notation)
         if column.kind == "number" and is_text(cells) and _spells_truth(cells, column):

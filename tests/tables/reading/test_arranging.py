@@ -303,3 +303,9 @@ def test_a_blank_row_of_several_labels_holds_its_place(load, save, codes):
     assert table.features["0"].tolist() == [0.5, 2.5, 3.5]
     spaced = save(SHEET.to_csv(index=False).replace("\n2,S2", "\n,,\n2,S2"))
     assert "labels-without-rows" not in codes(load(SAMPLES, labels=spaced, target="Label"))
+
+
+def test_an_index_that_repeats_leaves_labels_to_their_positions(load, save):
+    X = NUMBERED[["a", "b"]][:8].set_axis([0, 1, 2, 3] * 2)
+    table = load(X, labels=save("y\n" + "up\n" * 3 + "down\n" * 5), target="y")
+    assert table.target.tolist() == ["up"] * 3 + ["down"] * 5

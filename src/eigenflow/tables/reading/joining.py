@@ -124,7 +124,8 @@ def check_order(raw: Raw, labels: Raw) -> None:
             "index, or, to match them by position, neither: reset_index(drop=True)."
         )
     for moved, own, other in (("table", ours, theirs), ("labels", theirs, ours)):
-        is_moved = own is not None and not own.is_monotonic_increasing
+        # An index that repeats, as after `concat`, names no rows, and sorting would mix them.
+        is_moved = own is not None and own.is_unique and not own.is_monotonic_increasing
         if is_moved and other is None and raw.rows == labels.rows:
             raise InputError(
                 f"labels: the index of the {moved} is out of order, so the two tables may each "

@@ -71,16 +71,17 @@ def tidy(raw: Raw, known: Known) -> Raw:
 def _is_padding(count: int, data: Raw, known: Known) -> bool:
     """Whether the blank rows after `data` are a spreadsheet's unused ones.
 
-    pandas writes a row of missing values alike. But that row would have a name if rows have
-    names, and several are unlikely where some column never lacks a value.
+    pandas writes a row of missing values alike. But that row would have a name or a target if the
+    others do, and several are unlikely where some column never lacks a value.
     """
     if not (count and data.rows) or len(data.columns) == 1:
         return False
     if not known.model:  # If a row of labels is lost here, their count shows it.
         return True
-    names = {*known.model.identifiers, *data.row_names} if data.header else set()
+    names = {*known.model.identifiers, known.model.target, *data.row_names}
     full = {name for name, cells in data.columns.items() if not is_blank(cells).any()}
-    return bool(full & names or (count > 1 and full.difference(known.reading.incomplete)))
+    is_named = data.header and not full.isdisjoint(names)
+    return is_named or (count > 1 and not full.issubset(known.reading.incomplete))
 
 
 def _without_headers(raw: Raw) -> Raw:
