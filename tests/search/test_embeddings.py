@@ -74,6 +74,14 @@ def test_the_promise_holds_on_new_rows_without_much_to_spare(distance):
     assert 0.8 <= kept(new, through(result, new), distance, queries=1000) < 0.88
 
 
+def test_the_bound_holds_where_the_corpus_is_new_too():
+    # With many weak directions, a projection suits the rows that it has seen much better.
+    scales = np.arange(1, 121) ** -0.3
+    X, new = np.split(np.random.default_rng(0).normal(size=(4200, 120)) * scales, [600])
+    result = eigenflow.compare(documents(X), components=16)
+    assert kept(new, through(result, new), "cosine", queries=3000) >= result.neighbours.at_least
+
+
 def test_k_is_the_fewest_that_is_shown_to_keep_the_share(compressed):
     k, document = compressed.components, json.loads(json.dumps(compressed.to_dict()))
     found = document["neighbours"]

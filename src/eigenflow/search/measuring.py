@@ -23,7 +23,9 @@ from eigenflow.tables.records import Table
 QUERIES = 1000
 _FOLDS = 10
 _NEARLY_ALL = 1.25
-"""A table up to this many times its corpus keeps the same share, for all that queries can tell."""
+"""In a table up to this many times its corpus, only the bound allows for the other rows."""
+_SEEN, _UNSEEN = slice(0, None, 2), slice(1, None, 2)
+"""The halves of a corpus. The projection learns from the first."""
 _THINNING = 10
 """A corpus this many times smaller shows how the share falls as a corpus grows."""
 _THREAD_CELLS = 2_000_000
@@ -68,7 +70,7 @@ def measure(
         preprocessed=search.preprocessing.scaler != "none" or not search.preprocessing.is_plain,
         queries=sum(len(fold.units) for fold in folds),
         corpus=min(len(fold.whole.corpus) for fold in folds),
-        sampled_from=search.all_rows if any(fold.growth > 1 for fold in folds) else None,
+        sampled_from=search.all_rows if any(fold.is_sample for fold in folds) else None,
     )
 
 
@@ -99,8 +101,8 @@ class _Rows:
     queries: np.ndarray
     corpus: np.ndarray
 
-    def thinned(self) -> "_Rows":
-        return replace(self, corpus=self.corpus[: max(len(self.corpus) // _THINNING, 2 * NEAREST)])
+    def among(self, rows: slice) -> "_Rows":
+        return replace(self, corpus=self.corpus[rows])
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,8 @@ class _Fold:
     """Each query's group."""
     growth: float
     """How many times larger the table is than the corpus."""
+    learned: float
+    """The rows that the projection learned from, as a share of those for the shipped one."""
 
     @cached_property
     def _near(self) -> np.ndarray:
@@ -119,21 +123,45 @@ class _Fold:
 
     @cached_property
     def _thinned(self) -> "_Fold":
-        return _Fold(self.whole.thinned(), self.projected.thinned(), self.distance, self.units, 1)
+        return self._among(slice(max(len(self.whole.corpus) // _THINNING, 2 * NEAREST)))
+
+    @cached_property
+    def _halves(self) -> tuple["_Fold", "_Fold"]:
+        return self._among(_SEEN), self._among(_UNSEEN)
+
+    def _among(self, rows: slice) -> "_Fold":
+        whole, projected = self.whole.among(rows), self.projected.among(rows)
+        return replace(self, whole=whole, projected=projected, growth=1)
+
+    @property
+    def is_sample(self) -> bool:
+        return self.growth > _NEARLY_ALL
 
     def shares(self, ks: Sequence[int], projected: bool) -> np.ndarray:
-        """Shape (queries, ks), as they would be among all the table's rows.
+        """Shape (queries, ks). Those of a sample are as they would be among all the rows."""
+        rows = self.projected if projected else self.whole
+        shares = shares_kept(rows.queries, rows.corpus, self.distance, ks, self._near)
+        return shares - self._fall(shares, ks, projected) if self.is_sample else shares
+
+    def flattery(self, shares: np.ndarray, ks: Sequence[int]) -> np.ndarray:
+        """How far `shares` lie above those among as many rows as the table's, all of them new.
+
+        A projection suits its own rows better, and new ones worse, in inverse proportion to the
+        number of its own.
+        """
+        seen, unseen = (half.shares(ks, True) for half in self._halves)
+        fall = 0 if self.is_sample else self._fall(shares, ks, True)
+        return self.learned * (seen - unseen) / 2 + fall
+
+    def _fall(self, shares: np.ndarray, ks: Sequence[int], projected: bool) -> np.ndarray:
+        """What the shares lose as the corpus grows to the table's size.
 
         The share falls with the logarithm of the corpus, and ever more slowly. So a straight line
         through two sizes errs on the low side.
         """
-        rows = self.projected if projected else self.whole
-        shares = shares_kept(rows.queries, rows.corpus, self.distance, ks, self._near)
-        if self.growth > 1:
-            fall = self._thinned.shares(ks, projected) - shares
-            step = np.log(len(rows.corpus) / len(self._thinned.whole.corpus))
-            shares -= fall * (fall.mean(axis=0) > 0) * np.log(self.growth) / step
-        return shares
+        fall = self._thinned.shares(ks, projected) - shares
+        step = np.log(len(self.whole.corpus) / len(self._thinned.whole.corpus))
+        return fall * (fall.mean(axis=0) > 0) * np.log(self.growth) / step
 
 
 def _folds(table: Table, search: Search, k: int, seed: int) -> Iterator[_Fold]:
@@ -148,7 +176,7 @@ def _folds(table: Table, search: Search, k: int, seed: int) -> Iterator[_Fold]:
         if left and len(split.train) >= max(len(search.rows) / 4, 2 * NEAREST + 1):
             held = split.test[:left]
             left -= len(held)
-            front, projection = search.fit(table, split.train[::2], k)
+            front, projection = search.fit(table, split.train[_SEEN], k)
             whole = [
                 as_numbers(front.transform(raw_features(table, r))) for r in (held, split.train)
             ]
@@ -156,8 +184,8 @@ def _folds(table: Table, search: Search, k: int, seed: int) -> Iterator[_Fold]:
             projection = projection[: list(projection.named_steps).index("pca") + 1]
             projected = _Rows(*map(projection.transform, whole))
             growth = search.all_rows / len(split.train)
-            growth = growth if growth > _NEARLY_ALL else 1
-            yield _Fold(_Rows(*whole), projected, search.distance, splitter.units[held], growth)
+            units, learned = splitter.units[held], len(split.train[_SEEN]) / len(search.rows)
+            yield _Fold(_Rows(*whole), projected, search.distance, units, growth, learned)
     if left == QUERIES:
         raise InputError(
             "group and time leave too few rows to search among. Leave them out, or bring more rows."
@@ -174,9 +202,12 @@ def _grid(most: int) -> list[int]:
 
 
 def _curve(folds: Sequence[_Fold], ks: Sequence[int], width: int) -> pd.DataFrame:
-    shares, first = (np.vstack([fold.shares(ks, by) for fold in folds]) for by in (True, False))
+    by_fold = [fold.shares(ks, True) for fold in folds]
+    shares, first = np.vstack(by_fold), np.vstack([fold.shares(ks, False) for fold in folds])
+    flattery = np.vstack([fold.flattery(own, ks) for fold, own in zip(folds, by_fold, strict=True)])
     units = np.concatenate([fold.units for fold in folds])
     columns = {"kept": shares.mean(axis=0), **_bounds(shares, units), "first": first.mean(axis=0)}
+    columns["at_least"] -= flattery.mean(axis=0).clip(0)
     curve = pd.DataFrame(columns, pd.Index(ks, name="k")).clip(0, 1)
     curve.loc[curve.index >= width] = 1.0  # A rotation, which needs no evidence.
     return curve

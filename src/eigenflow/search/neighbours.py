@@ -19,7 +19,7 @@ class Neighbours:
     curve: pd.DataFrame
     """By k: `kept`, its 95 % interval `low` to `high`, its one-sided bound `at_least`, and `first`.
 
-    `first` is the share that the first k numbers keep.
+    The bound also holds among rows that are all new. `first` is what the first k numbers keep.
     """
     components: int
     width: int
