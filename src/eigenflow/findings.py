@@ -17,7 +17,8 @@ CODES = """
     no-header no-saving not-converged one-sided-metric other-sheets partial-spectrum
     pipeline-follows-pca pooled-categories possible-group possible-missing-code possible-time
     ragged-lists repeated-header repeated-names rows-without-labels sampled-rows samples-in-columns
-    scaled-margin single-repeat skipped-lines small-classes splitter-leaks stray-words streamed
+    scaled-margin short-header single-repeat skipped-lines small-classes splitter-leaks
+    stray-words streamed
     target-leak target-spelled target-sum task-inferred test-failed test-overlap
     test-overlap-unknown test-shares-groups test-time-unchecked test-unknown-class test-unlabelled
     test-without-groups total-row undefined-folds units-in-cells units-row unknown-labels
