@@ -58,7 +58,7 @@ def describe(table: "Table", findings: Sequence[Finding]) -> Iterator[str]:
     features = [_feature(table, name) for name in schema.inputs[:_SHOWN_COLUMNS]]
     dropped = [(name, "left out", "", why) for name, why in table.dropped.items()]
     yield from _aligned(
-        [("Column", "Read as", "Missing", ""), *features, *dropped[:_SHOWN_COLUMNS]]
+        [("Column", "Read as", "Missing", "Values"), *features, *dropped[:_SHOWN_COLUMNS]]
     )
     if hidden := len(schema.inputs) - len(features) + len(dropped[_SHOWN_COLUMNS:]):
         yield f"... and {hidden:,} more columns; --json lists them all."

@@ -121,7 +121,7 @@ def contest(champion: ReferenceStudy, result: Result) -> Decision:
     digits = Scoreboard.of(comparison).digits
     evidence = (
         f"on {len(held.test):,} rows that neither was trained on, the challenger's gain in "
-        f"{comparison.metric.name} is {digits(gain.mean, '+')} "
+        f"{comparison.metric.title} is {digits(gain.mean, '+')} "
         f"(95 % interval {digits.interval(gain)})"
     )
     replaces = f"This model replaces the champion, {champion.name}: {evidence}"

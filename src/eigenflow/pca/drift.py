@@ -125,7 +125,7 @@ class Drift:
         ]:
             if share > threshold:
                 found.append(
-                    f"{100 * share:.1f} % of the new rows {how}; "
+                    f"Of the new rows, {100 * share:.1f} % {how}; "
                     f"chance explains up to {100 * threshold:.1f} %."
                 )
         return tuple(found)

@@ -27,15 +27,15 @@ BESIDE = "beside the vector"
 CARRIED = (IDENTIFIER, BESIDE, "group")
 """Columns that a model's answers carry along."""
 _FINDINGS = {
-    BESIDE: ("beside-vector", "a search is by the vector alone, and transform passes them on"),
-    IDENTIFIER: ("identifier", "they name rows and measure nothing"),
+    BESIDE: ("beside-vector", "a search is by the vector alone, and transform passes the rest on"),
+    IDENTIFIER: ("identifier", "an identifier names rows and measures nothing"),
     FREE_TEXT: ("free-text", "free text would become one category per row"),
-    RAGGED: ("ragged-lists", "their lists are empty or differ in length, so are no vectors"),
-    MARKED: ("marked-column", "the file gives them the role meta, ignore or weight"),
-    "date": ("date-column", "they hold dates"),
-    "constant": ("constant-column", "they have one value only"),
-    "empty": ("empty-column", "they have no values"),
-    RELABELS: ("target-leak", "they are the target in other words, and would give it away"),
+    RAGGED: ("ragged-lists", "lists that are empty or differ in length are no vectors"),
+    MARKED: ("marked-column", "the role in the file is meta, ignore or weight"),
+    "date": ("date-column", "a date is no measurement"),
+    "constant": ("constant-column", "there is only one value"),
+    "empty": ("empty-column", "there are no values"),
+    RELABELS: ("target-leak", "the target in other words would give it away"),
 }
 
 
