@@ -19,9 +19,10 @@ import psutil
 import pytest
 import requests
 from browsers import browser  # noqa: F401
+from docs.reader import Reader, fetch_tables, steps
 from sklearn.datasets import load_wine
 from team.archives import FORMAT_1
-from team.stack import DATABASES, PATIENCE, Stack, eventually, sourced
+from team.stack import DATABASES, PATIENCE, ROOT, Stack, copy_compose_files, eventually, sourced
 
 from eigenflow import __version__
 from eigenflow.team.settings import AUTHORITY_FILE, SECRETS, read_settings
@@ -321,6 +322,16 @@ def test_members_import_one_copy_which_only_its_owner_deletes(members):
     assert marked()
     owner.eigenflow("restore", run_id)
     assert not marked()
+
+
+def test_the_guide_prints_what_it_quotes(stack, data, tmp_path):
+    init, *others = steps(text := (ROOT / "docs/guides/team.md").read_text())
+    copy_compose_files(tmp_path)
+    fetch_tables(text, data, stack.folder)
+    with Reader(tmp_path, stack.machine | {"HOME": str(tmp_path)}) as reader:
+        reader.follow([init])
+        reader.folder = stack.folder  # Whose running services stand in for `docker compose up`.
+        reader.follow(others)
 
 
 def test_the_dask_profile_computes(stack):
