@@ -52,28 +52,30 @@ ROWS = [
 
 
 def main(quick: bool = False) -> None:
-    _warm_up()
+    warm_up()
     for row in ROWS:
         rows, columns = (120, 3) if quick else (row.rows, row.columns)
         candidates = [1, 2] if quick else list(row.candidates or range(1, columns + 1))
         frame = table(rows, columns, row.classes)
         light = quick and row.model == "forest"
         settings = {"hyperparameters": {"forest": {"n_estimators": 5}}} if light else {}
-        ours = measure(partial(_ours, frame, row.model, candidates, **settings), 1 if quick else 3)
-        peer = measure(partial(_peer, frame, ours.value.plan, candidates))
+        ours = measure(
+            partial(by_eigenflow, frame, row.model, candidates, **settings), 1 if quick else 3
+        )
+        peer = measure(partial(by_hand, frame, ours.value.plan, candidates))
         show(f"{row.title}, {rows:,} x {columns}, {len(candidates)} k", ours, peer, row.target)
         score = ours.value.to_dict()["models"][row.model]["with_pca"]
         print(f"{'':<4}score with PCA: {score:.4f} | peer {peer.value:.4f}")
 
 
-def _ours(frame: pd.DataFrame, model: str, candidates: list[int], **settings: Any) -> Any:
+def by_eigenflow(frame: pd.DataFrame, model: str, candidates: list[int], **settings: Any) -> Any:
     return eigenflow.compare(
         frame, target="y", models=[model], components=candidates, repeats=1, workers=CORES,
         tune=False, **settings,
     )  # fmt: skip
 
 
-def _peer(frame: pd.DataFrame, plan: Plan, candidates: list[int]) -> float:
+def by_hand(frame: pd.DataFrame, plan: Plan, candidates: list[int]) -> float:
     X, y = frame.drop(columns="y").to_numpy(), frame["y"].to_numpy()
     model = next(iter(plan.models.values())).estimator
     if model.get_params().get("solver") == "newton-cg":
@@ -94,8 +96,8 @@ def _peer(frame: pd.DataFrame, plan: Plan, candidates: list[int]) -> float:
     return float(np.mean(scores))
 
 
-def _warm_up() -> None:
+def warm_up() -> None:
     """Imports, and both sides' worker processes."""
     frame = table(200, 4)
-    plan = _ours(frame, "boosting", [1, 2, 3, 4]).plan
-    _peer(frame, plan, [1])
+    plan = by_eigenflow(frame, "boosting", [1, 2, 3, 4]).plan
+    by_hand(frame, plan, [1])

@@ -35,17 +35,17 @@ def main(quick: bool = False) -> None:
         show("--help", measure(partial(home.run, "--help"), 5), pandas, "1x")
         show("inspect, 1 MB", measure(partial(home.run, "inspect", megabyte), 5), pandas, "0.5x")
 
-        ours, peer = partial(_ours, home), partial(_peer, folder)
+        ours, peer = partial(by_eigenflow, home), partial(by_hand, folder)
         show(
             f"run, {name}, empty home",
             measure(partial(ours, small, 11)),
             measure(partial(peer, small)),
         )
-        by_hand = measure(partial(peer, small))
-        show(f"run, {name}", measure(partial(ours, small, 11), repeats), by_hand, "2x")
+        theirs = measure(partial(peer, small))
+        show(f"run, {name}", measure(partial(ours, small, 11), repeats), theirs, "2x")
         with home.ui():
             ours(small, 11)
-            show(f"run, {name}, ui up", measure(partial(ours, small, 11), repeats), by_hand, "3.5x")
+            show(f"run, {name}, ui up", measure(partial(ours, small, 11), repeats), theirs, "3.5x")
         source = (large, ",", "y", 1)
         show(
             f"run, {rows:,} x 100",
@@ -55,7 +55,7 @@ def main(quick: bool = False) -> None:
         )
 
 
-def _ours(home: Home, source: tuple, columns: int) -> None:
+def by_eigenflow(home: Home, source: tuple, columns: int) -> None:
     path, _, target, threshold = source
     done = home.run(
         *("run", path, "--target", target, "--threshold", threshold, "--models", "linear"),
@@ -65,7 +65,7 @@ def _ours(home: Home, source: tuple, columns: int) -> None:
         raise SystemExit(done.stderr)
 
 
-def _peer(folder: Path, source: tuple) -> None:
+def by_hand(folder: Path, source: tuple) -> None:
     settings = {
         "MLFLOW_TRACKING_URI": f"sqlite:///{folder}/peer.db",
         "PREFECT_HOME": str(folder / "peer-prefect"),
