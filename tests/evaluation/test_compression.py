@@ -8,6 +8,7 @@ from evaluation.studies import make_table, planned, signal
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
+from scipy.sparse import csr_array
 from sklearn.model_selection import ShuffleSplit
 
 import eigenflow
@@ -40,6 +41,13 @@ def test_k_steps_down_while_the_bound_holds_and_not_past_a_failure():
     assert (found.components, found.of, found.shown) == (6, 10, True)
     assert found.loss_at_most == pytest.approx(0.002 + REACH)
     assert found.within(0.02) == 2
+
+
+def test_rows_that_all_keep_their_class_do_not_show_a_loss_of_nothing():
+    found = compressed({2: 0.1, 4: 0.0, 10: 0.0}, noise=0)
+    assert (found.components, found.loss_at_most) == (4, 0.01)
+    found = compressed({2: 0.004, 4: 0.0, 10: 0.0}, noise=0)
+    assert found.curve["loss_at_most"].tolist() == pytest.approx([0.004] * 3)
 
 
 def test_a_model_that_is_best_with_few_components_starts_there_if_its_own_choice_passes():
@@ -139,6 +147,52 @@ def test_a_k_of_the_users_ships_only_if_it_passes(k, arm):
     result = eigenflow.compare(*factors(400), components=k, **QUICK)
     assert result.comparison.recommended == ("linear", arm)
     assert result.headline.startswith("6 of 30" if k == 6 else "No saving can be shown")
+    assert f"{k} of 30 dimensions" in result.headline
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "reason"),
+    [
+        (1, {}, "there is only one dimension."),
+        (5, {"components": 5}, "k is 5, which keeps all dimensions."),
+        (5, {"y": np.arange(200) % 7 / 2}, "linear is not shown to beat a constant"),
+    ],
+)
+def test_the_headline_gives_the_true_reason_for_no_saving(columns, options, reason):
+    X, y = factors(200, columns=columns)
+    assert (
+        reason in eigenflow.compare(X, **QUICK | {"y": y, "task": "regression"} | options).headline
+    )
+
+
+def test_rounding_is_no_loss():
+    X, y = factors(200, columns=4)
+    result = eigenflow.compare(X.assign(both=X["x0"] + X["x1"]), y, margin=0, **QUICK)
+    assert result.headline.startswith("4 of 5 dimensions lose at most 0 of R2")
+
+
+def test_transform_gives_the_columns_that_a_model_of_sampled_rows_takes():
+    X, y = factors(900)
+    result = eigenflow.compare(X, y, sample_rows=300, **QUICK)
+    stored, pipeline = eigenflow.transform(result, X).to_numpy(), result.pipeline()
+    np.testing.assert_allclose(pipeline[-1].predict(stored), pipeline.predict(X))
+
+
+def test_controls_are_scored_at_the_k_that_ships():
+    result = eigenflow.compare(*factors(300, columns=10), controls=True, margin=0.3, **QUICK)
+    arms = result.comparison.models["linear"].arms
+    assert result.components < 4
+    for name in ("with_pca", "no_scaling", "elimination"):
+        assert set(arms[name].folds["components"]) == {result.components}
+
+
+def test_components_that_take_more_room_than_sparse_rows_are_said_to():
+    rng = np.random.default_rng(0)
+    X = np.eye(40)[rng.integers(40, size=400)] * rng.uniform(1, 2, (400, 1))
+    options = QUICK | {"components": 30, "margin": 0.5, "tune": False}
+    result = eigenflow.compare(csr_array(X), X @ rng.normal(size=40), **options)
+    assert "That saves no space" in result.comparison.advice
+    assert result.costs["with_pca"].bytes_per_row > result.costs["without_pca"].bytes_per_row
 
 
 def test_the_margin_that_is_named_shows_a_saving():

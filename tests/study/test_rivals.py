@@ -9,13 +9,19 @@ import pytest
 from scipy.sparse import csr_array
 from shipped import record
 from sklearn.base import clone
-from sklearn.decomposition import NMF, TruncatedSVD
+from sklearn.cross_decomposition import CCA, PLSRegression
+from sklearn.decomposition import NMF, KernelPCA, TruncatedSVD
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_selection import SelectFromModel
 from sklearn.linear_model import Lasso
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import eigenflow
+from eigenflow.arms.reducers import build_reducer
 from eigenflow.errors import InputError
+from eigenflow.shipping.components import projection
+from eigenflow.shipping.parts import estimators_in
 from eigenflow.tracking.studies import children, find_study
 
 QUICK = {"models": "linear", "repeats": 1, "folds": 4, "workers": 1}
@@ -72,6 +78,22 @@ def test_a_reducer_that_holds_rows_is_named(result):
     assert "kernel PCA" in finding.message
 
 
+@pytest.mark.parametrize(
+    ("own", "holds"),
+    [(make_pipeline(KernelPCA(), StandardScaler()), True), (CCA(), True), (PLSRegression(), False)],
+)
+def test_so_is_one_of_the_users(own, holds):
+    assert build_reducer("own", own, 0, sparse=False).holds_rows == holds
+
+
+@pytest.mark.parametrize("name", [name for name in ALL if name != "kernel-pca"])
+def test_the_others_hold_nothing_of_single_rows(result, name):
+    parts = estimators_in(result.pipeline(arm=f"with_{name}")[name])
+    shapes = [getattr(value, "shape", ()) for part in parts for value in vars(part).values()]
+    assert (24,) in shapes or any(24 in shape for shape in shapes)
+    assert not any(160 in shape for shape in shapes)
+
+
 @pytest.mark.parametrize("name", ALL)
 def test_each_pipeline_can_be_cloned_and_fitted_again(result, name):
     pipeline, (X, y) = result.pipeline(arm=f"with_{name}"), needle()
@@ -80,11 +102,28 @@ def test_each_pipeline_can_be_cloned_and_fitted_again(result, name):
 
 def test_to_compress_pls_needs_fewer_than_pca():
     result = eigenflow.compare(*needle(400), reducers="pls", goal="compress", **QUICK)
-    assert result.headline.startswith("No saving can be shown: with PCA")
+    assert result.headline.startswith("No saving can be shown with PCA: on 23 of 24")
     found = result.to_dict()["compression"]
     assert (found["reducer"], found["of"]) == ("pls", 24)
     assert found["components"] <= 4
     assert list(eigenflow.transform(result, needle(3)[0]))[:2] == ["PLS1", "PLS2"]
+
+
+def test_kernel_pca_may_give_more_columns_than_the_table_has():
+    X = needle(columns=8)[0][["x0", "x1"]]
+    ring = np.where((X**2).sum(axis=1) > 1.4, "outer", "inner")
+    result = eigenflow.compare(X, ring, reducers="kernel-pca", tune=False, **QUICK)
+    assert result.comparison.recommended == ("linear", "with_kernel-pca")
+    k = result.to_dict()["models"]["linear"]["reducers"]["kernel-pca"]["components"]
+    assert eigenflow.transform(result, X).shape[1] == k > 2
+    assert result.pipeline().score(X, ring) > 0.9
+    assert "compression" not in result.comparison.advice
+
+
+def test_more_columns_may_be_selected_than_there_are_rows():
+    result = eigenflow.compare(*needle(30, 60), reducers="select,random", **QUICK)
+    found = result.comparison.models["linear"].reductions
+    assert found["with_select"].curve.index[-1] == found["with_random"].curve.index[-1] == 60
 
 
 def test_pls_joins_a_wide_table_unless_the_reducers_are_named():
@@ -108,6 +147,42 @@ def test_the_users_transformers_are_searched_fixed_or_left_to_choose():
     assert list(result.comparison.failed) == ["linear/with_negative"]
     assert "linear with negative failed" in repr(result)
     assert result.pipeline(arm="with_set")["reducer"].n_components == 5
+    selected = projection(result.pipelines.get("linear", "with_lasso"))
+    assert list(selected.transform(needle(3)[0])) == ["x3", "x7"]
+
+
+def test_scikit_learns_pls_takes_labels_and_columns_beside_it():
+    (X, y), own = needle(columns=8), {"pls": "pls", "own": PLSRegression(scale=False, tol=1e-14)}
+    result = eigenflow.compare(X, graded(y), reducers=own, bypass="x0", components=2, **QUICK)
+    ours, theirs = (result.pipeline(arm=f"with_{name}").predict_proba(X) for name in own)
+    np.testing.assert_allclose(theirs, ours, atol=1e-4)
+    scores = result.to_dict()["models"]["linear"]["reducers"]
+    assert scores["own"]["score"] == scores["pls"]["score"]
+
+
+def test_a_transformer_gets_the_same_labels_in_the_folds_as_to_ship():
+    class Watching(TruncatedSVD):
+        def fit(self, X, y):
+            seen.update(y)
+            return super().fit(X)
+
+    (X, y), seen = needle(columns=8), set()
+    eigenflow.compare(X, graded(y), reducers=Watching(3), tune=False, **QUICK)
+    assert seen == {"low", "mid", "high"}
+
+
+@pytest.mark.parametrize("sized", [False, True])
+def test_a_rival_whose_final_fit_fails_is_left_out_alone(sized):
+    def unless_all(X):
+        if len(X) == 160:
+            raise MemoryError("too many rows")
+        return X[:, [3, 7, 0]]
+
+    own = make_pipeline(FunctionTransformer(unless_all), *[TruncatedSVD()] * sized)
+    options = QUICK | {"models": "knn", "tune": False, "components": "2,3"}
+    result = eigenflow.compare(*needle(), reducers={"own": own}, **options)
+    assert "final fit" in result.comparison.failed["knn/with_own"]
+    assert result.pipeline().predict(needle()[0]).shape == (160,)
 
 
 def test_a_transformer_with_a_limit_on_k_is_searched_up_to_it():
@@ -115,6 +190,16 @@ def test_a_transformer_with_a_limit_on_k_is_searched_up_to_it():
     result = eigenflow.compare(X, graded(y), reducers=LinearDiscriminantAnalysis(), **QUICK)
     curve = result.comparison.models["linear"].reductions["with_LinearDiscriminantAnalysis"].curve
     assert curve.index.tolist() == [1, 2]
+
+
+def test_the_counts_that_it_refuses_do_not_stand_in_the_way_of_a_saving():
+    X, y = needle(columns=8)
+    options = QUICK | {"goal": "compress", "margin": 0.1, "tune": False}
+    result = eigenflow.compare(
+        X, graded(y), reducers={"lda": LinearDiscriminantAnalysis()}, **options
+    )
+    found = result.comparison.compression
+    assert (found.arm, found.curve.index.tolist()) == ("with_lda", [1, 2])
 
 
 @pytest.mark.parametrize(

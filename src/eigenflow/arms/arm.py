@@ -120,8 +120,12 @@ class Arm:
         return Pipeline([*steps, ("model", with_threshold(clone(self.estimator), self.threshold))])
 
     def reduction(self, X: Any, classification: bool) -> Steps:
-        inputs = Inputs(X, self.preprocessing.scaler, classification, self.seed)
-        return self.reducer.steps(min(self.k, *X.shape), inputs) if self.reducer else []
+        if not self.reducer:
+            return []
+        k = min(self.k, self.reducer.largest(X.shape, min(X.shape)))
+        return self.reducer.steps(
+            k, Inputs(X, self.preprocessing.scaler, classification, self.seed)
+        )
 
 
 def fitted_on(name: str, step: Any, X: Any, y: Any) -> Callable[[Any], Any]:

@@ -14,6 +14,8 @@ class PLS(PLSRegression):
 
     def fit(self, X: Any, y: Any) -> Self:
         super().fit(X, responses(np.asarray(y), self.classification))
+        # With the loadings, these would give the training rows to whoever gets the model.
+        del self.x_scores_, self.y_scores_, self._x_scores, self._y_scores
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:

@@ -3,16 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.base import clone
+from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA, KernelPCA
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from eigenflow.arms.estimators import innermost, parameter, prepared_copy, takes_sparse
+from eigenflow.arms.pls import PLS, PLSDA
 from eigenflow.config import Scaler, objects
 from eigenflow.errors import InputError, suggest
 from eigenflow.pca.sparse import stock_pca
@@ -49,9 +51,14 @@ class Reducer:
     """Whether k is ours to set."""
     most: int | None = None
     """The largest k that is tried unasked."""
+    limit: Literal["rank", "columns", "rows"] = "rank"
+    """What k cannot exceed."""
     takes_sparse: bool = True
     holds_rows: bool = False
     wants_centre: bool = False
+
+    def largest(self, shape: tuple[int, ...], rank: int) -> int:
+        return {"rank": rank, "columns": shape[1], "rows": shape[0] - 1}[self.limit]
 
     def steps(self, k: int, inputs: Inputs) -> list[tuple[str, Any]]:
         # scikit-learn's PCA multiplies before it centres, which loses digits on large offsets.
@@ -74,8 +81,6 @@ def _whitened(k: int, inputs: Inputs) -> PCA:
 
 
 def _pls(k: int, inputs: Inputs) -> Any:
-    from eigenflow.arms.pls import PLS, PLSDA
-
     # With several classes, the default tolerance leaves three digits.
     return (PLSDA if inputs.classification else PLS)(k, scale=False, tol=1e-14, max_iter=5000)
 
@@ -117,17 +122,18 @@ REDUCERS: dict[str, Reducer] = {
         Reducer("pca", "PCA", _pca, "PC", wants_centre=True),
         Reducer("whitened", "whitened PCA", _whitened, "PC", wants_centre=True),
         Reducer("pls", "PLS", _pls, "PLS", most=50, takes_sparse=False),
-        Reducer("select", "column selection", _select),
+        Reducer("select", "column selection", _select, limit="columns"),
         Reducer(
             "kernel-pca",
             "kernel PCA",
             _kernel_pca,
             "KPC",
             most=LANDMARKS // 2,
+            limit="rows",
             takes_sparse=False,
             holds_rows=True,
         ),
-        Reducer("random", "random projection", _random, "RP", wants_centre=True),
+        Reducer("random", "random projection", _random, "RP", limit="columns", wants_centre=True),
     )
 }
 
@@ -156,7 +162,7 @@ def build_reducer(name: str, given: Any, seed: int, sparse: bool) -> Reducer:
 def _own(name: str, given: Any, seed: int) -> Reducer:
     """Its count of outputs is k, unless the user has set that."""
     transformer = prepared_copy(given, "transform", seed, "reducers")
-    last, chosen = innermost(transformer), objects.arguments(innermost(given)) or {}
+    chosen = objects.arguments(innermost(given)) or {}
     count = next((key for key in _COUNTS if parameter(transformer, key)), None)
     key = parameter(transformer, count) if count and count not in chosen else None
     return Reducer(
@@ -166,10 +172,21 @@ def _own(name: str, given: Any, seed: int) -> Reducer:
         nested=False,
         sized=key is not None,
         takes_sparse=takes_sparse(transformer),
-        # Whatever places new rows by a kernel or by their neighbours needs the old ones.
-        holds_rows=bool({"kernel", "n_neighbors", "perplexity"} & last.get_params().keys()),
+        holds_rows=_holds_rows(transformer),
     )
 
 
+def _holds_rows(transformer: Any) -> bool:
+    """A kernel or neighbours need the old rows to place new ones. CCA and its kin keep scores."""
+    params = transformer.get_params()
+    by_rows = {"kernel", "n_neighbors", "perplexity"} & {key.rpartition("__")[2] for key in params}
+    parts = (
+        params.values() if type(transformer) is PLSRegression else [transformer, *params.values()]
+    )
+    return bool(by_rows) or any("cross_decomposition" in type(part).__module__ for part in parts)
+
+
 def _configured(transformer: Any, key: str | None, k: int, inputs: Inputs) -> Any:
+    if type(transformer) is PLSRegression:  # As it is, it takes no labels and fits no pipeline.
+        transformer = (PLSDA if inputs.classification else PLS)(**transformer.get_params())
     return clone(transformer).set_params(**{key: k} if key else {})

@@ -110,8 +110,10 @@ class Workload:
             return self._over(self.components.counts, model)
         compressing = searching and self.compressing
         # A saving is sought from all that an outer fold has, downwards.
-        most = min(self.train - 1, MAX_COMPRESSED_K) if compressing else min(self.inner - 1, MAX_K)
-        top = min(self.width, most, self.sparse_k or most, reducer.most or most)
+        rows = self.train if compressing else self.inner
+        most = min(self.width, MAX_COMPRESSED_K) if compressing else MAX_K
+        top = reducer.largest((rows, self.width), min(self.width, rows - 1))
+        top = min(top, most, self.sparse_k or most, reducer.most or most)
         spread = _squares if compressing else _spread
         allowed = (GRID_SECONDS if searching else CURVE_SECONDS) * self.patience
         if searching and self.sparse_k:  # Beside its decompositions, a finer grid costs little.

@@ -42,12 +42,23 @@ def compress(
     curves = [_losses(judge, plain, arm, alpha) for plain in references]
     curve = pd.concat(curves).groupby(level=0).max().rename_axis("components")
     plan = judge.plan
+    if plan.metric.task == "classification" and np.isfinite(plan.metric.bounds[1]):
+        curve["loss_at_most"] = _beyond_sight(judge, curve["loss_at_most"])
     found = Compression(*key, plan.widths[key[0]], plan.margin, curve)
     hopeful = curve.loc[found.savings.index].query(f"loss < {plan.margin}")
     if found.shown or hopeful.empty:
         return found
     rows = (judge.rows_for(most - loss, plan.margin - loss) for loss, most in hopeful.to_numpy())
     return replace(found, rows_to_show=min(rows))
+
+
+def _beyond_sight(judge: Judge, bounds: pd.Series) -> pd.Series:
+    """Where no held-out row changes its class the bound is 0, yet up to 3 in n new ones may.
+
+    Such a k has passed, so it is given the margin at most, and no more than a smaller k.
+    """
+    tested = np.unique(np.concatenate([split.test for split in judge.plan.folds.splits]))
+    return bounds.replace(0.0, min(3 / len(tested), judge.plan.margin, *bounds[bounds > 0]))
 
 
 def _losses(judge: Judge, plain: Folds, arm: Candidates, alpha: float) -> pd.DataFrame:
@@ -71,7 +82,7 @@ def _loss(judge: Judge, plain: Folds, folds: Folds, alpha: float) -> tuple[float
     is_defined = np.isfinite(by_fold(folds, name) - by_fold(plain, name)).sum() >= min(
         2, len(plain)
     )
-    if not is_defined or not all(fold.scores for fold in folds):
+    if not is_defined:
         return np.nan, np.inf
     gain, usual = judge.gain(plain, folds, 2 * alpha), judge.gain(plain, folds, ALPHA)
     # A sure loss takes the wider bound, or a study at this k could say that the reducer hurts.

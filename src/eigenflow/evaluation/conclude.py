@@ -12,6 +12,7 @@ from eigenflow.errors import InputError
 from eigenflow.evaluation import wording
 from eigenflow.evaluation.fold import ComparedRows, Fold
 from eigenflow.evaluation.gains import ALPHA
+from eigenflow.evaluation.phrases import final_failure
 from eigenflow.evaluation.plan import Plan
 from eigenflow.evaluation.records import Comparison, Compression, ModelComparison
 from eigenflow.evaluation.savings import Savings
@@ -19,11 +20,12 @@ from eigenflow.evaluation.score_findings import PIPED, score_findings
 from eigenflow.evaluation.scored_model import ScoredModel
 from eigenflow.evaluation.scoring import FoldScores
 from eigenflow.evaluation.splits import Split
+from eigenflow.evaluation.tuning import Choice
 from eigenflow.evaluation.verdicts import Judge, by_fold
 from eigenflow.findings import Finding
 from eigenflow.tables.records import Table
 
-NO_SAVING = Finding("no-saving", "No saving is shown, so the pipeline keeps all dimensions.")
+NO_SAVING = Finding("no-saving", "No saving is shown, so the pipeline is recommended by score.")
 
 
 @quiet()
@@ -32,7 +34,9 @@ def conclude(
 ) -> Comparison:
     """Compare each model's arms, and recommend one pipeline. `unfitted` models are left out."""
     folds = sorted(folds, key=lambda fold: fold.index)
-    failed = _failures(plan, folds) | dict(unfitted)
+    everything, rows = np.arange(len(plan.rows)), ComparedRows(table, plan.rows)
+    whole = Fold(rows, Split(everything, everything[:1]), plan.metric)
+    failed = _failures(plan, folds, whole) | dict(unfitted)
     names = [name for name in plan.models if name not in failed]
     failed = {
         key: why
@@ -44,8 +48,6 @@ def conclude(
         if any(isinstance(model.estimator, Pipeline) for model in plan.models.values()):
             reasons += f"\n{PIPED}"
         raise InputError(f"No model could be fitted. Check hyperparameters and models.{reasons}")
-    everything, rows = np.arange(len(plan.rows)), ComparedRows(table, plan.rows)
-    whole = Fold(rows, Split(everything, everything[:1]), plan.metric)
     judge = Judge.of(plan, rows, folds, len(names))
     studied = {name: ScoredModel(whole, judge, plan.models[name], folds, failed) for name in names}
     reference = max(studied.values(), key=lambda model: model.plain_merit)
@@ -55,7 +57,8 @@ def conclude(
     if plan.goal == "compress" and compression.shown:
         recommended = compression.model, compression.arm
     best = models[recommended[0]]
-    savings = Savings(plan, models, reference.name, compression, table.total_rows)
+    filled = table.features.size / table.rows
+    savings = Savings(plan, models, reference.name, compression, table.total_rows, filled)
     headline, advice = wording.answer(savings, recommended, baseline)
     return Comparison(
         metric=plan.metric,
@@ -79,7 +82,7 @@ def conclude(
     )
 
 
-def _failures(plan: Plan, folds: Sequence[FoldScores]) -> dict[str, str]:
+def _failures(plan: Plan, folds: Sequence[FoldScores], whole: Fold) -> dict[str, str]:
     failed = {name: why for fold in reversed(folds) for name, why in fold.failed.items()}
     for name, arm in product(plan.models, plan.arms):
         if not failed.keys() & {name, key := failure_key(name, arm)}:
@@ -87,6 +90,13 @@ def _failures(plan: Plan, folds: Sequence[FoldScores]) -> dict[str, str]:
             plain, own = (by_fold(side, plan.metric.name) for side in sides)
             if np.isfinite(plain - own).sum() < min(2, len(folds)):
                 failed[key] = f"Its {plan.metric.title} is undefined on nearly every fold."
+            elif arm in plan.reducers and not plan.reducers[arm].sized:
+                try:  # Only a fit on all rows tells its k.
+                    whole.arm(
+                        plan.models[name], plan.searches[name, arm], plan.arms[arm], Choice(1)
+                    )
+                except Exception as error:
+                    failed[key] = final_failure(error)
     return failed
 
 

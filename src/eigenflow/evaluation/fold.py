@@ -74,15 +74,16 @@ class Fold:
         if preprocessing not in self._columns:
             train, test = self._preprocessed(preprocessing)
             centred = preprocessing.scaler == "standard"
+            y = self.rows.labels[self.y] if len(self.rows.labels) else self.y
             self._columns[preprocessing] = Preprocessed(
-                train, test, self.y, centred, preprocessing.sparse_k
+                train, test, y, centred, preprocessing.sparse_k
             )
         return self._columns[preprocessing]
 
     def arm(
         self, model: Model, search: Search, kind: ArmKind, choice: Choice, capped: bool = True
     ) -> Arm:
-        """For these training rows. If `capped`, a k above their rank is the rank."""
+        """For these training rows. If `capped`, k is no more than they allow."""
         preprocessing = model.preprocessing.unscaled if kind.unscaled else model.preprocessing
         params = model.candidates[choice.candidate] | search.rule.params(model, self.y)
         threshold, estimator = self.threshold(search, choice.cut), model.configured(params)
@@ -90,8 +91,10 @@ class Fold:
         if kind.reducer and not kind.reducer.sized:
             return replace(arm, k=self._reduced(arm)[0].shape[1])
         if kind.reducer and capped:
-            rank = self.columns(preprocessing).rank
-            return replace(arm, k=rank if kind.keeps_all else min(choice.k, rank))
+            columns = self.columns(preprocessing)
+            most = kind.reducer.largest(columns.train.shape, columns.rank)
+            most = columns.rank if kind.is_control or not columns.spectrum else most
+            return replace(arm, k=most if kind.keeps_all else min(choice.k, most))
         return arm
 
     def threshold(self, search: Search, cut: int) -> Threshold | None:

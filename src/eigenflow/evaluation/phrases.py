@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from eigenflow.errors import brief
+
 
 def settings(params: Mapping[str, Any]) -> str:
     """
@@ -30,6 +32,10 @@ def components(k: int) -> str:
 def listed(names: Iterable[str]) -> str:
     *first, last = names
     return f"{', '.join(first)} and {last}" if first else last
+
+
+def final_failure(error: Exception) -> str:
+    return f"Its final fit on all rows failed: {brief(error)}"
 
 
 def more_rows(rows: int, purpose: str, used: int, available: int) -> str:

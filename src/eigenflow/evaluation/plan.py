@@ -82,6 +82,11 @@ class Plan:
     def searches_k(self, arm: ArmName) -> bool:
         return self.components.searching and arm in self.reducers and self.reducers[arm].sized
 
+    def scores_each_k(self, arm: ArmName) -> bool:
+        """To compress, k is chosen after the folds. So a control has to be ready for any."""
+        follows = self.arms[arm].is_control and not self.arms[arm].keeps_all
+        return self.goal == "compress" and self.searches_k("with_pca" if follows else arm)
+
     @property
     def is_stock(self) -> bool:
         """Whether the folds run nothing but our own models on our own preprocessing."""

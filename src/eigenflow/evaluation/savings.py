@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from eigenflow.arms.arm import arm_title
+from eigenflow.arms.reducers import OWN
 from eigenflow.evaluation.digits import Scoreboard
 from eigenflow.evaluation.phrases import bound, more_rows
 from eigenflow.evaluation.plan import Plan
@@ -17,6 +18,8 @@ class Savings:
     """The best model without a reducer."""
     fewest: Compression
     all_rows: int
+    filled: float
+    """The values that a row of the table holds."""
 
     @property
     def by_pca(self) -> Compression:
@@ -32,10 +35,7 @@ class Savings:
         if pca.shown:
             sentence = f"{self._promise(pca)}, for {self.reference} with PCA."
         else:
-            sentence = (
-                f"No saving can be shown: with PCA and fewer than its {pca.of:,} dimensions, "
-                f"{self.reference} may lose more than {pca.margin:g} of {self.plan.metric.title}."
-            )
+            sentence = f"No saving can be shown with PCA: {self._obstacle(pca)}."
         if fewest is not pca:
             sentence += f" For {self._subject(fewest)}, {self._promise(fewest)}."
         return sentence
@@ -55,8 +55,18 @@ class Savings:
         if (fewer := found.within(2 * found.margin)) < found.components:
             text += f" A margin of {2 * found.margin:g} would allow {fewer:,}."
         curve = metric.sign * model.reductions[found.arm].curve
-        if curve.max() > max(metric.sign * plain, metric.sign * score) + found.margin:
-            text += f" With k = {curve.idxmax():,}, it scored {number(metric.sign * curve.max())}."
+        best = number(metric.sign * curve.max())
+        lead = curve.max() - max(metric.sign * plain, metric.sign * score)
+        if lead > found.margin and best != number(score):
+            text += f" With k = {curve.idxmax():,}, it scored {best}."
+        # A sparse value takes twice the room of a dense one. Selected columns stay sparse.
+        is_dense = self.plan.reducers[found.arm].kind not in ("select", OWN)
+        is_sparse = self.plan.models[found.model].preprocessing.sparse_k
+        if is_sparse and is_dense and found.components >= 2 * self.filled:
+            text += (
+                " That saves no space: components are dense, and a sparse row holds about "
+                f"{self.filled:,.0f} values."
+            )
         return text
 
     def remedy(self) -> str:
@@ -71,12 +81,23 @@ class Savings:
     def remark(self, shipped: int | None) -> str:
         """For a study of the score, whose pipeline has `shipped` components, or no reducer."""
         found = self.fewest
-        if found.components >= (shipped or found.of):
+        if found.components >= min(shipped or found.of, found.of):
             return ""
         return (
             f" If you want compression: for {self._subject(found)}, {self._promise(found)}"
             f"{' against no PCA' if shipped else ''}. Set goal to compress to ship such a pipeline."
         )
+
+    def _obstacle(self, found: Compression) -> str:
+        tried = found.curve.index[found.curve.index < found.of]
+        if found.of == 1:
+            return "there is only one dimension"
+        if tried.empty:
+            return f"k is {found.of:,}, which keeps all dimensions"
+        subject = f"on {tried[-1]:,} of {found.of:,} dimensions, {found.model}"
+        if found.savings.empty:
+            return f"{subject} is not shown to beat a constant prediction by the margin"
+        return f"{subject} may lose more than {found.margin:g} of {self.plan.metric.title}"
 
     def _subject(self, found: Compression) -> str:
         return f"{found.model} {arm_title(found.arm)}"

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pandas as pd
 
-from eigenflow.arms.arm import ArmName, failure_key, is_rival
+from eigenflow.arms.arm import CONTROLS, ArmName, failure_key, is_rival
 from eigenflow.arms.models import Model
 from eigenflow.evaluation.compression import Candidates, compress
 from eigenflow.evaluation.fold import ComparedRows, Fold
@@ -75,7 +75,14 @@ class ScoredModel:
             at_each = choose_at_each(_surfaces(scored[arm]), self.counts[arm], plan.metric)
             choices[arm] = {choice.k: choice for choice in at_each}[k]
             scored[arm] = self._at_each_k(arm)[k]
+        for arm in filter(plan.scores_each_k, CONTROLS.keys() & scored.keys()):
+            if "with_pca" in saving:
+                scored[arm] = self._at_each_k(arm)[choices["with_pca"].k]
         ruling = self.judge.rule(scored)
+        if not fewest.shown:  # Without one for the study, a weaker model's saving earns no place.
+            saving = []
+        elif fewest.model == self.name and saving:
+            saving = [fewest.arm]
         arms = {arm: _arm(self.whole.rows, plan, folds) for arm, folds in scored.items()}
         search = plan.searches[self.name, "with_pca"]
         shipped = {
@@ -121,13 +128,16 @@ class ScoredModel:
         return counts.tolist()
 
     def _grid(self, arm: ArmName) -> np.ndarray:
-        return np.minimum(self.plan.searches[self.name, arm].grid, max(self.ranks)).astype(int)
+        plan, shape = self.plan, (len(self.plan.rows), self.plan.widths[self.name])
+        most = plan.reducers[arm].largest(shape, max(self.ranks))
+        return np.minimum(plan.searches[self.name, arm].grid, most).astype(int)
 
     def _at_each_k(self, arm: ArmName) -> dict[int, list[ArmScores]]:
-        folds = self.scored[arm]
-        if not folds[0].by_k:
-            return {self.best[arm].k: folds}
-        return {k: [fold.by_k[j] for fold in folds] for j, k in enumerate(self.counts[arm])}
+        """Without the counts that the user's reducer refuses."""
+        folds, counts = self.scored[arm], self.counts["with_pca" if arm in CONTROLS else arm]
+        each = zip(counts, zip(*(fold.by_k for fold in folds), strict=False), strict=False)
+        taken = {k: list(at) for k, at in each if all(fold.scores for fold in at)}
+        return taken or {self.best[arm].k: folds}
 
     def _reduction(self, arm: ArmName, k: int, result: ArmResult, found: Compression) -> Reduction:
         folds, metric, inner = self.scored[arm], self.plan.metric, False

@@ -115,7 +115,7 @@ class _Nested:
             with self._recording(model, arm):
                 search = self.searches[model.name, arm] = self._search(model, arm)
                 self.choices[model.name, arm] = Choice(search.grid[-1])
-                if len(model.candidates) * len(search.rule.cuts) > 1 or plan.searches_k(arm):
+                if len(model.candidates) * len(search.rule.cuts) > 1 or self._has_grid(arm):
                     undecided.add((model.name, arm))
         for split in plan.folds.inner(self.index)[-plan.inner_runs :] if undecided else []:
             fold = Fold(self.fold.rows, split, plan.metric)
@@ -130,10 +130,13 @@ class _Nested:
             scores, grid = np.array(self.inner[key]), self.searches[key].grid
             self.choices[key] = choose(scores, grid, plan.metric, plan.tolerance)
 
+    def _has_grid(self, arm: ArmName) -> bool:
+        return self.plan.searches_k(arm) or self.plan.scores_each_k(arm)
+
     def _search(self, model: Model, arm: ArmName) -> Search:
         kind, searches = self.plan.arms[arm], self.plan.searches
         search = searches[model.name, arm if kind.has_own_k else "with_pca"]
-        if self.plan.searches_k(arm):
+        if self._has_grid(arm):
             return search
         k = 1  # Without a reducer there is no use for one, nor yet for this fold's columns.
         if kind.reducer and kind.reducer.sized:
@@ -151,11 +154,12 @@ class _Nested:
         search, kind, choice = self.searches[key], plan.arms[name], self.choices[key]
         is_chosen = key in self.inner and not kind.is_control
         inner = np.nanmean(self.inner[key], axis=0) if is_chosen else None
-        if plan.goal == "compress" and plan.searches_k(name):
+        if plan.scores_each_k(name):
             by_k = self._each_of(model, name, self._each_choice(key))
-            if (chosen := by_k[search.grid.index(choice.k)]).scores:
+            k = self.choices[model.name, "with_pca"].k if kind.is_control else choice.k
+            if (chosen := by_k[search.grid.index(k)]).scores:
                 return replace(chosen, inner=inner, by_k=by_k)
-        if plan.goal == "compress" and plan.components.searching and not kind.reducer:
+        if plan.scores_each_k("with_pca") and not kind.reducer:
             return replace(self._each_of(model, name, [choice])[0], inner=inner)
         arm = fold.arm(model, search, kind, choice)
         with unconverged() as warnings:

@@ -17,6 +17,8 @@ from eigenflow.evaluation.scoring import ArmScores, FoldScores
 FEW_FOLDS = 5
 CLEAR_LEAD = 0.01
 """Of balanced accuracy over chance."""
+ROUNDING = 1e-9
+"""Of a score. A linear model on all components differs by less from one on the columns."""
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,7 @@ class Judge:
             w = take_rows(self.rows.weights, test)
             y, units = self.rows.y[test], folds.splitter.units[test]
             return bootstrapped_gain(metric, y, pair, units, w, folds.seed, margin, alpha)
+        new = np.where(np.isclose(new, old, rtol=ROUNDING, atol=0), old, new)
         gain = corrected_gain(metric.sign * (new - old), folds.test_share, margin, alpha)
         # No arm can score beyond the metric's range.
         room = np.sort(metric.sign * (np.array(metric.bounds) - old[~np.isnan(new - old)].mean()))

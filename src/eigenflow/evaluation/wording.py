@@ -30,11 +30,12 @@ def answer(savings: Savings, recommended: Key, baseline: float) -> tuple[str, st
         why = f"does not clearly beat a constant prediction, which scores {number(baseline)}"
         if plan.metric.one_sided:
             why = "does not clearly tell the classes apart better than a constant prediction"
-        return headline, f"Ship none of these yet: {name} {arm_title(arm)} {why}."
+        text = f"Ship none of these yet: {name} {arm_title(arm)} {why}."
+        return headline, text + _runner_up(plan, board, recommended)
     if compressing and savings.fewest.shown:
         return headline, savings.advice()
-    if compressing:
-        return headline, f"Ship {name} {arm_title(arm)}.{savings.remedy()}"
+    if compressing and arm == "without_pca":
+        return headline, f"Ship {name} without PCA.{savings.remedy()}"
     k = model.reductions[arm].components if arm in model.reductions else None
     if is_rival(arm):
         gain = board.gain(name, arm)
@@ -42,6 +43,8 @@ def answer(savings: Savings, recommended: Key, baseline: float) -> tuple[str, st
         text += f" {_interval(board, recommended)}."
     else:
         text = _on_pca(plan, board, recommended, savings.all_rows)
+    if compressing:
+        return headline, text + savings.remedy()
     return headline, text + savings.remark(k) + _runner_up(plan, board, recommended)
 
 

@@ -29,14 +29,16 @@ def projection(pipeline: Pipeline) -> Pipeline | None:
     if (kind := steps[-1][0]) not in (*REDUCERS, OWN):
         return None
     prefix = REDUCERS[kind].prefix if kind in REDUCERS else Reducer.prefix
-    naming = {"prefix": prefix, "names": _selected(steps) if kind == "select" else None}
+    selects = hasattr(steps[-1][1], "get_support")
+    naming = {"prefix": prefix, "names": _selected(steps) if selects else None}
     return Pipeline([*steps, ("name", FunctionTransformer(_named, kw_args=naming))])
 
 
 def _selected(steps: Steps) -> list[str] | None:
     """The columns keep their own names, if all steps tell them."""
     with suppress(AttributeError, ValueError):
-        return [name.split("__", 1)[-1] for name in Pipeline(steps).get_feature_names_out()]
+        names = Pipeline(steps).get_feature_names_out()
+        return [name.split("__", 1)[-1].removeprefix("all__") for name in names]
     return None
 
 

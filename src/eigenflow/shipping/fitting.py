@@ -8,12 +8,13 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from threadpoolctl import threadpool_limits
 
-from eigenflow.arms.arm import Arm, ArmName, Trainer, failure_key
+from eigenflow.arms.arm import Arm, ArmName, Trainer, arm_title, failure_key, is_rival
 from eigenflow.arms.columns import Rows, raw_features, raw_target, take_rows
 from eigenflow.arms.preprocessing import Preprocessing
 from eigenflow.arms.quiet import quiet
 from eigenflow.arms.reducers import REDUCERS
-from eigenflow.errors import InputError, brief
+from eigenflow.errors import InputError
+from eigenflow.evaluation.phrases import final_failure
 from eigenflow.evaluation.workers import THREAD_CELLS
 from eigenflow.pca.sparse import blas_for
 from eigenflow.pca.spectrum import Spectrum
@@ -57,8 +58,11 @@ class Pipelines:
             try:
                 self.fitted[model, arm] = self._fit(self.arms[model, arm], self._trainer(self.rows))
             except Exception as error:
+                name, other = (
+                    (f"{model} {arm_title(arm)}", "arm") if is_rival(arm) else (model, "model")
+                )
                 raise InputError(
-                    f"{model}: {_unfitted(error)} Ask result.pipeline for another model."
+                    f"{name}: {final_failure(error)} Ask result.pipeline for another {other}."
                 ) from error
         return self.fitted[model, arm]
 
@@ -76,7 +80,7 @@ class Pipelines:
             try:
                 self.fitted[key] = self._fit(self.arms[key], trainer)
             except Exception as error:
-                self.failed[failure_key(*key)] = _unfitted(error)
+                self.failed[failure_key(*key)] = final_failure(error)
         is_whole = trainer.features.shape[0] == self.table.rows
         whole = trainer if is_whole else self._trainer(slice(None))
         self.fitted[PCA_ALONE] = self._fit_pca(whole)
@@ -115,10 +119,6 @@ class Pipelines:
             scores = reducer.fit(X).transform(X[:2])
         pipeline = Pipeline([*front.steps, *reducer.steps, ("name", _naming(scores))])
         return with_spectrum(pipeline, self.spectrum, exact.moments, k) if exact else pipeline
-
-
-def _unfitted(error: Exception) -> str:
-    return f"Its final fit on all rows failed: {brief(error)}"
 
 
 def _naming(scores: np.ndarray) -> ColumnTransformer:

@@ -136,18 +136,20 @@ class Result:
         return {arm: self.pipelines.costs(found.model, arm) for arm in arms}
 
     @property
-    def transforming_rival(self) -> Key | None:
-        """The recommended pipeline, if `transform` is to use its reducer and not PCA.
+    def transforming_arm(self) -> Key | None:
+        """The recommended pipeline, if `transform` is to use its reducer and not the study's PCA.
 
-        A rival that has joined a study of the score unasked does not change what that gives.
+        Compressed rows must suit the model, whose PCA may rest on a sample or on its own encoding.
+        A rival that has joined a study of the score unasked does not change what `transform` gives.
         """
-        is_asked = self.config.reducers or self.config.goal == "compress"
-        key = self.comparison.recommended if self.comparison else None
-        return key if key and is_asked and is_rival(key[1]) else None
+        if not self.comparison or (key := self.comparison.recommended)[1] == "without_pca":
+            return None
+        is_asked = self.config.reducers and is_rival(key[1])
+        return key if is_asked or self.config.goal == "compress" else None
 
     def transformer(self) -> Pipeline:
         """From the gate's features to the columns that `transform` gives."""
-        key = self.transforming_rival
+        key = self.transforming_arm
         return projection(self.pipelines.get(*key)) if key else self.pipelines.pca
 
     def _remarks(self) -> list[str]:

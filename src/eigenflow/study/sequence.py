@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from eigenflow.arms.columns import raw_features
 from eigenflow.arms.preprocessing import Preprocessing
 from eigenflow.arms.quiet import quiet
+from eigenflow.arms.reducers import OWN
 from eigenflow.arms.sparse import preprocessing_for
 from eigenflow.config import Config
 from eigenflow.errors import InputError
@@ -157,15 +158,20 @@ def examine(table: Table, config: Config, stages: Stages) -> Result:
     folds = stages.evaluate(study) if study.plan else []
     neighbours = stages.measure_neighbours(study, spectrum) if study.search else None
     result = stages.conclude(study, spectrum, check, folds, neighbours, {})
-    if stages.lazy and not held:
+    if stages.lazy and not held and not _recommends_own_reducer(result):
         return result
-    result = stages.train(result)
-    if unfitted := result.pipelines.failed:  # The answer is reached again, without those models.
-        fitted = result.pipelines.fitted
+    unfitted: dict[str, str] = {}
+    # The answer is reached again without what failed, which can change the others' k.
+    while failed := (result := stages.train(result)).pipelines.failed:
+        unfitted = unfitted | failed
         result = stages.conclude(study, spectrum, check, folds, neighbours, unfitted)
-        result.pipelines.fitted.update({key: fitted[key] for key in result.pipelines.arms})
-        result = stages.train(result)
     return stages.score_test(result, held) if held else result
+
+
+def _recommends_own_reducer(result: Result) -> bool:
+    """Only its final fit shows that it ships. If it does not, there is another answer."""
+    arm = result.comparison and result.pipelines.arms[result.comparison.recommended]
+    return bool(arm and arm.reducer and arm.reducer.kind == OWN)
 
 
 def _design(table: Table, preprocessing: Preprocessing) -> Design:

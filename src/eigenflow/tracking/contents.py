@@ -77,7 +77,7 @@ def of_study(result: Result, report: Report, experiment: str, label: str) -> Run
     if comparison:
         name, arm = comparison.recommended
         best = comparison.models[name]
-        if result.transforming_rival:
+        if result.transforming_arm:
             labels[tags.TRANSFORMER] = f"{name}/{arm}"
         labels |= {tags.VERDICT: comparison.verdict, tags.RECOMMENDED: f"{name}/{arm}"}
         metrics = [

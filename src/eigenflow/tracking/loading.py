@@ -44,7 +44,7 @@ def load(store: Store, model: str, kind: Kind = "predict", trust: Collection[str
     """The pipeline that a run, a model URI, a folder, `NAME@alias`, `NAME/3` or `NAME` stands for.
 
     A study stands for its recommended pipeline, or to transform for its `pca` pipeline or the
-    rival that took its place. Any other model transforms by its own reducer, or by its study's
+    arm that took its place. Any other model transforms by its own reducer, or by its study's
     where it has none. `trust` names the packages, beyond the stock ones, whose code it may import.
     """
     folder = Path(model).expanduser()

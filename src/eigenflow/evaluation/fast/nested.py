@@ -10,7 +10,9 @@ import numpy as np
 from scipy.sparse import issparse
 
 from eigenflow.arms.arm import Arm, fitted_on
+from eigenflow.arms.pls import responses
 from eigenflow.arms.reducers import Reducer
+from eigenflow.evaluation.fast.pls import rotations
 from eigenflow.pca.decompose import NoVarianceError, decompose
 from eigenflow.pca.sparse import EXACT, decompose_sparse
 from eigenflow.pca.spectrum import Spectrum
@@ -32,6 +34,7 @@ class Preprocessed:
     train: np.ndarray
     test: np.ndarray
     y: np.ndarray
+    """Numbers, or the user's labels, as the reducer that ships gets them."""
     centred: bool
     sparse_k: int = 0
     """If the columns are sparse, how many components to take."""
@@ -96,9 +99,6 @@ def _whitened(columns: Preprocessed, k: int) -> Pair:
 
 
 def _pls(columns: Preprocessed, k: int) -> Pair:
-    from eigenflow.arms.pls import responses
-    from eigenflow.evaluation.fast.pls import rotations
-
     assert columns.spectrum
     mean, Y = columns.spectrum.mean, responses(columns.y, columns.y.dtype.kind != "f")
     train, test = (X if columns.centred else X - mean for X in (columns.train, columns.test))
@@ -111,7 +111,8 @@ def _select(columns: Preprocessed, k: int) -> Pair:
     from sklearn.feature_selection import f_classif, f_regression
 
     test = f_regression if columns.y.dtype.kind == "f" else f_classif
-    best = np.argsort(-np.nan_to_num(test(columns.train, columns.y)[0]), kind="stable")[:k]
+    F = np.nan_to_num(test(columns.train, columns.y)[0], nan=-1)
+    best = np.argsort(F, kind="stable")[::-1][:k]  # Of equals, it too takes the last.
     return columns.train[:, best], columns.test[:, best]
 
 
