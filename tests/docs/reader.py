@@ -22,7 +22,7 @@ ROOT = Path(__file__).parents[2]
 NOT_RUN = "# not run by the tests"
 STAYS_UP = "Press Ctrl-C"
 """A command that prints this is left running, as in a second terminal."""
-NUMBER = r"[-+]?\d+(?:,\d{3})*(?:\.\d+)?(?:e[-+]?\d+)?"
+NUMBER = r"[-+]?\d+(?:,\d{3})*(?:\.\d+)?(?:e[-+]?\d+)?%?"
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,9 @@ def agrees(quoted, printed):
 
 
 def _is_near(quoted, printed):
-    old, new = (float(number.replace(",", "")) for number in (quoted, printed))
+    old, new = (float(number.replace(",", "").rstrip("%")) for number in (quoted, printed))
+    if quoted.endswith("%"):
+        return abs(new - old) <= 2
     return abs(new - old) <= (max(0.01, 0.02 * abs(old)) if "." in quoted else 0.1 * abs(old))
 
 

@@ -177,6 +177,16 @@ def test_doctor_passes_a_member_and_names_a_wrong_password(members):
     assert re.search("failed +mlflow credentials.*MLFLOW_TRACKING_PASSWORD", told)
 
 
+def test_the_guide_prints_what_it_quotes(stack, data, tmp_path):
+    init, *others = steps(text := (ROOT / "docs/guides/team.md").read_text())
+    copy_compose_files(tmp_path)
+    fetch_tables(text, data, stack.folder)
+    with Reader(tmp_path, stack.machine | {"HOME": str(tmp_path)}) as reader:
+        reader.follow([init])
+        reader.folder = stack.folder  # Whose running services stand in for `docker compose up`.
+        reader.follow(others)
+
+
 def test_two_members_run_at_once_and_one_loads_the_others_model(members, studies):
     for author, reader, study in zip(members, members[::-1], studies, strict=True):
         (run,) = reader.runs(f"attributes.run_id = '{study['run_id']}'")
@@ -322,16 +332,6 @@ def test_members_import_one_copy_which_only_its_owner_deletes(members):
     assert marked()
     owner.eigenflow("restore", run_id)
     assert not marked()
-
-
-def test_the_guide_prints_what_it_quotes(stack, data, tmp_path):
-    init, *others = steps(text := (ROOT / "docs/guides/team.md").read_text())
-    copy_compose_files(tmp_path)
-    fetch_tables(text, data, stack.folder)
-    with Reader(tmp_path, stack.machine | {"HOME": str(tmp_path)}) as reader:
-        reader.follow([init])
-        reader.folder = stack.folder  # Whose running services stand in for `docker compose up`.
-        reader.follow(others)
 
 
 def test_the_dask_profile_computes(stack):
