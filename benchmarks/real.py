@@ -38,9 +38,9 @@ def main(quick: bool = False) -> None:
 
 
 def numeric(path: Path) -> pd.DataFrame:
-    frame = pd.read_parquet(path).dropna()
+    frame = pd.read_parquet(path)
     X = frame.drop(columns="y").select_dtypes("number").astype(float)
-    return X.loc[:, X.nunique() > 1].assign(y=frame["y"])
+    return X.loc[:, X.nunique() > 1].assign(y=frame["y"]).dropna()
 
 
 def summarise(work: str, tables: dict[str, pd.DataFrame], race: Callable[..., Any]) -> None:

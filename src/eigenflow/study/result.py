@@ -186,7 +186,8 @@ class Result:
         if plan := self.plan:
             decided |= {
                 "models": self.config.models or list(plan.models),
-                "reducers": self.config.reducers or [*map(reducer_of, plan.reducers)],
+                # A rival that joined unasked would join again. Named, it would change `transform`.
+                "reducers": self.config.reducers or ([] if len(plan.reducers) > 1 else ["pca"]),
                 "metric": self.config.metric or plan.metric.name,
                 "margin": plan.margin,
                 "positive": None
