@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 from scipy.sparse import csr_array
-from sklearn.model_selection import ShuffleSplit
+from sklearn.model_selection import PredefinedSplit, ShuffleSplit
 
 import eigenflow
 from eigenflow.evaluation.compression import Candidates, compress
@@ -218,8 +218,17 @@ def test_folds_that_kept_all_they_had_are_no_evidence_for_fewer_than_all_rows_ha
     X, y = factors(40, columns=90)
     result = eigenflow.compare(X, y, reducers="pca", **QUICK | {"margin": 1e-6})
     curve = result.comparison.compression.curve
-    assert curve.index[-2:].tolist() == [30, 39]
+    assert curve.index[-2:].tolist() == [37, 39]
     assert curve.loc[39, "loss_at_most"] == pytest.approx(0, abs=1e-6)
+
+
+def test_categories_that_only_all_rows_encode_are_not_dropped_on_the_folds_evidence():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 4))).add_prefix("x")
+    X["twin"] = X["x0"] + np.random.default_rng(1).normal(0, 1e-3, 200)
+    X["state"] = [f"state {row // 5}" if row < 50 else "home" for row in range(200)]
+    cv = PredefinedSplit(np.arange(200) % 5)  # No fold trains on five rows of any state.
+    result = eigenflow.compare(X, X.iloc[:, :5].sum(axis=1), cv=cv, **QUICK)
+    assert (result.spectrum.rank, result.comparison.compression.components) == (15, 13)
 
 
 def test_recall_is_not_kept_by_naming_one_class():

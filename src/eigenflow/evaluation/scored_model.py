@@ -1,6 +1,7 @@
 """One model's scores on all folds, and the choices that follow from them."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -53,7 +54,8 @@ class ScoredModel:
         reference = reference or self
         if (key := (arm, alpha, reference.name)) not in self._compressions:
             plain = [model.scored["without_pca"] for model in dict.fromkeys([self, reference])]
-            candidates = Candidates(self._at_each_k(arm), self.scored[arm], self.best[arm].k)
+            best = self._on_all_rows(arm, self.best[arm].k)
+            candidates = Candidates(self._at_each_k(arm), self.scored[arm], best)
             self._compressions[key] = compress(
                 self.judge, (self.name, arm), candidates, plain, alpha
             )
@@ -73,7 +75,7 @@ class ScoredModel:
         for arm in filter(plan.searches_k, saving):
             k = compressions[arm].components
             at_each = choose_at_each(_surfaces(scored[arm]), self.counts[arm], plan.metric)
-            choices[arm] = {choice.k: choice for choice in at_each}[k]
+            choices[arm] = replace({self._on_all_rows(arm, c.k): c for c in at_each}[k], k=k)
             scored[arm] = self._at_each_k(arm)[k]
         for arm in filter(plan.scores_each_k, CONTROLS.keys() & scored.keys()):
             if "with_pca" in saving:
@@ -110,7 +112,7 @@ class ScoredModel:
         )
 
     def _counts(self, arm: ArmName) -> list[int]:
-        """The k that each candidate would ship with."""
+        """The candidates for k, as far as the folds allow them."""
         plan, preprocessing = self.plan, self.model.preprocessing
         if arm not in plan.reducers:
             return [1]
@@ -120,12 +122,21 @@ class ScoredModel:
         if not plan.searches_k(arm):
             columns = self.whole.columns(preprocessing)
             return [plan.components.fixed(columns.spectrum, columns.train)]
-        counts = self._grid(arm)
-        ours = plan.goal == "compress" and arm == "with_pca" and not plan.components.counts
-        if ours and min(self.ranks) < plan.widths[self.name] and min(self.ranks) <= counts[-1]:
-            # Such a fold discarded nothing, which is no evidence for fewer than all rows have.
-            counts[counts >= min(self.ranks)] = self.whole.columns(preprocessing).rank
-        return counts.tolist()
+        return self._grid(arm).tolist()
+
+    def _on_all_rows(self, arm: ArmName, k: int) -> int:
+        """The count that a fold's k is evidence for.
+
+        All rows can have more components than a fold: on a wide table, or as more categories
+        become common enough for a dummy. They then drop at most twice as many as the fold did.
+        """
+        plan, width, rank = self.plan, self.plan.widths[self.name], min(self.ranks)
+        is_ours = not is_rival(arm) and plan.components.searching and not plan.components.counts
+        most = min(width, len(plan.rows) - 1, self.model.preprocessing.sparse_k or width)
+        dropped = 2 * max(0, rank - k)
+        if not is_ours or rank >= most or most - dropped <= k:
+            return k
+        return max(k, self.whole.columns(self.model.preprocessing).rank - dropped)
 
     def _grid(self, arm: ArmName) -> np.ndarray:
         plan, shape = self.plan, (len(self.plan.rows), self.plan.widths[self.name])
@@ -137,7 +148,8 @@ class ScoredModel:
         folds, counts = self.scored[arm], self.counts["with_pca" if arm in CONTROLS else arm]
         each = zip(counts, zip(*(fold.by_k for fold in folds), strict=False), strict=False)
         taken = {k: list(at) for k, at in each if all(fold.scores for fold in at)}
-        return taken or {self.best[arm].k: folds}
+        taken = taken or {self.best[arm].k: folds}
+        return {self._on_all_rows(arm, k): at for k, at in taken.items()}
 
     def _reduction(self, arm: ArmName, k: int, result: ArmResult, found: Compression) -> Reduction:
         folds, metric, inner = self.scored[arm], self.plan.metric, False
