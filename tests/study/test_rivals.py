@@ -126,6 +126,13 @@ def test_more_columns_may_be_selected_than_there_are_rows():
     assert found["with_select"].curve.index[-1] == found["with_random"].curve.index[-1] == 60
 
 
+def test_columns_that_are_selected_from_a_sparse_matrix_are_named_by_position():
+    X, y = needle(columns=8)
+    rows, options = csr_array(np.column_stack([y, X])), QUICK | {"goal": "compress", "tune": False}
+    result = eigenflow.compare(rows, target="0", reducers="select", **options)
+    assert list(eigenflow.transform(result, rows[:2])) == ["4", "8"]
+
+
 def test_pls_joins_a_wide_table_unless_the_reducers_are_named():
     X, y = needle(30, 40)
     assert list(eigenflow.compare(X, graded(y), **QUICK).to_frame()["reducers"].iloc[0]) == ["pls"]
@@ -147,7 +154,7 @@ def test_the_users_transformers_are_searched_fixed_or_left_to_choose():
     assert list(result.comparison.failed) == ["linear/with_negative"]
     assert "linear with negative failed" in repr(result)
     assert result.pipeline(arm="with_set")["reducer"].n_components == 5
-    selected = projection(result.pipelines.get("linear", "with_lasso"))
+    selected = projection(result.pipelines.get("linear", "with_lasso"), result.table.schema)
     assert list(selected.transform(needle(3)[0])) == ["x3", "x7"]
 
 

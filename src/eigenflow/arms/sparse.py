@@ -58,12 +58,14 @@ def preprocessing_for(table: Table, config: Config) -> Preprocessing:
 
 
 def _as_sparse() -> FunctionTransformer:
-    return FunctionTransformer(csr_array, kw_args={"dtype": "float64"})
+    return FunctionTransformer(
+        csr_array, kw_args={"dtype": "float64"}, feature_names_out="one-to-one"
+    )
 
 
 def _step(given: Any, table: Table, seed: int) -> Any:
     if given == "log" and table.features.min() >= 0:
-        return FunctionTransformer(np.log1p)
+        return FunctionTransformer(np.log1p, feature_names_out="one-to-one")
     if not objects.is_name(given):
         step = build_step(given, table.features.shape[1], seed)
         if takes_sparse(step):

@@ -17,9 +17,10 @@ from eigenflow.arms.reducers import OWN, REDUCERS, Reducer
 from eigenflow.arms.scaling import parts_of
 from eigenflow.errors import InputError
 from eigenflow.search.space import UNIT_LENGTH
+from eigenflow.tables.records import Schema
 
 
-def projection(pipeline: Pipeline) -> Pipeline | None:
+def projection(pipeline: Pipeline, schema: Schema) -> Pipeline | None:
     """The fitted steps up to the reducer, laid out as a study's `pca` pipeline; `None` without."""
     if not hasattr(pipeline, "predict"):
         return pipeline
@@ -30,14 +31,14 @@ def projection(pipeline: Pipeline) -> Pipeline | None:
         return None
     prefix = REDUCERS[kind].prefix if kind in REDUCERS else Reducer.prefix
     selects = hasattr(steps[-1][1], "get_support")
-    naming = {"prefix": prefix, "names": _selected(steps) if selects else None}
+    naming = {"prefix": prefix, "names": _selected(steps, schema) if selects else None}
     return Pipeline([*steps, ("name", FunctionTransformer(_named, kw_args=naming))])
 
 
-def _selected(steps: Steps) -> list[str] | None:
+def _selected(steps: Steps, schema: Schema) -> list[str] | None:
     """The columns keep their own names, if all steps tell them."""
     with suppress(AttributeError, ValueError):
-        names = Pipeline(steps).get_feature_names_out()
+        names = Pipeline(steps).get_feature_names_out(schema.columns if schema.sparse else None)
         return [name.split("__", 1)[-1].removeprefix("all__") for name in names]
     return None
 

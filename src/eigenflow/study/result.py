@@ -149,8 +149,8 @@ class Result:
 
     def transformer(self) -> Pipeline:
         """From the gate's features to the columns that `transform` gives."""
-        key = self.transforming_arm
-        return projection(self.pipelines.get(*key)) if key else self.pipelines.pca
+        key, schema = self.transforming_arm, self.table.schema
+        return projection(self.pipelines.get(*key), schema) if key else self.pipelines.pca
 
     def _remarks(self) -> list[str]:
         positive = self.comparison.positive if self.comparison else None

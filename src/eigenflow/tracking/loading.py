@@ -59,7 +59,7 @@ def load(store: Store, model: str, kind: Kind = "predict", trust: Collection[str
         if not hasattr(package.pipeline, "predict"):
             raise InputError(f"{model} is PCA alone and predicts nothing. Use transform.")
         return Loaded(package.pipeline, package.schema, uri, run_id)
-    if components := projection(package.pipeline):
+    if components := projection(package.pipeline, package.schema):
         return Loaded(components, package.schema, uri, run_id)
     try:
         study = studies.find_study(store, str(run_id))

@@ -22,7 +22,7 @@ from eigenflow.tracking.store import Store
 def stored_model(store: Store, model: str, asked: Config) -> Shipped:
     """`model` and its other arm. If a metric is `asked` for, the study's is not needed."""
     loaded = load(store, model, "predict", asked.trust)
-    name, arm = "the model", PAIR[projection(loaded.pipeline) is not None]
+    name, arm = "the model", PAIR[projection(loaded.pipeline, loaded.schema) is not None]
     settings, training, others = {"threshold": loaded.schema.threshold}, None, {}
     if run := _run_of(store, loaded.run_id):
         study = studies.find_study(store, run.info.run_id)
