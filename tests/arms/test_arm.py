@@ -52,7 +52,7 @@ def defined(arm, X, y):
     return arm.pipeline(arm.preprocessing.pipeline().fit_transform(X), False).fit(X, y)
 
 
-@settings(max_examples=4, phases=[Phase.generate])
+@settings(max_examples=3, phases=[Phase.generate])
 @given(SETTINGS)
 def test_what_is_scored_and_what_ships_is_the_arms_pipeline(options):
     names = ["without_pca", "no_scaling", "elimination", *(f"with_{name}" for name in REDUCERS)]

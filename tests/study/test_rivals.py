@@ -269,11 +269,12 @@ def test_a_stored_pls_model_needs_no_eigenflow(stored, store):
 
 
 def test_the_spectra_example_is_labelled_as_generated_and_pls_needs_fewer_components():
-    result = eigenflow.compare("spectra", repeats=1)
+    options = {"repeats": 1, "folds": 3, "workers": 1}
+    result = eigenflow.compare("spectra", **options)
     assert "Generated" in result.config.description
     entry = result.to_dict()["models"]["linear"]
     assert entry["reducers"]["pls"]["components"] < entry["components"]
     assert (
         entry["without_pca"]
-        > eigenflow.compare("spectra", repeats=1, steps=[]).to_frame()["without_pca"].item()
+        > eigenflow.compare("spectra", steps=[], **options).to_frame()["without_pca"].item()
     )

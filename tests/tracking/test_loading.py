@@ -78,6 +78,7 @@ def test_a_foreign_model_takes_trust_or_a_schedule_that_names_it(store, table, n
 
     study, plain = find_study(store, run_id), Config(data=table, target="plan")
     with pytest.raises(InputError, match=f"--trust {name} "):
-        recall(store, study, plain, "predict", "the champion")
+        recall(store, study, plain, "predict", "the champion", run_id)
     for config in (result.config, Config(data=table, trust=name)):
-        assert recall(store, study, config, "predict", "the champion").schema == result.table.schema
+        champion = recall(store, study, config, "predict", "the champion", run_id)
+        assert champion.schema == result.table.schema
