@@ -269,7 +269,7 @@ def test_a_stored_pls_model_needs_no_eigenflow(stored, store):
 
 
 def test_the_spectra_example_is_labelled_as_generated_and_pls_needs_fewer_components():
-    options = {"repeats": 1, "folds": 3, "workers": 1}
+    options = {"repeats": 1, "workers": 1}
     result = eigenflow.compare("spectra", **options)
     assert "Generated" in result.config.description
     entry = result.to_dict()["models"]["linear"]
