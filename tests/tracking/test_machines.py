@@ -11,11 +11,12 @@ from contextlib import closing
 import psutil
 import pytest
 import requests
+from mlflow.exceptions import MlflowException
 from shipped import invoke
 from team.archives import record_study, store_in
 from web import serving
 
-from eigenflow.errors import InputError
+from eigenflow.errors import InputError, TransientError
 from eigenflow.runtime.home import home as our_home
 from eigenflow.tracking import artifact_roots, views
 from eigenflow.tracking.store import connect
@@ -121,3 +122,9 @@ def test_an_odd_home_holds_everything_and_a_file_size_limit_is_named(home):
     by_mlflow = subprocess.run([*limited, sys.executable, odd.path], capture_output=True, text=True)
     assert f"disk at {odd.path}: files are limited to 8 kB" in by_mlflow.stderr
     assert odd.query("mlflow.db", "PRAGMA integrity_check") == [("ok",)]
+
+
+def test_losing_a_race_to_insert_the_same_dataset_is_retried():
+    lost = "(sqlite3.IntegrityError) UNIQUE constraint failed: datasets.experiment_id"
+    with pytest.raises(TransientError, match="at the same moment"), connect():
+        raise MlflowException.invalid_parameter_value(lost)

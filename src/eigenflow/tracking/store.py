@@ -270,6 +270,9 @@ def _translated(error: Exception, address: str) -> Exception:
             f"MLflow at {address} refused the request ({status}). Check "
             "MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD; `eigenflow doctor` says more."
         )
+    # MLflow looks before it inserts a dataset or a tag, so one of two writers at once can lose.
+    if re.search("UNIQUE constraint|duplicate key|Duplicate entry", str(error)):
+        return TransientError(f"Another study wrote to {address} at the same moment. ({detail})")
     if status in (408, 429) or status >= 500:
         return TransientError(
             f"MLflow at {address} is unreachable or failing. Check MLFLOW_TRACKING_URI and the "
