@@ -3,14 +3,13 @@
 from copy import deepcopy
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
-from eigenflow.arms.arm import CONTROLS, ArmName, arm_title, is_rival, reducer_of
+from eigenflow.arms.arm import ArmName, arm_title, is_rival
 from eigenflow.config import Config
 from eigenflow.config.objects import describe
 from eigenflow.config.sections import ColumnSettings
@@ -19,7 +18,7 @@ from eigenflow.errors import InputError, suggest
 from eigenflow.evaluation import phrases
 from eigenflow.evaluation.design import Design
 from eigenflow.evaluation.plan import Key, Plan
-from eigenflow.evaluation.records import Comparison, ModelComparison
+from eigenflow.evaluation.records import Comparison
 from eigenflow.findings import Finding
 from eigenflow.pca.crosscheck import CrossCheck
 from eigenflow.pca.spectrum import Spectrum
@@ -30,7 +29,7 @@ from eigenflow.shipping.components import projection
 from eigenflow.shipping.costs import Costs
 from eigenflow.shipping.fitting import PCA_ALONE, Pipelines
 from eigenflow.shipping.respelling import with_respelling
-from eigenflow.study import overviews
+from eigenflow.study import display, document, overviews
 from eigenflow.study.final_check import METHOD, FinalCheck, Shipped
 from eigenflow.tables.records import Table
 
@@ -152,11 +151,6 @@ class Result:
         key, schema = self.transforming_arm, self.table.schema
         return projection(self.pipelines.get(*key), schema) if key else self.pipelines.pca
 
-    def _remarks(self) -> list[str]:
-        positive = self.comparison.positive if self.comparison else None
-        named = "" if positive is None else f"The positive class is {positive!r}."
-        return [remark for remark in (self.tuning, named) if remark]
-
     @as_guest()
     def pipeline(self, model: str | None = None, arm: str | None = None) -> Pipeline:
         """A fitted scikit-learn pipeline on raw columns: by default the recommended one.
@@ -217,7 +211,7 @@ class Result:
 
     def to_frame(self) -> pd.DataFrame:
         """One row per model, with the entries of `to_dict()["models"]`."""
-        return pd.DataFrame.from_dict(self._models(), orient="index").rename_axis("model")
+        return pd.DataFrame.from_dict(document.of_models(self), orient="index").rename_axis("model")
 
     def overview(self) -> pd.DataFrame:
         """The small table of a comparison, as text."""
@@ -234,130 +228,13 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """The document that `eigenflow run --json` prints."""
-        document: dict[str, Any] = {
-            "name": self.table.name,
-            "headline": self.headline,
-            "goal": self.config.goal,
-            "data": self.table.to_dict(),
-            "pca": {
-                "eigenvalues": self.spectrum.eigenvalues.tolist(),
-                "explained_variance_ratio": self.spectrum.explained_variance_ratio.tolist(),
-                "engine_disagreement": self.engine_disagreement,
-                "components": self.components,
-            },
-            "metric": None,
-            "models": self._models(),
-            "findings": [finding.to_dict() for finding in self.findings],
-        }
-        document |= self.neighbours.to_dict() if self.neighbours else {"neighbours": None}
-        if self.neighbours:
-            document["advice"] = self.neighbours.advice
-        if comparison := self.comparison:
-            document |= {
-                "metric": comparison.metric.name,
-                "verdict": comparison.verdict,
-                "advice": comparison.advice,
-                "recommended": dict(zip(("model", "arm"), comparison.recommended, strict=True)),
-                "worth_shipping": comparison.worth_shipping,
-                "rows_to_settle": comparison.models[comparison.recommended[0]].rows_to_settle,
-                "compression": self._compression(comparison),
-                "positive": comparison.positive,
-                "baseline": comparison.baseline,
-                "compared_rows": comparison.rows,
-                "splitting": comparison.splitting,
-                "failed": comparison.failed,
-                "test": self.test and self.test.to_dict(),
-            }
-        if tracked := self.tracked:
-            document |= {
-                "run_id": tracked.run_id,
-                "flow_run_id": tracked.flow_run_id,
-                "tracking_uri": tracked.tracking_uri,
-                "url": tracked.url,
-                "report": str(tracked.report),
-                "pca_uri": tracked.pca_uri,
-                "registered": tracked.registered,
-            }
-        return document
-
-    def _compression(self, comparison: Comparison) -> dict[str, Any]:
-        sides = zip(("without", "with"), self.costs.values(), strict=False)
-        costs = {side: asdict(cost) for side, cost in sides}
-        return comparison.compression.to_dict() | ({"costs": costs} if costs else {})
-
-    def _models(self) -> dict[str, dict[str, Any]]:
-        if not self.comparison:
-            return {}
-        entries: dict[str, dict[str, Any]] = {}
-        for name, model in self.comparison.models.items():
-            scores = {
-                arm: done.scores[self.comparison.metric.name] for arm, done in model.arms.items()
-            }
-            uris = self.tracked.model_uris[name] if self.tracked else {}
-            entries[name] = entry = {
-                "without_pca": scores["without_pca"],
-                "with_pca": scores["with_pca"],
-                "gain": model.gain.mean,
-                "interval": list(model.gain.interval),
-                "components": model.components,
-                "fewest_components": model.fewest_components,
-                "verdict": model.gain.verdict,
-                "chosen": describe(model.chosen),
-            }
-            if controls := {arm: scores[arm] for arm in scores if arm in CONTROLS}:
-                entry["controls"] = controls
-            if rivals := list(filter(is_rival, scores)):
-                entry["reducers"] = {
-                    reducer_of(arm): _rival(model, arm, scores[arm], uris.get(arm))
-                    for arm in rivals
-                }
-            if uris:
-                entry |= {"model_uri": uris["with_pca"], "without_pca_uri": uris["without_pca"]}
-        return entries
+        return document.of_result(self)
 
     def __repr__(self) -> str:
-        lines = [self.headline]
-        if self.comparison:
-            lines += [*(table.to_string() for table in self.tables()), self.comparison.advice]
-            lines += self._remarks()
-        if found := self.neighbours:
-            lines += [found.method, found.overview().to_string(), found.advice]
-        if self.test:
-            lines += [self.test.headline, *(table.to_string() for table in self.test.tables())]
-        lines += [f"Check: {finding.message}" for finding in self.findings if finding.attention]
-        if notes := [finding.code for finding in self.findings if not finding.attention]:
-            lines.append(f"Also in .findings: {', '.join(dict.fromkeys(notes))}")
-        return "\n".join(lines)
+        return display.as_text(self)
 
     def _repr_html_(self) -> str:
-        page = f"<p><strong>{escape(self.headline)}</strong></p>"
-        if self.comparison:
-            page += "".join(table.to_html() for table in self.tables())
-            page += f"<p>{escape(self.comparison.advice)}</p>"
-            page += f"<p>{escape(' '.join(self._remarks()))}</p>"
-        if found := self.neighbours:
-            page += f"<p>{escape(found.method)}</p>{found.overview().to_html()}"
-            page += f"<p>{escape(found.advice)}</p>"
-        if self.test:
-            page += f"<p>{escape(self.test.headline)}</p>"
-            page += "".join(table.to_html() for table in self.test.tables())
-        notes = "".join(
-            f"<li>{'<b>Check:</b> ' * finding.attention}{escape(finding.message)}</li>"
-            for finding in self.findings
-        )
-        return f"{page}<ul>{notes}</ul>"
-
-
-def _rival(model: ModelComparison, arm: ArmName, score: float, uri: str | None) -> dict[str, Any]:
-    gain, reduction = model.gains[arm], model.reductions[arm]
-    return {
-        "score": score,
-        "components": reduction.components,
-        "fewest_components": reduction.compression.components,
-        "gain": gain.mean,
-        "interval": list(gain.interval),
-        "verdict": gain.verdict,
-    } | ({"model_uri": uri} if uri else {})
+        return display.as_html(self)
 
 
 def _chosen(comparison: Comparison, model: str | None, arm: Any) -> Key:
