@@ -117,6 +117,7 @@ def test_the_smallest_tables(study, frame, reshape, has_biplot):
     assert_whole(html)
 
 
+@pytest.mark.slow
 def test_thousands_of_columns_and_many_classes_stay_small(study):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.lognormal(size=(200, 2000))).add_prefix("gene")

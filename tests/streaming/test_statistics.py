@@ -74,6 +74,7 @@ def test_real_tables_stream_as_they_read(data, name, target):
     assert streamed.comparison.rows == 200
 
 
+@pytest.mark.slow
 def test_a_sample_of_all_rows_gives_the_scores_of_the_single_file(tmp_path):
     frame = awkward(600)
     frame.to_csv(tmp_path / "single.csv", index=False)

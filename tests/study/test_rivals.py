@@ -268,6 +268,7 @@ def test_a_stored_pls_model_needs_no_eigenflow(stored, store):
     assert done.stdout.split() == stored.pipeline(arm="with_pls").predict(X).tolist(), done.stderr
 
 
+@pytest.mark.slow
 def test_the_spectra_example_is_labelled_as_generated_and_pls_needs_fewer_components():
     options = {"repeats": 1, "workers": 1}
     result = eigenflow.compare("spectra", **options)
